@@ -1,0 +1,58 @@
+#pragma once
+
+#include <armadillo>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/numerics/norm.hpp>
+
+namespace schatten {
+
+/// One matrix per block, in the order of Model::blocks(); a bias is one column.
+/// Gradients and steps have the same form.
+using Parameters = std::vector<arma::mat>;
+
+/// A norm in which a block can be moved: x -= step * sharp(gradient).
+struct Geometry {
+  Norm norm;
+  /// The practical step.
+  double step;
+  /// L in F(x + U) <= F(x) + <g, U> + (L / 2) |U|^2 when this block alone moves, if the model knows one.
+  std::optional<double> lipschitz;
+};
+
+struct Block {
+  enum class Role { weights, bias };
+
+  std::string name;
+  Role role;
+  std::size_t rows;
+  std::size_t columns;
+  /// The first is the default.
+  std::vector<Geometry> geometries;
+  /// Which of them safe steps use.
+  std::size_t safe_geometry = 0;
+  /// Multiplies L when all blocks move at once.
+  double joint_factor = 1;
+
+  /// Blocks whose model has nothing to say of their geometry: spectral steps of 4 / columns on weights
+  /// (1 / sqrt(rows x columns) if the model has a Z), and l2 steps on biases.
+  static Block weights(std::string name, std::size_t rows, std::size_t columns, bool normalized = true);
+  static Block bias(std::string name, std::size_t rows);
+};
+
+/// One term of centring. With m the running mean of `layer` (per token, for counts), W the block `weights`
+/// and b the block `bias`:
+///   the layer indexes W's rows:     g_W -= m g_b',  then  b -= dW' m
+///   the layer indexes W's columns:  g_W -= g_b m',  then  b -= dW m
+struct Offset {
+  std::size_t weights;
+  std::size_t bias;
+  std::size_t layer;
+  bool layer_indexes_rows;
+};
+
+Parameters zeros_like(const std::vector<Block>& blocks);
+
+}  // namespace schatten

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <schatten/core/errors.hpp>
+#include <schatten/core/model.hpp>
+
+namespace schatten {
+
+/// The two averages of a gradient: over p(h | v) at the data, and over p(v, h).
+enum class Phase { posterior, model };
+
+/// A reversed sweep visits the units in the opposite order, as a reverse annealing run needs.
+enum class Order { forward, reverse };
+
+/// A block of Markov chains, used by one thread. Each row stands at its own point t of a path of
+/// unnormalised densities f_t.
+class Chains {
+ public:
+  virtual ~Chains() = default;
+
+  /// One sweep that leaves f_t invariant, with t = at[row].
+  virtual void sweep(std::span<const double> at, Order order) = 0;
+  /// log_weights[row] += log f_to(x) - log f_from(x)
+  virtual void add_log_ratio(std::span<const double> from, std::span<const double> to,
+                             std::span<double> log_weights) = 0;
+  /// The rows as Bits and Counts. Units that f sums out are drawn as at the end of the path.
+  virtual States states() = 0;
+  /// The rows for a gradient. They may hold means in place of draws, where that lowers the variance.
+  virtual States statistics() { return states(); }
+};
+
+/// Densities f_t that lead from a base which can be drawn from exactly (t = 0) to a target (t = its stop).
+/// A clamped path holds v fixed, and its target sums to f(v). A free path's target sums to Z.
+class Path {
+ public:
+  virtual ~Path() = default;
+
+  /// Chains from the given states, with one stream for each row. Those whose hidden layers are Unset start
+  /// from the base if the path is clamped, and from v if it is free; with v Unset too, from the base.
+  virtual std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const = 0;
+  /// The log of the base's sum, for this example.
+  virtual double log_base(const Examples& examples, std::size_t row) const = 0;
+  /// Where the path ends for this example.
+  virtual double stop(const Examples& /*examples*/, std::size_t /*row*/) const { return 1; }
+  /// The schedule: t after this fraction of the steps to `stop`.
+  virtual double point(double fraction, double stop) const { return fraction * stop; }
+  /// The log of the target's sum for each example, if it is known without annealing.
+  virtual std::optional<std::vector<double>> log_sums(const Examples& /*examples*/) const {
+    return std::nullopt;
+  }
+  /// Certain lower bounds on those sums, from the states that the examples and the chains `reached`.
+  virtual std::optional<std::vector<double>> log_floors(const Examples& /*examples*/,
+                                                        const States& /*reached*/) const {
+    return std::nullopt;
+  }
+  /// For messages: "the uniform base".
+  virtual std::string base_name() const { return "the base"; }
+};
+
+/// Gibbs chains for either phase, on paths whose stop is 1 and whose t is an inverse temperature.
+class GibbsChains : public Capability {
+ public:
+  static constexpr std::string_view kName = "gibbs_chains";
+
+  virtual std::unique_ptr<Path> clamped() const = 0;
+  virtual std::unique_ptr<Path> free(const DataSummary& data) const = 0;
+};
+
+/// Paths for annealed importance sampling: log p(v) = log f(v) - log Z.
+class Annealing : public Capability {
+ public:
+  static constexpr std::string_view kName = "annealing";
+
+  virtual std::unique_ptr<Path> clamped() const = 0;
+  /// None if Z = 1. Paths after the first start from other bases, as second opinions.
+  virtual std::vector<std::unique_ptr<Path>> free(const DataSummary& data) const = 0;
+};
+
+/// Sums over every state, in double.
+class Enumeration : public Capability {
+ public:
+  static constexpr std::string_view kName = "enumeration";
+
+  /// The sums of this phase have 2^units terms.
+  virtual std::size_t units(Phase phase) const = 0;
+  /// For each example, log f(v) in the posterior phase and log Z in the model phase.
+  /// `progress` is called now and then with the fraction done.
+  virtual std::vector<double> log_sums(const Examples& examples, Phase phase,
+                                       const std::function<void(double)>& progress) const = 0;
+  /// Weighted states whose energy gradient is exactly this phase's, averaged over the examples.
+  virtual States states(const Examples& examples, Phase phase) const = 0;
+};
+
+/// A factorised q(h) for each example.
+class MeanField : public Capability {
+ public:
+  static constexpr std::string_view kName = "mean_field";
+
+  /// The examples under the Means of q.
+  virtual States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> streams) const = 0;
+  /// Whether the log joint is linear in each layer, so that its value and gradient at the means are their
+  /// averages under q. Otherwise draw from q.
+  virtual bool linear() const = 0;
+};
+
+/// Independent draws from p(v, h).
+class ExactDraws : public Capability {
+ public:
+  static constexpr std::string_view kName = "exact_draws";
+
+  /// One row for each stream. `lengths` has one entry for each too; only count models read it.
+  virtual States draw(std::span<const std::uint64_t> lengths, std::vector<Stream> streams) const = 0;
+};
+
+/// The sum over m of log p(v_m | the rest of v), for each example.
+class PseudoLikelihood : public Capability {
+ public:
+  static constexpr std::string_view kName = "pseudo_likelihood";
+
+  virtual std::vector<double> log_values(const Examples& examples) const = 0;
+};
+
+/// The model's own form of a capability, else the generic one, else null. It refers to `bound`.
+std::unique_ptr<Capability> find_capability(const BoundModel& bound, std::string_view name);
+/// The slow form that needs only the log joint, or null.
+std::unique_ptr<Capability> generic_capability(const BoundModel& bound, std::string_view name);
+
+/// Null if the model lacks it.
+template <class C>
+std::unique_ptr<C> find(const BoundModel& bound) {
+  return std::unique_ptr<C>(static_cast<C*>(find_capability(bound, C::kName).release()));
+}
+
+/// Throws Unsupported if the model lacks it.
+template <class C>
+std::unique_ptr<C> require(const BoundModel& bound) {
+  if (auto capability = find<C>(bound)) return capability;
+  throw Unsupported("the model lacks the capability \"{}\"", C::kName);
+}
+
+}  // namespace schatten

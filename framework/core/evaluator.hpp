@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <schatten/core/capabilities.hpp>
+#include <schatten/core/result.hpp>
+
+namespace schatten {
+
+/// The host's side of one evaluation. Both methods may be called from any thread, and may throw to stop it.
+class Evaluation {
+ public:
+  explicit Evaluation(std::uint64_t seed) : seed_(seed) {}
+  virtual ~Evaluation() = default;
+
+  std::uint64_t seed() const { return seed_; }
+  /// Reports how much of the named stage is done. Call it at least every few seconds.
+  virtual void progress(const std::string& /*stage*/, double /*fraction*/) {}
+  /// Returns compute(), or what it returned under this key before the evaluation was interrupted.
+  virtual std::vector<double> remember(const std::string& /*key*/,
+                                       const std::function<std::vector<double>()>& compute) {
+    return compute();
+  }
+
+ private:
+  std::uint64_t seed_;
+};
+
+/// Scores a model on examples. It reaches the model through capabilities only. Plugins construct it from
+/// (const Options&). The host gives every evaluator the option `examples` and draws that subset itself.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  /// Throws Unsupported, with the reason, if it cannot score this model.
+  virtual void check(const BoundModel& bound) const = 0;
+  /// The main result first.
+  virtual std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
+                                       Evaluation& evaluation) const = 0;
+};
+
+/// The mean of one value per example, with its standard error.
+Result mean_result(std::string metric, ResultKind kind, std::vector<double> per_example);
+/// The same for the metric "log_likelihood", with both perplexities if the examples are documents.
+Result likelihood_result(ResultKind kind, std::vector<double> per_example, const Examples& examples);
+
+}  // namespace schatten

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <schatten/core/states.hpp>
+
+namespace schatten {
+
+/// What a layer's units are.
+enum class Units { binary, counts };
+
+/// What models and samplers may know of the data before they see a batch.
+struct DataSummary {
+  Units units = Units::binary;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  /// The mean of each column.
+  std::vector<double> means;
+  /// Each document's length, ascending. Empty for binary data.
+  std::vector<std::uint64_t> lengths;
+
+  /// D1, the mean of the lengths, and D2, the mean of their squares. Both are 1 for binary data.
+  double mean_length() const;
+  double mean_squared_length() const;
+  /// Logits of the best model with independent units, smoothed so that none is infinite.
+  std::vector<double> independent_logits() const;
+};
+
+DataSummary summarize(const Examples& examples);
+
+/// Training data, as the training loop draws from it.
+class ExampleSource {
+ public:
+  virtual ~ExampleSource() = default;
+  virtual const DataSummary& summary() const = 0;
+  /// The given rows. A source that binarizes afresh at each draw takes the i-th row's randomness from
+  /// (seed, position + i).
+  virtual Examples gather(std::span<const std::size_t> rows, std::uint64_t seed,
+                          std::uint64_t position) const = 0;
+};
+
+/// Examples that are the same at every draw.
+class FixedExamples final : public ExampleSource {
+ public:
+  explicit FixedExamples(Examples examples)
+      : examples_(std::move(examples)), summary_(summarize(examples_)) {}
+
+  const Examples& examples() const { return examples_; }
+  const DataSummary& summary() const override { return summary_; }
+  Examples gather(std::span<const std::size_t> rows, std::uint64_t /*seed*/,
+                  std::uint64_t /*position*/) const override {
+    return examples_.select(rows);
+  }
+
+ private:
+  Examples examples_;
+  DataSummary summary_;
+};
+
+}  // namespace schatten

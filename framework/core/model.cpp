@@ -1,0 +1,55 @@
+#include <schatten/core/model.hpp>
+
+#include <cmath>
+
+namespace schatten {
+
+Block Block::weights(std::string name, std::size_t rows, std::size_t columns, bool normalized) {
+  const double step = normalized ? 4.0 / columns : 1 / std::sqrt(static_cast<double>(rows) * columns);
+  return {std::move(name), Role::weights, rows, columns, {{Norm::spectral, step}}};
+}
+
+Block Block::bias(std::string name, std::size_t rows) {
+  return {std::move(name), Role::bias, rows, 1, {{Norm::l2, 1}}};
+}
+
+Parameters zeros_like(const std::vector<Block>& blocks) {
+  Parameters zeros;
+  for (const Block& block : blocks) zeros.emplace_back(block.rows, block.columns, arma::fill::zeros);
+  return zeros;
+}
+
+Parameters random_parameters(const std::vector<Block>& blocks, double deviation, Stream stream) {
+  Parameters parameters = zeros_like(blocks);
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (blocks[i].role != Block::Role::weights) continue;
+    for (double& weight : parameters[i]) weight = deviation * stream.normal();
+  }
+  return parameters;
+}
+
+Parameters Model::initial_parameters(Stream stream) const { return random_parameters(blocks(), 0.1, stream); }
+
+ModelDefaults Model::defaults() const {
+  return {.posterior_sampler = {"gibbs"},
+          .model_sampler = {"pcd"},
+          .evaluator = {"ais"},
+          .curve_evaluator = {"ais", {{"steps", 20}, {"chains", 2}}},
+          .schedule = "inverse_sqrt"};
+}
+
+arma::mat to_columns(const LayerStates& layer) {
+  arma::mat columns(layer.columns(), layer.rows(), arma::fill::zeros);
+  for (std::size_t row = 0; row < columns.n_cols; ++row) {
+    layer.add_row_to(row, 1, {columns.colptr(row), columns.n_rows});
+  }
+  return columns;
+}
+
+arma::vec weights_of(const States& states) {
+  arma::vec weights(states.rows());
+  for (std::size_t row = 0; row < weights.n_elem; ++row) weights[row] = states.weight(row);
+  return weights;
+}
+
+}  // namespace schatten

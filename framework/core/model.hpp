@@ -1,0 +1,105 @@
+#pragma once
+
+#include <armadillo>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include <schatten/core/blocks.hpp>
+#include <schatten/core/examples.hpp>
+#include <schatten/core/options.hpp>
+#include <schatten/core/states.hpp>
+#include <schatten/numerics/random.hpp>
+
+namespace schatten {
+
+struct Layer {
+  Units units;
+  std::size_t size;
+};
+
+/// Something that a bound model can do for samplers and evaluators. See capabilities.hpp.
+class Capability {
+ public:
+  virtual ~Capability() = default;
+};
+
+class Model;
+
+/// A model at fixed parameters: immutable, and safe to call from several threads. It refers to its model and
+/// its parameters, which must outlive it unchanged.
+class BoundModel {
+ public:
+  explicit BoundModel(const Model& model) : model_(model) {}
+  virtual ~BoundModel() = default;
+
+  const Model& model() const { return model_; }
+
+  /// -E for each row: log p(v, h) + log Z.
+  virtual arma::vec log_joint(const States& states) const = 0;
+  /// gradient += scale * sum over rows of weight * dE/d(parameters).
+  /// A model that offers no capability of its own is only ever given Bits and Counts.
+  virtual void add_energy_gradient(const States& states, double scale, Parameters& gradient) const = 0;
+  /// The model's own form of the capability with this name, or null to get the generic form, if there is one.
+  virtual std::unique_ptr<Capability> offer(std::string_view /*name*/) const { return nullptr; }
+
+ private:
+  const Model& model_;
+};
+
+/// What a manifest gets where it names nothing.
+struct ModelDefaults {
+  Choice posterior_sampler;
+  /// Only used if the model has a Z.
+  Choice model_sampler;
+  Choice evaluator;
+  /// A cheap evaluator, for learning curves.
+  Choice curve_evaluator;
+  /// For steps in the blocks' own geometries.
+  std::string schedule;
+};
+
+/// How one part of a model is pre-trained: by the training loop, with the part's default samplers.
+struct Recipe {
+  Choice optimizer;
+  std::size_t updates;
+  std::size_t batch;
+};
+using TrainPart =
+    std::function<Parameters(const Model& part, const ExampleSource& data, const Recipe& recipe)>;
+
+/// A family of distributions p(v, h) = exp(-E) / Z. It knows neither how states are drawn nor how steps are
+/// taken. Plugins construct it from (const Options&, const DataSummary&), which must be cheap at any size.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  /// The visible layer first.
+  virtual std::vector<Layer> layers() const = 0;
+  virtual std::vector<Block> blocks() const = 0;
+  /// Whether Z = 1.
+  virtual bool normalized() const = 0;
+  virtual std::unique_ptr<BoundModel> bind(const Parameters& parameters) const = 0;
+
+  /// Unless overridden: small normal weights and zero biases.
+  virtual Parameters initial_parameters(Stream stream) const;
+  virtual ModelDefaults defaults() const;
+  /// The terms of centring. A model without any cannot be centred.
+  virtual std::vector<Offset> offsets() const { return {}; }
+
+  /// If so, pretrain() replaces the initial parameters, once for all the optimizers of a seed.
+  virtual bool pretrains() const { return false; }
+  virtual void pretrain(Parameters& /*parameters*/, const ExampleSource& /*data*/, std::uint64_t /*seed*/,
+                        const TrainPart& /*train*/) const {}
+};
+
+/// Normal weights of the given standard deviation, and zero biases.
+Parameters random_parameters(const std::vector<Block>& blocks, double deviation, Stream stream);
+
+/// A layer as a matrix with one column per row of the states: units x rows.
+arma::mat to_columns(const LayerStates& layer);
+/// The states' weights, one per row.
+arma::vec weights_of(const States& states);
+
+}  // namespace schatten

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <schatten/core/arrays.hpp>
+#include <schatten/core/blocks.hpp>
+#include <schatten/core/options.hpp>
+
+namespace schatten {
+
+/// Gradients of the mean of -log p at the current parameters.
+class Gradients {
+ public:
+  virtual ~Gradients() = default;
+  /// The gradient on the next `examples` of the training stream. It is valid until the next call.
+  virtual const Parameters& next(std::size_t examples) = 0;
+};
+
+/// How an optimizer treats one block.
+struct Rule {
+  /// For the record: "spectral", "adam".
+  std::string name;
+  /// The default rate. The training loop applies `rate`, `bias_rate` and `rate_scale` to it.
+  double rate;
+};
+
+struct OptimizerContext {
+  std::vector<Block> blocks;
+  /// The manifest's batch size, and the number of training examples.
+  std::size_t batch;
+  std::size_t training_rows;
+  /// The schedule that the model prefers for steps in its own geometries.
+  std::string model_schedule;
+};
+
+/// Turns gradients into a step. It knows neither models nor samplers. Rates, schedules, centring and the
+/// penalty belong to the training loop. Plugins construct it from (const Options&, const OptimizerContext&),
+/// and throw Unsupported there if the blocks do not suit them.
+class Optimizer {
+ public:
+  virtual ~Optimizer() = default;
+
+  /// One for each block.
+  virtual std::vector<Rule> rules() const = 0;
+  /// Used when the manifest names none.
+  virtual std::string default_schedule() const { return "constant"; }
+  /// Sets `step`, which has the parameters' shapes, to the move at rate 1: minus the gradient, for plain SGD.
+  /// It may call gradients.next() as often as it likes.
+  virtual void step(Gradients& gradients, const Parameters& parameters, Parameters& step) = 0;
+
+  /// Everything that it keeps between steps. A new optimizer that restores it continues to the same bits.
+  virtual NamedArrays save() const { return {}; }
+  virtual void restore(const NamedArrays& /*state*/) {}
+};
+
+}  // namespace schatten

@@ -1,0 +1,83 @@
+#pragma once
+
+// The one header that a plugin needs. A plugin is a class derived from Model, Sampler, Optimizer or
+// Evaluator, with `static Description describe()`, followed by SCHATTEN_PLUGIN(TheClass).
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include <schatten/core/evaluator.hpp>
+#include <schatten/core/model.hpp>
+#include <schatten/core/optimizer.hpp>
+#include <schatten/core/options.hpp>
+#include <schatten/core/sampler.hpp>
+
+namespace schatten {
+
+struct Description {
+  /// What manifests call it.
+  std::string name;
+  /// One line.
+  std::string summary;
+  std::vector<Option> options;
+  /// Models only: the data that the visible layer takes.
+  Units visible = Units::binary;
+  std::string version = "1";
+};
+
+using ModelFactory = std::unique_ptr<Model> (*)(const Options&, const DataSummary&);
+using SamplerFactory = std::unique_ptr<Sampler> (*)(const Options&, const SamplerContext&);
+using OptimizerFactory = std::unique_ptr<Optimizer> (*)(const Options&, const OptimizerContext&);
+using EvaluatorFactory = std::unique_ptr<Evaluator> (*)(const Options&);
+
+/// What a plugin's library exports, through `const Plugin* schatten_plugin()`.
+struct Plugin {
+  Description description;
+  std::variant<ModelFactory, SamplerFactory, OptimizerFactory, EvaluatorFactory> factory;
+};
+
+template <class Interface, class Implementation, class... Context>
+std::unique_ptr<Interface> construct(const Options& options, const Context&... context) {
+  return std::make_unique<Implementation>(options, context...);
+}
+
+template <class T>
+Plugin plugin_of() {
+  if constexpr (std::is_base_of_v<Model, T>) {
+    return {T::describe(), &construct<Model, T, DataSummary>};
+  } else if constexpr (std::is_base_of_v<Sampler, T>) {
+    return {T::describe(), &construct<Sampler, T, SamplerContext>};
+  } else if constexpr (std::is_base_of_v<Optimizer, T>) {
+    return {T::describe(), &construct<Optimizer, T, OptimizerContext>};
+  } else {
+    return {T::describe(), &construct<Evaluator, T>};
+  }
+}
+
+}  // namespace schatten
+
+// The ABI is the name of a section, which the loader can read without loading the file, even a stripped one.
+#ifndef SCHATTEN_ABI_VERSION
+#define SCHATTEN_ABI_VERSION 1
+#endif
+#ifdef ARMA_64BIT_WORD
+#define SCHATTEN_WORD_BITS 64
+#else
+#define SCHATTEN_WORD_BITS 32
+#endif
+#define SCHATTEN_QUOTE_AS_IS(text) #text
+#define SCHATTEN_QUOTE(text) SCHATTEN_QUOTE_AS_IS(text)
+#define SCHATTEN_ABI_PREFIX ".schatten.abi"
+#define SCHATTEN_ABI_SECTION                                                            \
+  SCHATTEN_ABI_PREFIX SCHATTEN_QUOTE(SCHATTEN_ABI_VERSION) ".armadillo" SCHATTEN_QUOTE( \
+      ARMA_VERSION_MAJOR) "." SCHATTEN_QUOTE(ARMA_VERSION_MINOR) ".word" SCHATTEN_QUOTE(SCHATTEN_WORD_BITS)
+
+#define SCHATTEN_PLUGIN(Class)                                                                     \
+  [[gnu::used, gnu::retain, gnu::section(SCHATTEN_ABI_SECTION)]] static const char schatten_abi{}; \
+  extern "C" [[gnu::visibility("default")]] const ::schatten::Plugin* schatten_plugin() {          \
+    static const ::schatten::Plugin plugin = ::schatten::plugin_of<Class>();                       \
+    return &plugin;                                                                                \
+  }

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace schatten {
+
+/// How a figure stands to the truth. The bounds are stochastic: they err to one side on average, and by b
+/// nats to the other with probability at most exp(-b).
+enum class ResultKind { exact, lower_bound, upper_bound, estimate };
+
+struct Result {
+  /// "log_likelihood", "pseudo_log_likelihood", ... One evaluation gives each metric at most once.
+  std::string metric;
+  ResultKind kind = ResultKind::estimate;
+  bool higher_is_better = true;
+  /// How many examples the mean is over, and the mean, in nats.
+  std::size_t examples = 0;
+  double value = 0;
+  /// Of the mean: the spread over examples and the Monte Carlo error together.
+  double standard_error = 0;
+  /// The parts of it that more examples, and that more steps or chains, would reduce.
+  std::optional<double> spread_error;
+  std::optional<double> monte_carlo_error;
+  /// The mean over examples, where Z depends on a document's length.
+  std::optional<double> log_z;
+  std::optional<double> effective_sample_size;
+  /// The annealing steps behind the figure.
+  std::optional<std::size_t> steps;
+  std::optional<double> perplexity_per_word;
+  std::optional<double> perplexity_per_document;
+  /// One value for each example given, or empty if the figure is not about those examples.
+  std::vector<double> per_example;
+  /// Each says what is wrong and what to do.
+  std::vector<std::string> warnings;
+};
+
+}  // namespace schatten

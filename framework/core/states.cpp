@@ -1,0 +1,194 @@
+#include <schatten/core/states.hpp>
+
+#include <numeric>
+
+namespace schatten {
+namespace {
+
+template <class T>
+constexpr bool kIsUnset = std::is_same_v<T, Unset>;
+template <class T>
+constexpr bool kIsCounts = std::is_same_v<T, Counts>;
+
+template <class T>
+T empty_like(const T& layer) {
+  if constexpr (kIsUnset<T>) {
+    return {};
+  } else if constexpr (kIsCounts<T>) {
+    return Counts(layer.columns());
+  } else {
+    return T(0, layer.columns());
+  }
+}
+
+template <class T>
+void copy_row(const T& from, std::size_t row, T& to) {
+  if constexpr (kIsUnset<T>) {
+    to.lengths.push_back(from.lengths[row]);
+  } else {
+    to.push_back(from[row]);
+  }
+}
+
+std::vector<std::size_t> range(std::size_t begin, std::size_t end) {
+  std::vector<std::size_t> rows(end - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  return rows;
+}
+
+using Integers = std::vector<std::int64_t>;
+
+template <class T>
+void save_layer(const Rows<T>& layer, const std::string& name, NamedArrays& arrays) {
+  arrays[name] = {{layer.rows(), layer.columns()},
+                  std::vector<T>(layer.values().begin(), layer.values().end())};
+}
+
+void save_layer(const Unset& layer, const std::string& name, NamedArrays& arrays) {
+  arrays[name + ".lengths"] = to_array(Integers(layer.lengths.begin(), layer.lengths.end()));
+}
+
+/// The width, then for each row its number of words and its (word, count) pairs.
+void save_layer(const Counts& layer, const std::string& name, NamedArrays& arrays) {
+  Integers packed{static_cast<std::int64_t>(layer.columns())};
+  for (std::size_t row = 0; row < layer.rows(); ++row) {
+    packed.push_back(layer[row].size());
+    for (const auto [word, count] : layer[row]) packed.insert(packed.end(), {word, count});
+  }
+  arrays[name + ".counts"] = to_array(std::move(packed));
+}
+
+Counts unpack_counts(const Integers& packed) {
+  Counts counts(packed.at(0));
+  for (std::size_t at = 1; at < packed.size();) {
+    std::vector<WordCount> row(packed[at++]);
+    for (auto& [word, count] : row) {
+      word = packed.at(at++);
+      count = packed.at(at++);
+    }
+    counts.push_back(row);
+  }
+  return counts;
+}
+
+LayerStates dense_layer(const Array& array) {
+  return std::visit(
+      [&]<class T>(const std::vector<T>& values) -> LayerStates {
+        if constexpr (std::is_same_v<T, std::int64_t>) {
+          throw Error("saved states hold an array of an unknown kind");
+        } else {
+          return Rows<T>(array.shape.at(1), values);
+        }
+      },
+      array.values);
+}
+
+}  // namespace
+
+std::size_t LayerStates::rows() const {
+  return std::visit([](const auto& layer) { return layer.rows(); }, storage_);
+}
+
+std::size_t LayerStates::columns() const {
+  return std::visit([](const auto& layer) { return layer.columns(); }, storage_);
+}
+
+double LayerStates::total(std::size_t row) const {
+  return std::visit(
+      [&]<class T>(const T& layer) {
+        double sum = 0;
+        if constexpr (kIsUnset<T>) {
+          sum = layer.lengths[row];
+        } else if constexpr (kIsCounts<T>) {
+          for (const WordCount entry : layer[row]) sum += entry.count;
+        } else {
+          for (const auto value : layer[row]) sum += value;
+        }
+        return sum;
+      },
+      storage_);
+}
+
+void LayerStates::add_row_to(std::size_t row, double weight, std::span<double> sum) const {
+  std::visit(
+      [&]<class T>(const T& layer) {
+        if constexpr (kIsCounts<T>) {
+          for (const auto [word, count] : layer[row]) sum[word] += weight * count;
+        } else if constexpr (!kIsUnset<T>) {
+          const auto values = layer[row];
+          for (std::size_t i = 0; i < values.size(); ++i) sum[i] += weight * values[i];
+        }
+      },
+      storage_);
+}
+
+LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
+  return std::visit(
+      [&](const auto& layer) -> LayerStates {
+        auto chosen = empty_like(layer);
+        for (const std::size_t row : rows) copy_row(layer, row, chosen);
+        return chosen;
+      },
+      storage_);
+}
+
+LayerStates LayerStates::slice(std::size_t begin, std::size_t end) const { return select(range(begin, end)); }
+
+void LayerStates::append(const LayerStates& more) {
+  if (rows() == 0) {
+    *this = more;
+    return;
+  }
+  std::visit(
+      [&]<class T>(T& layer) {
+        const T& source = more.as<T>();
+        for (std::size_t row = 0; row < source.rows(); ++row) copy_row(source, row, layer);
+      },
+      storage_);
+}
+
+States States::clamped(Examples examples, std::size_t layer_count) {
+  States states{std::vector<LayerStates>(layer_count, Unset{std::vector<std::uint64_t>(examples.rows())})};
+  states[0] = std::move(examples);
+  return states;
+}
+
+States States::select(std::span<const std::size_t> rows) const {
+  States chosen;
+  for (const LayerStates& layer : layers) chosen.layers.push_back(layer.select(rows));
+  return chosen;
+}
+
+States States::slice(std::size_t begin, std::size_t end) const { return select(range(begin, end)); }
+
+void States::append(const States& more) {
+  layers.resize(more.layers.size());
+  weights.clear();
+  for (std::size_t layer = 0; layer < layers.size(); ++layer) layers[layer].append(more[layer]);
+}
+
+void save_states(const States& states, const std::string& name, NamedArrays& arrays) {
+  for (std::size_t index = 0; index < states.layers.size(); ++index) {
+    std::visit([&](const auto& layer) { save_layer(layer, fmt::format("{}.{}", name, index), arrays); },
+               states[index].storage());
+  }
+}
+
+States restore_states(const std::string& name, const NamedArrays& arrays) {
+  States states;
+  while (true) {
+    const std::string layer = fmt::format("{}.{}", name, states.layers.size());
+    if (arrays.contains(layer)) {
+      states.layers.push_back(dense_layer(arrays.at(layer)));
+    } else if (arrays.contains(layer + ".counts")) {
+      states.layers.emplace_back(unpack_counts(values_of<std::int64_t>(arrays, layer + ".counts")));
+    } else if (arrays.contains(layer + ".lengths")) {
+      const Integers& lengths = values_of<std::int64_t>(arrays, layer + ".lengths");
+      states.layers.emplace_back(Unset{{lengths.begin(), lengths.end()}});
+    } else {
+      return states;
+    }
+  }
+}
+
+}  // namespace schatten

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <schatten/core/arrays.hpp>
+#include <schatten/numerics/rows.hpp>
+
+namespace schatten {
+
+/// Expected values of a layer's units, from a kernel that works in float, or from enumeration.
+using Means = Rows<float>;
+using ExactMeans = Rows<double>;
+
+struct WordCount {
+  std::uint32_t word;
+  std::uint32_t count;
+
+  bool operator==(const WordCount&) const = default;
+};
+
+/// Documents as sparse word counts. Within a row the words ascend and every count is positive.
+class Counts {
+ public:
+  explicit Counts(std::size_t columns = 0) : columns_(columns) {}
+  /// Takes over compressed rows: row i is entries[offsets[i] .. offsets[i + 1]).
+  Counts(std::size_t columns, std::vector<std::size_t> offsets, std::vector<WordCount> entries)
+      : columns_(columns), offsets_(std::move(offsets)), entries_(std::move(entries)) {}
+
+  std::size_t rows() const { return offsets_.size() - 1; }
+  std::size_t columns() const { return columns_; }
+  std::span<const WordCount> operator[](std::size_t row) const {
+    return {entries_.data() + offsets_[row], offsets_[row + 1] - offsets_[row]};
+  }
+
+  void push_back(std::span<const WordCount> row) {
+    entries_.insert(entries_.end(), row.begin(), row.end());
+    offsets_.push_back(entries_.size());
+  }
+
+  bool operator==(const Counts&) const = default;
+
+ private:
+  std::size_t columns_;
+  std::vector<std::size_t> offsets_{0};
+  std::vector<WordCount> entries_;
+};
+
+/// A layer without values: yet to be drawn, or summed out. A count layer still has each row's length.
+struct Unset {
+  std::vector<std::uint64_t> lengths;
+
+  std::size_t rows() const { return lengths.size(); }
+  std::size_t columns() const { return 0; }
+  bool operator==(const Unset&) const = default;
+};
+
+/// One layer's values for a batch, a row per example or chain.
+class LayerStates {
+ public:
+  using Storage = std::variant<Unset, Bits, Counts, Means, ExactMeans>;
+
+  LayerStates() = default;
+  template <class T>
+    requires std::is_constructible_v<Storage, T>
+  LayerStates(T values) : storage_(std::move(values)) {}
+
+  template <class T>
+  bool is() const {
+    return std::holds_alternative<T>(storage_);
+  }
+  template <class T>
+  const T& as() const {
+    return std::get<T>(storage_);
+  }
+  template <class T>
+  T& as() {
+    return std::get<T>(storage_);
+  }
+  const Storage& storage() const { return storage_; }
+
+  std::size_t rows() const;
+  std::size_t columns() const;
+  /// The sum of a row: a document's length.
+  double total(std::size_t row) const;
+  /// sum += weight * row
+  void add_row_to(std::size_t row, double weight, std::span<double> sum) const;
+
+  LayerStates select(std::span<const std::size_t> rows) const;
+  LayerStates slice(std::size_t begin, std::size_t end) const;
+  /// Adds rows of the same kind. An empty layer takes on their kind.
+  void append(const LayerStates& more);
+
+  bool operator==(const LayerStates&) const = default;
+
+ private:
+  Storage storage_;
+};
+
+/// Observed rows: Bits or Counts.
+using Examples = LayerStates;
+
+/// Joint states of a model, visible layer first. Every layer has the same number of rows.
+struct States {
+  std::vector<LayerStates> layers;
+  /// One per row and summing to 1, or empty for equal weights.
+  std::vector<double> weights;
+  /// Set by enumeration: compute from these states in double.
+  bool exact = false;
+
+  /// The examples under `layer_count - 1` unset layers.
+  static States clamped(Examples examples, std::size_t layer_count);
+
+  const LayerStates& operator[](std::size_t layer) const { return layers[layer]; }
+  LayerStates& operator[](std::size_t layer) { return layers[layer]; }
+  std::size_t rows() const { return layers.empty() ? 0 : layers.front().rows(); }
+  double weight(std::size_t row) const { return weights.empty() ? 1.0 / rows() : weights[row]; }
+
+  /// These three give equal weights.
+  States select(std::span<const std::size_t> rows) const;
+  States slice(std::size_t begin, std::size_t end) const;
+  void append(const States& more);
+
+  bool operator==(const States&) const = default;
+};
+
+/// Stores unweighted states under names that begin with `name`, and reads them back.
+void save_states(const States& states, const std::string& name, NamedArrays& arrays);
+States restore_states(const std::string& name, const NamedArrays& arrays);
+
+}  // namespace schatten

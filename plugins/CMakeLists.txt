@@ -1,0 +1,14 @@
+add_custom_target(schatten_plugins)
+
+# Builds NAME.cpp into the folder where the program finds its own plugins.
+function(builtin_plugin name)
+  schatten_add_plugin(${name} ${name}.cpp)
+  schatten_precompile(${name})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SCHATTEN_PLUGIN_DIRECTORY})
+  add_dependencies(schatten_plugins ${name})
+endfunction()
+
+add_subdirectory(models)
+add_subdirectory(samplers)
+add_subdirectory(optimizers)
+add_subdirectory(evaluators)

@@ -1,0 +1,1 @@
+schatten_test(random SOURCES random_test.cpp LIBRARIES PkgConfig::Highway)

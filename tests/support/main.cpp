@@ -1,0 +1,14 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+
+#include <schatten/numerics/parallel.hpp>
+
+#include "support/paths.hpp"
+
+std::filesystem::path schatten::testing::source_folder() { return SCHATTEN_SOURCE; }
+std::filesystem::path schatten::testing::build_folder() { return SCHATTEN_BUILD; }
+
+int main(int argc, char** argv) {
+  schatten::set_threads(2);
+  return doctest::Context(argc, argv).run();
+}

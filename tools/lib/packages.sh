@@ -1,0 +1,35 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that the scripts need, and their installation.
+
+BUILD_PACKAGES=(
+  ca-certificates ccache cmake g++ ninja-build pkg-config
+  libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhwy-dev libmatio-dev
+  libopenblas-pthread-dev libpng-dev libtbb-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+)
+TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 python3-numpy python3-pytest python3-scipy)
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
+
+on_debian() { grep -qsx 'ID=debian' /etc/os-release; }
+
+# Installs those of the packages that are missing, saying so first. Elsewhere than Debian it only lists them.
+require_packages() {
+  if ! on_debian; then
+    echo "This is not Debian, so nothing is installed. You need the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing these Debian packages: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
