@@ -16,7 +16,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 # -fPIC for programs too, so that they can share the libraries' precompiled header.
 set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fno-math-errno
                     $<$<BOOL:${SCHATTEN_WERROR}>:-Werror>)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

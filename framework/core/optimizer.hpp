@@ -21,7 +21,8 @@ class Gradients {
 struct Rule {
   /// For the record: "spectral", "adam".
   std::string name;
-  /// The default rate. The training loop applies `rate`, `bias_rate` and `rate_scale` to it.
+  /// The default rate. The training loop applies `rate`, `bias_rate` and `rate_scale` to it. Without
+  /// `bias_rate`, `rate` also reaches the biases whose rule has the same name as the weights'.
   double rate;
 };
 
@@ -32,6 +33,8 @@ struct OptimizerContext {
   std::size_t training_rows;
   /// The schedule that the model prefers for steps in its own geometries.
   std::string model_schedule;
+  /// The mean length of a document, which gradients grow with; 1 for binary data.
+  double mean_length = 1;
 };
 
 /// Turns gradients into a step. It knows neither models nor samplers. Rates, schedules, centring and the

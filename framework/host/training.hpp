@@ -1,0 +1,111 @@
+#pragma once
+
+// One training update at a time. Link schatten_training.
+//
+//     const Options options(optimizer_options(description.options), given);
+//     auto optimizer = factory(options, optimizer_context(model, data.summary(), batch));
+//     Trainer trainer(parts, training_settings(options, description.options), initial);
+//     while (trainer.updates() < budget && trainer.update(double(trainer.updates()) / budget)) {}
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/core/model.hpp>
+#include <schatten/core/optimizer.hpp>
+#include <schatten/core/sampler.hpp>
+
+namespace schatten {
+
+/// An optimizer plugin's own options, followed by those that every optimizer takes.
+std::vector<Option> optimizer_options(const std::vector<Option>& own);
+
+/// What the training loop does to any optimizer's steps.
+struct TrainingSettings {
+  std::optional<double> rate;
+  std::optional<double> rate_scale;
+  std::optional<double> bias_rate;
+  /// Empty for the optimizer's default.
+  std::string schedule;
+  double penalty = 0;
+  bool center = false;
+  /// Zero for a plugin that declares "momentum" itself.
+  double momentum = 0;
+  double average = 0;
+};
+
+/// `options` were checked against optimizer_options(own). Throws InputError if they contradict each other.
+TrainingSettings training_settings(const Options& options, const std::vector<Option>& own);
+
+/// A batch larger than the training data is cut to its size.
+OptimizerContext optimizer_context(const Model& model, const DataSummary& data, std::size_t batch);
+
+/// A plugin's instance, with its name for messages.
+template <class T>
+struct Named {
+  std::string name;
+  std::shared_ptr<T> instance;
+};
+
+/// The model and the data outlive the trainer.
+struct TrainingParts {
+  const Model& model;
+  std::string model_name;
+  const ExampleSource& data;
+  Named<Sampler> posterior_sampler;
+  /// Only used if the model has a Z. It may be the same instance as the posterior's.
+  Named<Sampler> model_sampler;
+  Named<Optimizer> optimizer;
+  /// Fixes the order of the examples.
+  std::uint64_t seed;
+};
+
+/// How a block is really moved.
+struct BlockRule {
+  std::string block;
+  std::string rule;
+  /// Before the schedule.
+  double rate;
+};
+
+/// Each block's rule under these settings, without training. Throws Unsupported if they ask to centre a model
+/// that cannot be centred, and Error if the optimizer's rules do not fit the blocks.
+std::vector<BlockRule> block_rules(const Model& model, const Named<Optimizer>& optimizer,
+                                   const TrainingSettings& settings);
+
+/// Owns the parameters, and is the only writer of them. Whatever a plugin throws, and any result of the wrong
+/// shape, becomes an Error that names the plugin.
+class Trainer {
+ public:
+  Trainer(TrainingParts parts, const TrainingSettings& settings, Parameters initial);
+  ~Trainer();
+
+  /// `fraction_done` is the share of the budget spent before this update. Returns false if the run has
+  /// diverged: a gradient or parameter is NaN or infinite, and the parameters are of no further use.
+  [[nodiscard]] bool update(double fraction_done);
+
+  /// The model to evaluate and to save: the latest iterate, or under "average" the iterates' running average.
+  const Parameters& parameters() const;
+  std::uint64_t updates() const;
+  /// Examples drawn so far, and by the last update.
+  std::uint64_t examples() const;
+  std::uint64_t last_batch() const;
+  const std::vector<BlockRule>& rules() const;
+  /// The schedule in force.
+  const std::string& schedule() const;
+
+  /// All state, the plugins' included. A new trainer made from the same parts and settings that restores it
+  /// continues to the same bits. Names hold "/" and ".", and never begin with "run".
+  NamedArrays save() const;
+  /// Ignores arrays that are not its own. Throws Error if one is missing or has the wrong size; the trainer
+  /// and its plugins must then be made afresh.
+  void restore(const NamedArrays& state);
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace schatten
