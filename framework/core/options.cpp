@@ -87,10 +87,15 @@ Option& Option::or_word(std::string word) {
   words.push_back(std::move(word));
   return *this;
 }
+Option& Option::or_text() {
+  allows_text = true;
+  return *this;
+}
 
 std::string Option::expected() const {
   const std::string quoted = fmt::format("\"{}\"", fmt::join(words, "\", \""));
-  const std::string rest = range_text(*this) + (words.empty() ? "" : ", or " + quoted);
+  const std::string rest =
+      range_text(*this) + (words.empty() ? "" : ", or " + quoted) + (allows_text ? ", or a string" : "");
   switch (type) {
     case Type::flag:
       return "true or false";
@@ -110,7 +115,7 @@ std::string Option::expected() const {
 
 std::optional<OptionValue> Option::accept(const OptionValue& value) const {
   if (const auto* text = std::get_if<std::string>(&value)) {
-    if (type == Type::text || std::ranges::find(words, *text) != words.end()) return value;
+    if (type == Type::text || allows_text || std::ranges::find(words, *text) != words.end()) return value;
     return std::nullopt;
   }
   const auto integer = as_integer(value);

@@ -32,6 +32,8 @@ struct Option {
   bool highest_excluded = false;
   /// The choices of a word, or the words allowed in place of a number.
   std::vector<std::string> words;
+  /// Whether any string may stand in place of a number.
+  bool allows_text = false;
 
   /// Off by default.
   static Option flag(std::string name, std::string help);
@@ -49,6 +51,7 @@ struct Option {
   Option& at_most(double value);
   Option& below(double value);
   Option& or_word(std::string word);
+  Option& or_text();
 
   /// For example `an integer of at least 1, or "auto"`.
   std::string expected() const;

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <schatten/core/examples.hpp>
+#include <schatten/data/preprocessing.hpp>
+#include <schatten/data/request.hpp>
+
+namespace schatten {
+
+/// Examples, and where they came from. Cheap to copy, apart from `input_rows`.
+struct Split {
+  /// Never null or empty. Under "dynamic" binarisation these are one fixed draw.
+  std::shared_ptr<const Examples> examples;
+  /// For messages: the file, or `10% of FILE`.
+  std::string origin;
+  /// Of the content as a model sees it, whatever the file's name or format.
+  std::string checksum;
+  /// The number of rows in the input, empty documents included.
+  std::size_t input_row_count = 0;
+  /// For each example its row in the input, ascending.
+  std::vector<std::size_t> input_rows;
+
+  /// One value per example, spread out to one per input row, with NaN for a row that was left out.
+  std::vector<double> per_input_row(std::span<const double> values) const;
+};
+
+/// What a user should be told. The library never prints.
+struct Remarks {
+  /// What was understood: a header skipped, spins recoded.
+  std::vector<std::string> notes;
+  /// What may not be as the user meant: another possible reading, rows left out.
+  std::vector<std::string> warnings;
+};
+
+struct Dataset {
+  /// What training draws from: the rows of `train`, whose memory it shares.
+  std::shared_ptr<const ExampleSource> source;
+  Split train;
+  std::optional<Split> validation;
+  std::optional<Split> test;
+  /// Holds the width, the vocabulary and the image shape.
+  Preprocessing preprocessing;
+  Remarks remarks;
+};
+
+/// Finds, reads and checks every split, for a model whose visible layer has these units.
+/// This and the next two throw InputError, naming the file, the place and the likely fix.
+Dataset load_dataset(const DataRequest& request, Units units);
+
+/// The same, with `examples` (synthetic data) in place of the training file.
+Dataset make_dataset(Examples examples, const DataRequest& request);
+
+/// Data for a trained model, treated as its training data was; options set in the request win. The file is
+/// `request.train`, and its examples are the result's `train`. A file gives the same examples here as it did
+/// as a split of the run.
+Dataset load_for_model(const DataRequest& request, const Preprocessing& trained);
+
+}  // namespace schatten

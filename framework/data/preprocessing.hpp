@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <schatten/core/examples.hpp>
+#include <schatten/core/options.hpp>
+
+namespace schatten {
+
+/// How a model's training data was prepared. Weights from elsewhere need only `units` and `columns`.
+struct Preprocessing {
+  Units units = Units::binary;
+  std::size_t columns = 0;
+  /// The keys of data_options() that new data inherits: binarize, seed, index_base, damping, ...
+  OptionValues options;
+  /// Whether the training file held -1/+1.
+  bool spins = false;
+  /// Height and width, or empty.
+  std::vector<std::size_t> image_shape;
+  /// One word per column, or empty.
+  std::vector<std::string> vocabulary;
+
+  bool operator==(const Preprocessing&) const = default;
+};
+
+/// A JSON object with a format version of its own, to be kept in the model's metadata.
+std::string preprocessing_to_json(const Preprocessing& preprocessing);
+/// Throws InputError for a damaged record or a newer format. The caller names the file.
+Preprocessing preprocessing_from_json(std::string_view json);
+
+}  // namespace schatten

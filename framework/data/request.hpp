@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <schatten/core/options.hpp>
+
+namespace schatten {
+
+/// The keys of a split that is written as an object: "file" and how to read it.
+const std::vector<Option>& split_options();
+
+/// The keys of a manifest's "data", apart from "train", "validation", "test" and "synthetic". They include
+/// every key of a split but "file", as a default for all splits: `--set data.label_column=-1`.
+const std::vector<Option>& data_options();
+
+/// One file. A bare path in a manifest is `SplitRequest::of(path)`.
+struct SplitRequest {
+  /// Keys of split_options(). One that is absent or std::monostate is not set.
+  OptionValues options;
+
+  static SplitRequest of(const std::string& file) { return {{{"file", file}}}; }
+  bool operator==(const SplitRequest&) const = default;
+};
+
+/// Absent, a fraction of the training rows in (0, 1), or a file.
+using HeldOutRequest = std::variant<std::monostate, double, SplitRequest>;
+
+struct DataRequest {
+  /// Not read for synthetic data.
+  SplitRequest train;
+  HeldOutRequest validation;
+  HeldOutRequest test;
+  /// Keys of data_options(). One that is absent or std::monostate is not set.
+  OptionValues options;
+  /// Where relative paths are tried first: the manifest's folder. Empty means the working directory.
+  std::filesystem::path base;
+
+  bool operator==(const DataRequest&) const = default;
+};
+
+/// $XDG_DATA_HOME/schatten, or ~/.local/share/schatten: where tools/fetch-data puts its files.
+std::filesystem::path user_data_folder();
+
+/// `base`, each folder of SCHATTEN_DATA (separated by colons), the user's data folder, then the system's
+/// (such as /usr/share/datasets).
+std::vector<std::filesystem::path> data_folders(const std::filesystem::path& base);
+
+/// The absolute path of the first match in data_folders(base), with or without ".gz". Throws InputError,
+/// listing the places tried and how to get a known data set.
+std::filesystem::path find_data(const std::string& file, const std::filesystem::path& base);
+
+/// The same request with every path absolute, so that another process finds the same files.
+DataRequest with_absolute_paths(DataRequest request);
+
+}  // namespace schatten
