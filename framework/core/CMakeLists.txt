@@ -4,5 +4,6 @@ target_sources(schatten_core PRIVATE
   examples.cpp
   model.cpp
   options.cpp
+  result.cpp
   states.cpp
 )

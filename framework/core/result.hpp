@@ -36,4 +36,8 @@ struct Result {
   std::vector<std::string> warnings;
 };
 
+/// Adds a warning to log-likelihoods that should agree and do not, such as those of a forward and a reverse
+/// annealing run. The results are of one model on the same examples.
+void cross_check(std::vector<Result>& results);
+
 }  // namespace schatten
