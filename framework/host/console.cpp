@@ -1,0 +1,110 @@
+#include <schatten/host/console.hpp>
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <mutex>
+
+namespace schatten {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::mutex console_mutex;
+bool progress_showing = false;
+
+bool on_terminal() {
+  static const bool terminal = isatty(STDERR_FILENO) != 0;
+  return terminal;
+}
+
+void write_over_progress(std::string_view text, bool is_progress) {
+  const std::scoped_lock lock(console_mutex);
+  const std::string all = fmt::format("{}{}", progress_showing ? "\r\x1b[K" : "", text);
+  std::fwrite(all.data(), 1, all.size(), stderr);
+  progress_showing = is_progress;
+}
+
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
+std::size_t width_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+
+/// Users' labels must not move the cursor or break a row.
+std::string printable(std::string_view text) {
+  std::string plain(text);
+  std::ranges::replace_if(plain, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
+  return plain;
+}
+
+std::string cut_to_terminal(std::string text) {
+  winsize size{};
+  const std::size_t columns =
+      ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  while (!text.empty() && width_of(text) >= columns) {
+    while (text.size() > 1 && !starts_character(text.back())) text.pop_back();
+    text.pop_back();
+  }
+  return text;
+}
+
+std::chrono::steady_clock::time_point next_showing() {
+  return std::chrono::steady_clock::now() + (on_terminal() ? 200ms : 15000ms);
+}
+
+}  // namespace
+
+void note(std::string_view message) { write_over_progress(fmt::format("{}\n", message), false); }
+void warn(std::string_view message) { note(fmt::format("warning: {}", message)); }
+
+ProgressLine::ProgressLine() : next_(next_showing()) {}
+ProgressLine::~ProgressLine() { write_over_progress("", false); }
+
+void ProgressLine::show(std::string_view text) {
+  next_ = next_showing();
+  if (on_terminal()) {
+    write_over_progress(cut_to_terminal(printable(text)), true);
+  } else {
+    note(printable(text));
+  }
+}
+
+std::string duration_text(double seconds) {
+  const auto whole = std::llround(seconds);
+  if (seconds < 10) return fmt::format("{:.1f} s", seconds);
+  if (whole < 60) return fmt::format("{} s", whole);
+  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string count_text(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
+  std::vector<std::size_t> widths(alignment.size());
+  for (std::size_t row = rows.size(); row-- > 0;) {
+    for (std::size_t column = 0; column < rows[row].size(); ++column) {
+      if (row > 0 || widths.at(column) > 0)
+        widths.at(column) = std::max(widths.at(column), width_of(rows[row][column]));
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (widths[column] == 0) continue;
+      const std::string cell = printable(row[column]);
+      const std::string padding(widths[column] - width_of(cell), ' ');
+      line += alignment[column] == 'r' ? padding + cell : cell + padding;
+      line += "  ";
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace schatten

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <schatten/core/errors.hpp>
+
+namespace schatten {
+
+/// The work was stopped by a signal, with everything saved.
+class Interrupted : public Error {
+ public:
+  explicit Interrupted(int signal, std::string_view message = "interrupted")
+      : Error("{}", message), signal_(signal) {}
+  int exit_status() const { return 128 + signal_; }
+
+ private:
+  int signal_;
+};
+
+/// From now on SIGINT, SIGTERM and SIGHUP are only noted. Under nohup, SIGHUP stays ignored.
+void catch_interrupts();
+/// The signal that was noted, or 0.
+int pending_interrupt();
+void throw_if_interrupted();
+
+}  // namespace schatten

@@ -1,0 +1,181 @@
+#include <schatten/host/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include <schatten/core/errors.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr std::size_t kDeepestNesting = 64;
+
+/// Follows the parser, to refuse what it would accept in silence.
+class Watcher final : public nlohmann::json_sax<Json> {
+ public:
+  explicit Watcher(std::string_view source) : source_(source) {}
+
+  bool null() override { return value(); }
+  bool boolean(bool /*value*/) override { return value(); }
+  bool number_integer(number_integer_t /*value*/) override { return value(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return value(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return value(); }
+  bool string(string_t& /*value*/) override { return value(); }
+  bool binary(binary_t& /*value*/) override { return value(); }
+  bool start_object(std::size_t /*size*/) override { return open(false); }
+  bool start_array(std::size_t /*size*/) override { return open(true); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(string_t& key) override {
+    open_.back().key = key;
+    if (open_.back().keys.insert(key).second) return true;
+    throw InputError("{}: {}: duplicate key \"{}\"; keep one of the two", source_, path(), key);
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("] ") + 2);
+    if (cause.starts_with("parse error at ")) cause.remove_prefix(std::string_view("parse error at ").size());
+    const auto has = [&](std::string_view part) { return cause.find(part) != std::string_view::npos; };
+    const bool comma = has("unexpected '}'; expected string literal") || has("unexpected ']'; expected '['");
+    const char* hint =
+        comma ? "; JSON allows no comma before a closing bracket"
+        : has("invalid literal")
+            ? "; write keys and strings in straight double quotes, and true and false in lower case"
+        : has("forbidden character after backslash") ? "; write paths with /"
+                                                     : "";
+    constexpr std::size_t kLongestCause = 300;
+    throw InputError("{}: not valid JSON: {}{}", source_, cause.substr(0, kLongestCause), hint);
+  }
+
+ private:
+  struct Container {
+    bool is_array;
+    std::size_t items = 0;
+    std::string key;
+    std::set<std::string> keys;
+  };
+
+  bool value() {
+    if (!open_.empty()) ++open_.back().items;
+    return true;
+  }
+  bool open(bool is_array) {
+    if (open_.size() == kDeepestNesting) {
+      throw InputError("{}: nested more than {} levels deep, which is the limit", source_, kDeepestNesting);
+    }
+    open_.push_back({is_array});
+    return true;
+  }
+  bool close() {
+    open_.pop_back();
+    return value();
+  }
+  std::string path() const {
+    std::string path;
+    for (const Container& container : open_) {
+      path += container.is_array ? fmt::format("[{}]", container.items)
+                                 : (path.empty() ? "" : ".") + container.key;
+    }
+    return path;
+  }
+
+  std::string_view source_;
+  std::vector<Container> open_;
+};
+
+std::optional<std::int64_t> integer_of(const Json& json) {
+  const bool too_large = json.is_number_unsigned() && json.get<std::uint64_t>() > std::uint64_t{INT64_MAX};
+  return json.is_number_integer() && !too_large ? std::optional(json.get<std::int64_t>()) : std::nullopt;
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text, std::string_view source) {
+  Watcher watcher(source);
+  Json::sax_parse(text, &watcher, Json::input_format_t::json, true, true);
+  return Json::parse(text, nullptr, true, true);
+}
+
+std::string json_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json to_json(const OptionValue& value) {
+  return std::visit(
+      []<class T>(const T& held) {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return Json();
+        } else {
+          return Json(held);
+        }
+      },
+      value);
+}
+
+Json to_json(const OptionValues& values) {
+  Json json = Json::object();
+  for (const auto& [name, value] : values) json[name] = to_json(value);
+  return json;
+}
+
+Json to_json(const Choice& choice) {
+  Json json{{"plugin", choice.plugin}};
+  json.update(to_json(choice.options));
+  return json;
+}
+
+Json to_json(const Option& option) {
+  constexpr std::array kTypes{"flag", "integer", "real", "word", "text", "integers"};
+  Json json{{"name", option.name},
+            {"type", kTypes.at(static_cast<std::size_t>(option.type))},
+            {"help", option.help},
+            {"default", to_json(option.default_value)},
+            {"required", option.is_required},
+            {"expected", option.expected()}};
+  if (std::isfinite(option.lowest)) json[option.lowest_excluded ? "above" : "at_least"] = option.lowest;
+  if (std::isfinite(option.highest)) json[option.highest_excluded ? "below" : "at_most"] = option.highest;
+  if (!option.words.empty()) json["words"] = option.words;
+  return json;
+}
+
+std::optional<OptionValue> option_value_of(const Json& json) {
+  if (json.is_null()) return OptionValue{};
+  if (json.is_boolean()) return json.get<bool>();
+  if (const auto integer = integer_of(json)) return *integer;
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  if (!json.is_array()) return std::nullopt;
+  std::vector<std::int64_t> integers;
+  for (const Json& item : json) {
+    // 200.0 is as good an integer as 200.
+    const bool whole = item.is_number_float() && std::abs(item.get<double>()) <= 0x1p53 &&
+                       item.get<double>() == std::floor(item.get<double>());
+    if (!whole && !integer_of(item)) return std::nullopt;
+    integers.push_back(item.get<std::int64_t>());
+  }
+  return integers;
+}
+
+OptionValues option_values_of(const Json& json) {
+  OptionValues values;
+  for (const auto& [name, item] : json.items()) {
+    const auto value = option_value_of(item);
+    if (!value) throw InputError("\"{}\" is {}, which no option can be", name, json_text(item));
+    values[name] = *value;
+  }
+  return values;
+}
+
+Choice choice_of(const Json& json) {
+  Choice choice{json.at("plugin").get<std::string>(), option_values_of(json)};
+  choice.options.erase("plugin");
+  return choice;
+}
+
+}  // namespace schatten

@@ -1,0 +1,37 @@
+#pragma once
+
+// JSON as the host reads and writes it. To look inside a Json, include <nlohmann/json.hpp> too.
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <schatten/core/options.hpp>
+
+namespace schatten {
+
+/// Keys keep their order.
+using Json = nlohmann::ordered_json;
+
+/// Allows comments. Throws InputError, beginning with `source`, for bad syntax, a duplicate key or deep
+/// nesting.
+Json parse_json(std::string_view text, std::string_view source);
+/// Bytes that are not UTF-8 are replaced, and NaN and infinity become null. A negative indent gives one line.
+std::string json_text(const Json& json, int indent = -1);
+
+Json to_json(const OptionValue& value);
+Json to_json(const OptionValues& values);
+/// The options beside "plugin", as in a manifest.
+Json to_json(const Choice& choice);
+/// An option's declaration.
+Json to_json(const Option& option);
+
+/// Nothing if no option can hold it.
+std::optional<OptionValue> option_value_of(const Json& json);
+/// The inverses of to_json(), for files that the program wrote.
+OptionValues option_values_of(const Json& json);
+Choice choice_of(const Json& json);
+
+}  // namespace schatten

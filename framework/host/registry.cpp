@@ -1,0 +1,170 @@
+#include <schatten/host/registry.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include <schatten/host/guards.hpp>
+#include <schatten/host/plugin_file.hpp>
+
+namespace schatten {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path own_plugin_folder() { return program_file().parent_path().parent_path() / "lib/schatten/plugins"; }
+
+std::vector<fs::path> libraries_in(const fs::path& folder, std::error_code& error) {
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    std::error_code ignored;
+    if (entry.path().extension() == ".so" && entry.is_regular_file(ignored)) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+/// Names appear in manifests, in --set paths and in folder names.
+void check_name(const std::string& name) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) || letter == '_' || letter == '-';
+  };
+  if (name.empty() || !std::ranges::all_of(name, plain)) {
+    throw InputError("it calls itself \"{}\"; give it a name of letters, digits, _ and -", name);
+  }
+}
+
+template <class Factory, class... Context>
+auto construct_from(const LoadedPlugin& loaded, const OptionValues& given, const Context&... context) {
+  return in_name_of(loaded.title(), [&] {
+    return std::get<Factory>(loaded.plugin->factory)(Options(loaded.description().options, given),
+                                                     context...);
+  });
+}
+
+}  // namespace
+
+std::string_view name_of(PluginKind kind) {
+  constexpr std::array kNames{"model", "sampler", "optimizer", "evaluator"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+bool LoadedPlugin::built_in() const {
+  std::error_code ignored;
+  return fs::equivalent(file.parent_path(), own_plugin_folder(), ignored);
+}
+
+std::string LoadedPlugin::title() const { return fmt::format("{} \"{}\"", name_of(kind()), name()); }
+
+fs::path program_file() {
+  // Read once: the link changes if the file is replaced while the program runs.
+  static const fs::path program = fs::read_symlink("/proc/self/exe");
+  return program;
+}
+
+std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra) {
+  std::vector<fs::path> places{own_plugin_folder()};
+  places.insert(places.end(), extra.begin(), extra.end());
+  const char* variable = std::getenv("SCHATTEN_PLUGIN_PATH");
+  std::istringstream list(variable == nullptr ? "" : variable);
+  for (std::string place; std::getline(list, place, ':');) {
+    // Unlike in PATH, an empty entry is not the current folder.
+    if (!place.empty()) places.emplace_back(place);
+  }
+  return places;
+}
+
+Registry::Registry(const std::vector<fs::path>& places) {
+  std::set<fs::path> seen;
+  for (const fs::path& place : places) {
+    std::error_code error;
+    const auto files = fs::is_regular_file(place, error) ? std::vector{place} : libraries_in(place, error);
+    if (error)
+      skipped_.push_back({place, error.message() + "; check --plugin-path and SCHATTEN_PLUGIN_PATH"});
+    for (const fs::path& file : files) {
+      if (seen.insert(fs::weakly_canonical(file)).second) load(fs::absolute(file).lexically_normal());
+    }
+  }
+  std::ranges::sort(plugins_, {},
+                    [](const LoadedPlugin& loaded) { return std::pair(loaded.kind(), loaded.name()); });
+}
+
+void Registry::load(const fs::path& file) {
+  LoadedPlugin loaded{file};
+  try {
+    loaded.plugin = &load_plugin_file(file, SCHATTEN_ABI_SECTION);
+    check_name(loaded.name());
+  } catch (const InputError& error) {
+    skipped_.push_back({file, error.what()});
+    return;
+  }
+  const auto twin = std::ranges::find(plugins_, loaded.name(), &LoadedPlugin::name);
+  if (twin != plugins_.end()) {
+    throw InputError("two plugins are named \"{}\": {} and {}; rename or remove one", loaded.name(),
+                     twin->file.string(), file.string());
+  }
+  plugins_.push_back(std::move(loaded));
+}
+
+std::vector<std::string> Registry::names(PluginKind kind) const {
+  std::vector<std::string> names;
+  for (const LoadedPlugin& loaded : plugins_) {
+    if (loaded.kind() == kind) names.push_back(loaded.name());
+  }
+  return names;
+}
+
+const LoadedPlugin& Registry::find_among(std::string_view name, std::string_view noun,
+                                         const std::vector<std::string>& accepted) const {
+  const auto found = std::ranges::find(plugins_, name, &LoadedPlugin::name);
+  if (found != plugins_.end()) return *found;
+  for (const auto& [file, reason] : skipped_) {
+    if (file.stem() == name) {
+      throw InputError("the {} \"{}\" is needed, but {} was skipped: {}", noun, name, file.string(), reason);
+    }
+  }
+  throw InputError("unknown {} \"{}\"; {} (for a plugin of your own, give its folder with --plugin-path)",
+                   noun, name, suggestion(name, accepted));
+}
+
+const LoadedPlugin& Registry::find(std::string_view name) const {
+  std::vector<std::string> all(plugins_.size());
+  std::ranges::transform(plugins_, all.begin(), &LoadedPlugin::name);
+  return find_among(name, "plugin", all);
+}
+
+const LoadedPlugin& Registry::find(PluginKind kind, std::string_view name) const {
+  const LoadedPlugin& loaded = find_among(name, name_of(kind), names(kind));
+  if (loaded.kind() != kind) {
+    throw InputError("\"{}\" is among the {}s, not the {}s; {}", name, name_of(loaded.kind()), name_of(kind),
+                     suggestion(name, names(kind)));
+  }
+  return loaded;
+}
+
+std::unique_ptr<Model> Registry::make_model(const Choice& choice, const DataSummary& data) const {
+  const LoadedPlugin& loaded = find(PluginKind::model, choice.plugin);
+  return guard(construct_from<ModelFactory>(loaded, choice.options, data), loaded.title(), data);
+}
+
+std::unique_ptr<Sampler> Registry::make_sampler(const Choice& choice, const SamplerContext& context) const {
+  const LoadedPlugin& loaded = find(PluginKind::sampler, choice.plugin);
+  return guard(construct_from<SamplerFactory>(loaded, choice.options, context), loaded.title(), context);
+}
+
+std::unique_ptr<Optimizer> Registry::make_optimizer(const Choice& choice,
+                                                    const OptimizerContext& context) const {
+  const LoadedPlugin& loaded = find(PluginKind::optimizer, choice.plugin);
+  return guard(construct_from<OptimizerFactory>(loaded, choice.options, context), loaded.title(), context);
+}
+
+std::unique_ptr<Evaluator> Registry::make_evaluator(const Choice& choice) const {
+  const LoadedPlugin& loaded = find(PluginKind::evaluator, choice.plugin);
+  OptionValues own = choice.options;
+  own.erase("examples");
+  return guard(construct_from<EvaluatorFactory>(loaded, own), loaded.title());
+}
+
+}  // namespace schatten

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <schatten/core/plugin.hpp>
+
+namespace schatten {
+
+/// In the order of Plugin::factory.
+enum class PluginKind { model, sampler, optimizer, evaluator };
+std::string_view name_of(PluginKind kind);
+
+struct LoadedPlugin {
+  std::filesystem::path file;
+  const Plugin* plugin;
+
+  PluginKind kind() const { return static_cast<PluginKind>(plugin->factory.index()); }
+  const Description& description() const { return plugin->description; }
+  const std::string& name() const { return plugin->description.name; }
+  /// Whether it came with the program.
+  bool built_in() const;
+  /// For messages: `optimizer "ssd"`.
+  std::string title() const;
+};
+
+/// A file that could not be loaded, and why, with what to do.
+struct SkippedFile {
+  std::filesystem::path file;
+  std::string reason;
+};
+
+/// The running program.
+std::filesystem::path program_file();
+/// The program's own plugin folder, then `extra`, then the folders in SCHATTEN_PLUGIN_PATH.
+std::vector<std::filesystem::path> plugin_search_path(const std::vector<std::filesystem::path>& extra);
+
+/// The plugins that were found. What it makes is guarded: see guards.hpp.
+class Registry {
+ public:
+  /// Loads each of the places that is a file, and the .so files in each that is a folder. A file that cannot
+  /// be loaded is skipped. Throws InputError if two plugins have one name.
+  explicit Registry(const std::vector<std::filesystem::path>& places);
+
+  /// By kind, then by name.
+  const std::vector<LoadedPlugin>& plugins() const { return plugins_; }
+  const std::vector<SkippedFile>& skipped() const { return skipped_; }
+  std::vector<std::string> names(PluginKind kind) const;
+
+  /// Both throw InputError with the nearest name, or with the reason why the plugin's file was skipped.
+  const LoadedPlugin& find(std::string_view name) const;
+  const LoadedPlugin& find(PluginKind kind, std::string_view name) const;
+
+  /// A Choice holds only the options that its plugin declares: not an optimizer's common ones, and not an
+  /// evaluator's `examples`, which make_evaluator() passes over. A bad option throws InputError.
+  std::unique_ptr<Model> make_model(const Choice& choice, const DataSummary& data) const;
+  std::unique_ptr<Sampler> make_sampler(const Choice& choice, const SamplerContext& context) const;
+  std::unique_ptr<Optimizer> make_optimizer(const Choice& choice, const OptimizerContext& context) const;
+  std::unique_ptr<Evaluator> make_evaluator(const Choice& choice) const;
+
+ private:
+  void load(const std::filesystem::path& file);
+  const LoadedPlugin& find_among(std::string_view name, std::string_view noun,
+                                 const std::vector<std::string>& accepted) const;
+
+  std::vector<LoadedPlugin> plugins_;
+  std::vector<SkippedFile> skipped_;
+};
+
+}  // namespace schatten

@@ -1,0 +1,5 @@
+"""pytest puts this folder on the path, so that any test can `from support.program import schatten`."""
+
+import pytest
+
+pytest.register_assert_rewrite("support")

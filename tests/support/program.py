@@ -1,0 +1,33 @@
+"""Runs the built program, as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SCHATTEN_BUILD", SOURCE / "build"))
+PROGRAM = BUILD / "bin" / "schatten"
+
+
+def environment(extra=None):
+    """This process's environment, less the user's own Schatten settings."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("SCHATTEN_")}
+    return {**kept, **{name: str(value) for name, value in (extra or {}).items()}}
+
+
+def schatten(*arguments, status=0, env=None, timeout=300, **options):
+    """Runs the program to its end and checks its exit status, unless `status` is None."""
+    done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, errors="replace",
+                          env=environment(env), timeout=timeout, **options)
+    assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def schatten_json(*arguments, **options):
+    return json.loads(schatten(*arguments, "--json", **options).stdout)
+
+
+def refusal(*arguments, **options):
+    """The message with which the program refuses bad input."""
+    return schatten(*arguments, status=2, **options).stderr
