@@ -13,3 +13,4 @@ target_link_libraries(schatten_host PUBLIC Schatten::core nlohmann_json::nlohman
 schatten_precompile(schatten_host)
 set_source_files_properties(version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS "SCHATTEN_VERSION=\"${PROJECT_VERSION}\"")
+add_subdirectory(training)

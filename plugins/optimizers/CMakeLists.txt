@@ -1,0 +1,10 @@
+add_compile_options(-O3)
+
+builtin_plugin(adagrad)
+builtin_plugin(adam)
+builtin_plugin(l1r)
+builtin_plugin(rms_spectral)
+builtin_plugin(rmsprop)
+builtin_plugin(sgd)
+builtin_plugin(ssd)
+builtin_plugin(ssd_adapt)

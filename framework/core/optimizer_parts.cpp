@@ -1,0 +1,151 @@
+#include <schatten/core/optimizer_parts.hpp>
+
+#include <cmath>
+
+#include <schatten/numerics/sharp.hpp>
+
+namespace schatten {
+namespace {
+
+const Geometry& geometry_of(const Block& block, bool safe, std::optional<Norm> preferred) {
+  for (const Geometry& geometry : block.geometries) {
+    if (geometry.norm == preferred) return geometry;
+  }
+  const std::size_t index = safe ? block.safe_geometry : 0;
+  if (index >= block.geometries.size()) {
+    throw Unsupported("the model names no norm for its block \"{}\"", block.name);
+  }
+  return block.geometries[index];
+}
+
+double safe_rate(const Block& block, const Geometry& geometry) {
+  if (!geometry.lipschitz) {
+    throw Unsupported(
+        "safe steps need a Lipschitz constant, and the model gives none for its block \"{}\"; "
+        "use \"step_rule\": \"practical\"",
+        block.name);
+  }
+  return 1 / (*geometry.lipschitz * block.joint_factor);
+}
+
+}  // namespace
+
+SavedState::Entry& SavedState::add(const std::string& name, Entry entry) {
+  const auto [place, is_new] = entries_.emplace(name, std::move(entry));
+  if (!is_new) throw Error("two pieces of saved state are called \"{}\"", name);
+  return place->second;
+}
+
+NamedArrays SavedState::save() const {
+  NamedArrays arrays;
+  for (const auto& [name, entry] : entries_) {
+    arrays[name] = std::visit([](const auto& matrix) { return matrix_to_array(matrix); }, entry);
+  }
+  return arrays;
+}
+
+void SavedState::restore(const NamedArrays& arrays) {
+  for (auto& entry : entries_) {
+    std::visit([&](auto& matrix) { restore_matrix(arrays, entry.first, matrix); }, entry.second);
+  }
+}
+
+void update_mean(arma::mat& mean, const arma::mat& value, double keep) {
+  for_each_entry(mean.n_elem, [=, m = mean.memptr(), x = value.memptr()](std::size_t i) {
+    m[i] = blend(m[i], x[i], keep);
+  });
+}
+
+Option decay_option(std::string name, std::string help, double by_default) {
+  return Option::real(std::move(name), std::move(help)).at_least(0).below(1).by_default(by_default);
+}
+
+Option square_decay_option(double by_default) {
+  return decay_option("decay", "Weight of the past in the running means of squares", by_default);
+}
+
+Option epsilon_option(double by_default) {
+  return Option::real("epsilon", "Keeps the denominator from zero").above(0).by_default(by_default);
+}
+
+Option Momentum::option(double by_default) {
+  return decay_option("momentum", "Weight of the past in the gradient's running mean", by_default);
+}
+
+Momentum::Momentum(SavedState& state, const std::vector<Block>& blocks, double keep) : keep_(keep) {
+  if (keep == 0) return;
+  means_.reserve(blocks.size());
+  for (const Block& block : blocks) {
+    means_.emplace_back(state.matrix(block, "momentum").memptr(), block.rows, block.columns,
+                        /*copy_aux_mem=*/false, /*strict=*/true);
+  }
+}
+
+const Parameters& Momentum::operator()(const Parameters& gradient) {
+  if (keep_ == 0) return gradient;
+  for (std::size_t i = 0; i < means_.size(); ++i) update_mean(means_[i], gradient[i], keep_);
+  return means_;
+}
+
+void BlockwiseOptimizer::add(Rule rule, BlockStep step) {
+  rules_.push_back(std::move(rule));
+  steps_.push_back(std::move(step));
+}
+
+void BlockwiseOptimizer::step(Gradients& gradients, const Parameters& /*parameters*/, Parameters& step) {
+  const Parameters& gradient = draw(gradients);
+  for (std::size_t i = 0; i < steps_.size(); ++i) steps_[i](gradient.at(i), step.at(i));
+}
+
+BlockStep adam_step(SavedState& state, const Block& block, AdamSettings settings) {
+  double* mean = state.matrix(block, "mean").memptr();
+  double* squares = state.matrix(block, "squares").memptr();
+  double* count = &state.number(block.name + ".count");
+  return [=](const arma::mat& gradient, arma::mat& step) {
+    ++*count;
+    const double mean_scale = 1 / (1 - std::pow(settings.momentum, *count));
+    const double square_scale = 1 / (1 - std::pow(settings.decay, *count));
+    for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
+      mean[i] = blend(mean[i], g[i], settings.momentum);
+      squares[i] = blend(squares[i], g[i] * g[i], settings.decay);
+      move[i] = -mean_scale * mean[i] / (std::sqrt(square_scale * squares[i]) + settings.epsilon);
+    });
+  };
+}
+
+Option sharp_option() {
+  return Option::word("sharp", "The spectral sharp: by SVD, fast in float, or fast on large matrices only",
+                      {"auto", "exact", "fast"})
+      .by_default("auto");
+}
+
+BlockStep sharp_step(const Options& options, const Block& block, Norm norm) {
+  const std::string& method = options.text("sharp");
+  if (norm == Norm::spectral &&
+      (method == "fast" || (method == "auto" && is_large(block.rows, block.columns)))) {
+    return [](const arma::mat& gradient, arma::mat& step) { sharp(Norm::spectral, gradient, step, -1); };
+  }
+  return [norm](const arma::mat& gradient, arma::mat& step) { sharp(norm, gradient, step, -1); };
+}
+
+std::vector<Option> SteepestDescent::options() {
+  return {
+      Option::word("step_rule", "The model's practical steps, or 1 / L, with which exact gradients descend",
+                   {"practical", "safe"})
+          .by_default("practical"),
+      sharp_option()};
+}
+
+SteepestDescent::SteepestDescent(const Options& options, const OptimizerContext& context,
+                                 std::optional<Norm> preferred)
+    : BlockwiseOptimizer(context) {
+  const bool safe = options.text("step_rule") == "safe";
+  schedule_ = safe ? "constant" : context.model_schedule;
+  for (const Block& block : context.blocks) {
+    const Geometry& geometry = geometry_of(block, safe, preferred);
+    add({std::string(name_of(geometry.norm)), safe ? safe_rate(block, geometry) : geometry.step},
+        sharp_step(options, block, geometry.norm));
+  }
+}
+
+}  // namespace schatten

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include <schatten/core/model.hpp>
+#include <schatten/core/optimizer_parts.hpp>
+
+namespace schatten::training {
+
+/// Takes steps as if each layer had its mean subtracted (Montavon and Mueller 2012), while the stored
+/// parameters stay those of the plain model. See Offset for the equations.
+class Centring {
+ public:
+  Centring(const Model& model, const DataSummary& data, SavedState& state);
+
+  /// Adds a batch's posterior states to the hidden layers' running means.
+  void observe(const States& posterior, std::size_t examples);
+  /// Fixes the offsets at the running means, since all of one update must use the same ones.
+  void fix_offsets();
+  void centre(Parameters& gradient) const;
+  /// Moves the biases so that the offsets cancel in the weights' `moves`.
+  void compensate(const Parameters& moves, Parameters& parameters);
+
+ private:
+  struct Mean {
+    Units units;
+    /// Null for the visible layer, whose mean is known.
+    arma::mat* running;
+    arma::vec offset;
+  };
+
+  std::vector<Offset> terms_;
+  std::map<std::size_t, Mean> means_;
+  double& examples_seen_;
+  std::vector<double> batch_mean_;
+};
+
+}  // namespace schatten::training

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <schatten/core/optimizer_parts.hpp>
+#include <schatten/host/training.hpp>
+#include <schatten/host/training/centring.hpp>
+#include <schatten/host/training/example_stream.hpp>
+
+namespace schatten::training {
+
+/// The gradients that an optimizer pulls: sampled on the example stream, then centred, then under momentum.
+class GradientSource final : public Gradients {
+ public:
+  /// `centring` may be null. Everything given outlives the source.
+  GradientSource(const TrainingParts& parts, const Parameters& parameters, Centring* centring,
+                 double momentum, SavedState& state);
+
+  const Parameters& next(std::size_t examples) override;
+  /// Lets go of the parameters, so that they may be written. Returns whether this update's gradients were
+  /// finite.
+  bool finish_update();
+  std::uint64_t examples_drawn() const { return position_; }
+
+ private:
+  void check_states(const States& states) const;
+  void add_gradient(const States& states, double scale);
+  void check_and_clear();
+
+  const TrainingParts& parts_;
+  const Parameters& parameters_;
+  Centring* centring_;
+  std::vector<Block> blocks_;
+  std::vector<Layer> layers_;
+  ExampleStream stream_;
+  double& position_;
+  Momentum momentum_;
+  /// Made by an update's first gradient.
+  std::unique_ptr<BoundModel> bound_;
+  Parameters gradient_;
+  bool finite_ = true;
+};
+
+}  // namespace schatten::training

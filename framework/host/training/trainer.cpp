@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include <schatten/host/training.hpp>
+#include <schatten/host/training/blame.hpp>
+#include <schatten/host/training/gradient_source.hpp>
+#include <schatten/host/training/range.hpp>
+#include <schatten/host/training/schedule.hpp>
+
+namespace schatten {
+namespace {
+
+using training::blame;
+
+const training::Schedule& find_schedule(const std::string& name) {
+  std::vector<std::string> names;
+  for (const training::Schedule& schedule : training::kSchedules) {
+    if (schedule.name == name) return schedule;
+    names.emplace_back(schedule.name);
+  }
+  throw Error("there is no schedule \"{}\"; {}", name, suggestion(name, names));
+}
+
+void add_under(const std::string& prefix, NamedArrays part, NamedArrays& whole) {
+  for (auto& [name, array] : part) whole[prefix + name] = std::move(array);
+}
+
+NamedArrays part_under(const std::string& prefix, const NamedArrays& whole) {
+  NamedArrays part;
+  for (const auto& [name, array] : whole) {
+    if (name.starts_with(prefix)) part[name.substr(prefix.size())] = array;
+  }
+  return part;
+}
+
+}  // namespace
+
+class Trainer::Loop {
+ public:
+  Loop(TrainingParts given, const TrainingSettings& settings, Parameters initial)
+      : parts(std::move(given)),
+        settings(settings),
+        blocks(parts.model.blocks()),
+        rules(block_rules(parts.model, parts.optimizer, settings)),
+        schedule_name(settings.schedule.empty() ? parts.optimizer.instance->default_schedule()
+                                                : settings.schedule),
+        schedule(find_schedule(schedule_name)),
+        parameters(std::move(initial)),
+        average(settings.average > 0 ? parameters : Parameters{}),
+        step(zeros_like(blocks)),
+        updates(state.number("updates")),
+        last_batch(state.number("last_batch")),
+        centring(settings.center ? make_centring() : nullptr),
+        gradients(parts, parameters, centring.get(), settings.momentum, state) {
+    blame("model", parts.model_name, [&] { training::check_shapes("starting point", parameters, blocks); });
+    if (parts.data.summary().rows == 0) throw InputError("there are no examples to train on");
+    if (!parts.posterior_sampler.instance || (!parts.model.normalized() && !parts.model_sampler.instance)) {
+      throw Error("a phase of the model \"{}\" has no sampler", parts.model_name);
+    }
+  }
+
+  bool update(double fraction_done) {
+    const std::uint64_t drawn_before = gradients.examples_drawn();
+    blame("optimizer", parts.optimizer.name, [&] {
+      parts.optimizer.instance->step(gradients, parameters, step);
+      training::check_shapes("step", step, blocks);
+    });
+    const bool gradients_finite = gradients.finish_update();
+    last_batch = gradients.examples_drawn() - drawn_before;
+    ++updates;
+    if (!gradients_finite || !apply(schedule.factor(updates, std::clamp(fraction_done, 0.0, 1.0))))
+      return false;
+
+    // The weights of the iterates sum to 1 from the first update on.
+    const double share = (1 - settings.average) / (1 - std::pow(settings.average, updates));
+    for (std::size_t i = 0; i < average.size(); ++i) update_mean(average[i], parameters[i], 1 - share);
+    return true;
+  }
+
+  /// Calls visit(prefix, kind, plugin) for each distinct plugin that may have state.
+  template <class Visit>
+  void for_each_plugin(const Visit& visit) const {
+    visit("optimizer/", "optimizer", parts.optimizer);
+    visit("posterior_sampler/", "sampler", parts.posterior_sampler);
+    if (parts.model.normalized() || parts.model_sampler.instance == parts.posterior_sampler.instance) return;
+    visit("model_sampler/", "sampler", parts.model_sampler);
+  }
+
+  TrainingParts parts;
+  TrainingSettings settings;
+  std::vector<Block> blocks;
+  std::vector<BlockRule> rules;
+  std::string schedule_name;
+  training::Schedule schedule;
+  Parameters parameters;
+  /// Empty unless the iterates are averaged.
+  Parameters average;
+  Parameters step;
+  SavedState state;
+  double& updates;
+  double& last_batch;
+  std::unique_ptr<training::Centring> centring;
+  training::GradientSource gradients;
+
+ private:
+  std::unique_ptr<training::Centring> make_centring() {
+    return blame("model", parts.model_name, [&] {
+      return std::make_unique<training::Centring>(parts.model, parts.data.summary(), state);
+    });
+  }
+
+  /// x += rate (step - penalty x), in one pass. For centring, that pass leaves the move in `step`.
+  bool apply(double factor) {
+    bool finite = true;
+    for (std::size_t b = 0; b < blocks.size(); ++b) {
+      const double rate = factor * rules[b].rate;
+      const double decay = blocks[b].role == Block::Role::weights ? rate * settings.penalty : 0;
+      double* x = parameters[b].memptr();
+      double* move = step[b].memptr();
+      const auto moved = [=](std::size_t i) { return x[i] += rate * move[i] - decay * x[i]; };
+      const auto moved_and_kept = [=](std::size_t i) {
+        return x[i] += move[i] = rate * move[i] - decay * x[i];
+      };
+      finite &= centring ? training::all_in_range(step[b].n_elem, moved_and_kept)
+                         : training::all_in_range(step[b].n_elem, moved);
+    }
+    if (centring) centring->compensate(step, parameters);
+    return finite;
+  }
+};
+
+Trainer::Trainer(TrainingParts parts, const TrainingSettings& settings, Parameters initial)
+    : loop_(std::make_unique<Loop>(std::move(parts), settings, std::move(initial))) {}
+
+Trainer::~Trainer() = default;
+
+bool Trainer::update(double fraction_done) { return loop_->update(fraction_done); }
+
+const Parameters& Trainer::parameters() const {
+  return loop_->average.empty() ? loop_->parameters : loop_->average;
+}
+std::uint64_t Trainer::updates() const { return loop_->updates; }
+std::uint64_t Trainer::examples() const { return loop_->gradients.examples_drawn(); }
+std::uint64_t Trainer::last_batch() const { return loop_->last_batch; }
+const std::vector<BlockRule>& Trainer::rules() const { return loop_->rules; }
+const std::string& Trainer::schedule() const { return loop_->schedule_name; }
+
+NamedArrays Trainer::save() const {
+  NamedArrays arrays;
+  add_under("trainer/", loop_->state.save(), arrays);
+  for (std::size_t i = 0; i < loop_->blocks.size(); ++i) {
+    const std::string& name = loop_->blocks[i].name;
+    arrays["iterate/" + name] = matrix_to_array(loop_->parameters[i]);
+    if (!loop_->average.empty()) arrays["average/" + name] = matrix_to_array(loop_->average[i]);
+  }
+  loop_->for_each_plugin([&](const std::string& prefix, std::string_view kind, const auto& plugin) {
+    add_under(prefix, blame(kind, plugin.name, [&] { return plugin.instance->save(); }), arrays);
+  });
+  return arrays;
+}
+
+void Trainer::restore(const NamedArrays& state) {
+  loop_->state.restore(part_under("trainer/", state));
+  for (std::size_t i = 0; i < loop_->blocks.size(); ++i) {
+    const std::string& name = loop_->blocks[i].name;
+    restore_matrix(state, "iterate/" + name, loop_->parameters[i]);
+    if (!loop_->average.empty()) restore_matrix(state, "average/" + name, loop_->average[i]);
+  }
+  loop_->for_each_plugin([&](const std::string& prefix, std::string_view kind, const auto& plugin) {
+    blame(kind, plugin.name, [&] { plugin.instance->restore(part_under(prefix, state)); });
+  });
+}
+
+}  // namespace schatten

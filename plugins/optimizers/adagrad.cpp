@@ -1,0 +1,40 @@
+// ADAgrad (Duchi, Hazan and Singer, JMLR 2011), entry by entry:
+//
+//     S += g^2        x -= rate g / (sqrt(S) + epsilon)
+//
+//     {"plugin": "adagrad", "rate": 0.3}
+
+#include <cmath>
+
+#include <schatten/core/optimizer_parts.hpp>
+#include <schatten/core/plugin.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr double kRate = 0.1;
+
+class Adagrad final : public BlockwiseOptimizer {
+ public:
+  static Description describe() {
+    return {"adagrad", "Divides each entry by the root of its summed squares", {epsilon_option(1e-8)}};
+  }
+
+  Adagrad(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+    const double epsilon = options.real("epsilon");
+    for (const Block& block : context.blocks) {
+      double* sums = state().matrix(block, "squares").memptr();
+      add({"adagrad", kRate}, [=](const arma::mat& gradient, arma::mat& step) {
+        for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
+          sums[i] += g[i] * g[i];
+          move[i] = -g[i] / (std::sqrt(sums[i]) + epsilon);
+        });
+      });
+    }
+  }
+};
+
+}  // namespace
+}  // namespace schatten
+
+SCHATTEN_PLUGIN(schatten::Adagrad)

@@ -1,0 +1,35 @@
+// Adam (Kingma and Ba, ICLR 2015), entry by entry, at update k:
+//
+//     M = momentum M + (1 - momentum) g        S = decay S + (1 - decay) g^2
+//     x -= rate (M / (1 - momentum^k)) / (sqrt(S / (1 - decay^k)) + epsilon)
+//
+// The penalty stays outside the division, as in AdamW.
+//
+//     {"plugin": "adam", "rate": 0.006, "schedule": "linear"}
+
+#include <schatten/core/optimizer_parts.hpp>
+#include <schatten/core/plugin.hpp>
+
+namespace schatten {
+namespace {
+
+class Adam final : public BlockwiseOptimizer {
+ public:
+  static Description describe() {
+    const AdamSettings usual;
+    return {
+        "adam",
+        "The running mean of the gradient over the root of its running mean square",
+        {Momentum::option(usual.momentum), square_decay_option(usual.decay), epsilon_option(usual.epsilon)}};
+  }
+
+  Adam(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+    const AdamSettings settings{options.real("momentum"), options.real("decay"), options.real("epsilon")};
+    for (const Block& block : context.blocks) add({"adam", kAdamRate}, adam_step(state(), block, settings));
+  }
+};
+
+}  // namespace
+}  // namespace schatten
+
+SCHATTEN_PLUGIN(schatten::Adam)

@@ -1,0 +1,116 @@
+// Spectral descent with a constant step and a growing batch (Carlson et al., IEEE JSTSP 2016). The batch of n
+// examples is drawn in K equal parts, whose gradients of the first weight matrix are G_k, with mean G:
+//
+//     noise^2 = sum |G_k - G|^2 / (K (K - 1))        needed size n* = n noise^2 / (noise_ratio^2 |G|^2)
+//
+// If n* > n, every part is topped up once. The next update starts with n* examples. The paper bootstraps over
+// examples instead, but persistent chains give no gradient per example.
+//
+//     {"plugin": "ssd_adapt", "noise_ratio": 0.5}
+
+#include <algorithm>
+#include <cmath>
+
+#include <schatten/core/optimizer_parts.hpp>
+#include <schatten/core/plugin.hpp>
+
+namespace schatten {
+namespace {
+
+std::size_t first_weights(const std::vector<Block>& blocks) {
+  const auto block = std::ranges::find(blocks, Block::Role::weights, &Block::role);
+  if (block == blocks.end())
+    throw Unsupported("the model has no weight matrix whose noise could be measured");
+  return block - blocks.begin();
+}
+
+class AdaptiveSpectralDescent final : public SteepestDescent {
+ public:
+  static Description describe() {
+    std::vector<Option> all = options();
+    all.insert(
+        all.end(),
+        {Option::real("noise_ratio", "The gradient's noise over its size, which the batch grows to hold")
+             .above(0)
+             .by_default(1.0 / 3),
+         Option::integer("first_batch", "The first and smallest batch").at_least(1).by_default(10),
+         Option::integer("max_batch", "The largest batch; by default all the training data").at_least(1),
+         Option::integer("sub_batches", "Parts of a batch, from whose spread the noise is estimated")
+             .at_least(2)
+             .at_most(100)
+             .by_default(10),
+         // Its own, since the noise must be measured before any averaging.
+         Momentum::option(0)});
+    return {"ssd_adapt", "Spectral descent with a constant step and a batch that grows to hold the noise",
+            all};
+  }
+
+  AdaptiveSpectralDescent(const Options& options, const OptimizerContext& context)
+      : SteepestDescent(options, context),
+        noise_ratio_(options.real("noise_ratio")),
+        watched_(first_weights(context.blocks)),
+        mean_(zeros_like(context.blocks)),
+        momentum_(state(), context.blocks, options.real("momentum")),
+        part_size_(state().number("part_size")) {
+    std::size_t limit = context.training_rows;
+    if (options.has("max_batch")) limit = std::min<std::size_t>(limit, options.integer("max_batch"));
+    const std::size_t count = std::clamp<std::size_t>(limit, 2, options.integer("sub_batches"));
+    parts_.assign(count, mean_[watched_]);
+    largest_part_ = std::max<std::size_t>(limit / count, 1);
+    smallest_part_ =
+        std::min(std::ceil(static_cast<double>(options.integer("first_batch")) / count), largest_part_);
+    part_size_ = smallest_part_;
+  }
+
+  std::string default_schedule() const override { return "constant"; }
+
+ private:
+  const Parameters& draw(Gradients& gradients) override {
+    grow_parts(gradients, 0, part_size_);
+    double needed = needed_part_size(part_size_);
+    if (needed > part_size_) {
+      grow_parts(gradients, part_size_, needed);
+      needed = needed_part_size(needed);
+    }
+    part_size_ = std::max(needed, smallest_part_);
+    return momentum_(mean_);
+  }
+
+  void grow_parts(Gradients& gradients, double from, double to) {
+    double seen = from * parts_.size();
+    for (arma::mat& part : parts_) {
+      const Parameters& gradient = gradients.next(static_cast<std::size_t>(to - from));
+      update_mean(part, gradient[watched_], from / to);
+      const double keep = seen / (seen + to - from);
+      for (std::size_t i = 0; i < mean_.size(); ++i) update_mean(mean_[i], gradient[i], keep);
+      seen += to - from;
+    }
+  }
+
+  double needed_part_size(double size) const {
+    const arma::mat& mean = mean_[watched_];
+    const double count = parts_.size();
+    double spread = 0;
+    for (const arma::mat& part : parts_) spread += arma::accu(arma::square(part - mean));
+    const double noise = spread / (count * (count - 1));
+    const double needed = std::ceil(size * noise / (noise_ratio_ * noise_ratio_ * arma::dot(mean, mean)));
+    if (!mean.is_finite()) return size;
+    return needed < largest_part_ ? needed : largest_part_;  // also for 0 / 0
+  }
+
+  double noise_ratio_;
+  std::size_t watched_;
+  Parameters mean_;
+  /// Each part's gradient of the watched block.
+  std::vector<arma::mat> parts_;
+  Momentum momentum_;
+  /// In examples.
+  double& part_size_;
+  double smallest_part_;
+  double largest_part_;
+};
+
+}  // namespace
+}  // namespace schatten
+
+SCHATTEN_PLUGIN(schatten::AdaptiveSpectralDescent)
