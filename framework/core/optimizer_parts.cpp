@@ -123,7 +123,7 @@ BlockStep sharp_step(const Options& options, const Block& block, Norm norm) {
   const std::string& method = options.text("sharp");
   if (norm == Norm::spectral &&
       (method == "fast" || (method == "auto" && is_large(block.rows, block.columns)))) {
-    return [](const arma::mat& gradient, arma::mat& step) { sharp(Norm::spectral, gradient, step, -1); };
+    return [](const arma::mat& gradient, arma::mat& step) { fast_spectral_sharp(gradient, step, -1); };
   }
   return [norm](const arma::mat& gradient, arma::mat& step) { sharp(norm, gradient, step, -1); };
 }

@@ -1,6 +1,12 @@
 target_sources(schatten_core PRIVATE
+  factor_kernels.cpp
+  fast_sharp.cpp
+  float_matrix.cpp
+  inverse_root.cpp
   parallel.cpp
   philox_rounds.cpp
   random.cpp
   sharp.cpp
 )
+set_source_files_properties(factor_kernels.cpp fast_sharp.cpp float_matrix.cpp inverse_root.cpp
+                            TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)

@@ -22,6 +22,8 @@ std::string_view name_of(Norm norm);
 double sharp(Norm norm, const arma::mat& g, arma::mat& result, double scale = 1);
 
 /// The spectral sharp in float, on all threads, with the same bits at any thread count.
+/// The dual norm is within 1%, and U V' has a spectral norm below 1.1. A singular pair is within 1% if its
+/// value is above 1e-2 of g's Frobenius norm, and within 10% above 1e-3; below that, pairs fade out.
 double fast_spectral_sharp(const arma::mat& g, arma::mat& result, double scale = 1);
 
 /// Whether a matrix is large enough for approximations in float to repay their error.
