@@ -1,0 +1,90 @@
+// Muon (Jordan et al. 2024) steps along the approximate polar factor of the gradient under Nesterov's
+// momentum:
+//
+//     M = momentum M + (1 - momentum) g        X = (1 - momentum) g + momentum M,  over its Frobenius norm
+//     five times:  A = X'X,  X = X (a + b A + c A^2)
+//     W -= rate X
+//
+// Unlike ssd's, the step does not shrink with the gradient. Vectors are moved by Adam.
+//
+//     {"plugin": "muon", "rate": 0.01, "schedule": "linear"}
+
+#include <algorithm>
+#include <cmath>
+
+#include <schatten/core/plugin.hpp>
+
+#include "matrix_rules.hpp"
+
+namespace schatten::matrix_rules {
+namespace {
+
+constexpr float kA = 3.4445F;
+constexpr float kB = -4.7750F;
+constexpr float kC = 2.0315F;
+
+class PolarStep {
+ public:
+  PolarStep(SavedState& state, const Options& options, const Block& block)
+      : mean_(&state.matrix<float>(block, "mean")),
+        momentum_(options.real("momentum")),
+        rounds_(options.integer("rounds")) {}
+
+  void operator()(const arma::mat& gradient, arma::mat& step) {
+    take_gradient(gradient, x_, *mean_, momentum_);
+    x_ = (1 - momentum_) * x_ + momentum_ * *mean_;
+    const float size = arma::norm(x_, "fro");
+    if (size != 0) x_ /= size;
+    for (std::int64_t round = 0; round < rounds_; ++round) flatten();
+    step_against(x_, step);
+  }
+
+ private:
+  /// One round, with A on the short side.
+  void flatten() {
+    const bool tall = x_.n_rows >= x_.n_cols;
+    const FloatView x = tall ? view(x_) : view(x_).t();
+    symmetric_product(x.t(), x, gram_);
+    symmetric_product(view(gram_), view(gram_), polynomial_);
+    polynomial_ = kB * gram_ + kC * polynomial_;
+    polynomial_.diag() += kA;
+    product(view(tall ? x_ : polynomial_), view(tall ? polynomial_ : x_), next_);
+    x_.swap(next_);
+  }
+
+  arma::fmat* mean_;
+  float momentum_;
+  std::int64_t rounds_;
+  arma::fmat x_, next_, gram_, polynomial_;
+};
+
+class Muon final : public BlockwiseOptimizer {
+ public:
+  static Description describe() {
+    return {"muon",
+            "Steps along the polar factor of the gradient's running mean; Adam on vectors",
+            {Momentum::option(0.95),
+             Option::integer("rounds", "Newton-Schulz rounds").at_least(1).at_most(10).by_default(5)}};
+  }
+
+  Muon(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+    for (const Block& block : context.blocks) {
+      if (is_matrix(block)) {
+        add({"muon", polar_rate(block)}, PolarStep(state(), options, block));
+      } else {
+        add({"adam", kAdamRate}, adam_step(state(), block));
+      }
+    }
+  }
+
+ private:
+  /// Entries then move about as far as under Adam, whose steps are a fifth of its rate on noisy gradients.
+  static double polar_rate(const Block& block) {
+    return 0.2 * kAdamRate * std::sqrt(std::max(block.rows, block.columns));
+  }
+};
+
+}  // namespace
+}  // namespace schatten::matrix_rules
+
+SCHATTEN_PLUGIN(schatten::matrix_rules::Muon)
