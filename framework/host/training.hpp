@@ -71,12 +71,12 @@ struct BlockRule {
 };
 
 /// Each block's rule under these settings, without training. Throws Unsupported if they ask to centre a model
-/// that cannot be centred, and Error if the optimizer's rules do not fit the blocks.
+/// that cannot be centred.
 std::vector<BlockRule> block_rules(const Model& model, const Named<Optimizer>& optimizer,
                                    const TrainingSettings& settings);
 
-/// Owns the parameters, and is the only writer of them. Whatever a plugin throws, and any result of the wrong
-/// shape, becomes an Error that names the plugin.
+/// Owns the parameters, and is the only writer of them. It relies on the registry's guards to check the
+/// shapes of what plugins return, and to put their names on what they throw.
 class Trainer {
  public:
   Trainer(TrainingParts parts, const TrainingSettings& settings, Parameters initial);

@@ -11,15 +11,15 @@ constexpr double kWindow = 2000;
 
 void check_term(const Offset& term, const std::vector<Block>& blocks, const std::vector<Layer>& layers) {
   if (term.weights >= blocks.size() || term.bias >= blocks.size() || term.layer >= layers.size()) {
-    throw Error("one of its offsets names a block or a layer that it does not have");
+    throw Error("one of the model's offsets names a block or a layer that it does not have");
   }
   const Block& weights = blocks[term.weights];
   const Block& bias = blocks[term.bias];
   const std::size_t along = term.layer_indexes_rows ? weights.rows : weights.columns;
   const std::size_t across = term.layer_indexes_rows ? weights.columns : weights.rows;
   if (layers[term.layer].size != along || bias.rows != across || bias.columns != 1) {
-    throw Error("its offset of layer {} does not fit the blocks \"{}\" and \"{}\"", term.layer, weights.name,
-                bias.name);
+    throw Error("the model's offset of layer {} does not fit the blocks \"{}\" and \"{}\"", term.layer,
+                weights.name, bias.name);
   }
 }
 
@@ -60,7 +60,9 @@ void Centring::observe(const States& posterior, std::size_t examples) {
   for (auto& [layer, mean] : means_) {
     if (mean.running == nullptr) continue;
     if (posterior[layer].is<Unset>()) {
-      throw Error("it leaves layer {} without values, which centring needs; set \"center\": false", layer);
+      throw Error(
+          "the posterior sampler leaves layer {} without values, which centring needs; set \"center\": false",
+          layer);
     }
     batch_mean_.assign(mean.offset.n_elem, 0);
     for (std::size_t row = 0; row < posterior.rows(); ++row) {

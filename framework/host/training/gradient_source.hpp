@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include <schatten/core/optimizer_parts.hpp>
 #include <schatten/host/training.hpp>
@@ -24,15 +23,11 @@ class GradientSource final : public Gradients {
   std::uint64_t examples_drawn() const { return position_; }
 
  private:
-  void check_states(const States& states) const;
-  void add_gradient(const States& states, double scale);
   void check_and_clear();
 
   const TrainingParts& parts_;
   const Parameters& parameters_;
   Centring* centring_;
-  std::vector<Block> blocks_;
-  std::vector<Layer> layers_;
   ExampleStream stream_;
   double& position_;
   Momentum momentum_;

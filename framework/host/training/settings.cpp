@@ -3,7 +3,6 @@
 
 #include <schatten/core/optimizer_parts.hpp>
 #include <schatten/host/training.hpp>
-#include <schatten/host/training/blame.hpp>
 #include <schatten/host/training/schedule.hpp>
 
 namespace schatten {
@@ -31,17 +30,13 @@ bool declares(const std::vector<Option>& options, const std::string& name) {
 }
 
 std::vector<Rule> checked_rules(const Named<Optimizer>& optimizer, const std::vector<Block>& blocks) {
-  return training::blame("optimizer", optimizer.name, [&] {
-    std::vector<Rule> rules = optimizer.instance->rules();
-    if (rules.size() != blocks.size()) {
-      throw Error("it gives {} rules; expected one for each of {} blocks", rules.size(), blocks.size());
-    }
-    for (std::size_t i = 0; i < rules.size(); ++i) {
-      if (std::isfinite(rules[i].rate) && rules[i].rate >= 0) continue;
-      throw Error("its rate for the block \"{}\" is {}", blocks[i].name, rules[i].rate);
-    }
-    return rules;
-  });
+  std::vector<Rule> rules = optimizer.instance->rules();
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (std::isfinite(rules.at(i).rate) && rules[i].rate >= 0) continue;
+    throw Error(R"(optimizer "{}": its rate for the block "{}" is {})", optimizer.name, blocks[i].name,
+                rules[i].rate);
+  }
+  return rules;
 }
 
 }  // namespace

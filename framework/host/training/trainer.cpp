@@ -3,15 +3,12 @@
 #include <optional>
 
 #include <schatten/host/training.hpp>
-#include <schatten/host/training/blame.hpp>
 #include <schatten/host/training/gradient_source.hpp>
 #include <schatten/host/training/range.hpp>
 #include <schatten/host/training/schedule.hpp>
 
 namespace schatten {
 namespace {
-
-using training::blame;
 
 const training::Schedule& find_schedule(const std::string& name) {
   std::vector<std::string> names;
@@ -51,9 +48,10 @@ class Trainer::Loop {
         step(zeros_like(blocks)),
         updates(state.number("updates")),
         last_batch(state.number("last_batch")),
-        centring(settings.center ? make_centring() : nullptr),
+        centring(settings.center
+                     ? std::make_unique<training::Centring>(parts.model, parts.data.summary(), state)
+                     : nullptr),
         gradients(parts, parameters, centring.get(), settings.momentum, state) {
-    blame("model", parts.model_name, [&] { training::check_shapes("starting point", parameters, blocks); });
     if (parts.data.summary().rows == 0) throw InputError("there are no examples to train on");
     if (!parts.posterior_sampler.instance || (!parts.model.normalized() && !parts.model_sampler.instance)) {
       throw Error("a phase of the model \"{}\" has no sampler", parts.model_name);
@@ -62,10 +60,7 @@ class Trainer::Loop {
 
   bool update(double fraction_done) {
     const std::uint64_t drawn_before = gradients.examples_drawn();
-    blame("optimizer", parts.optimizer.name, [&] {
-      parts.optimizer.instance->step(gradients, parameters, step);
-      training::check_shapes("step", step, blocks);
-    });
+    parts.optimizer.instance->step(gradients, parameters, step);
     const bool gradients_finite = gradients.finish_update();
     last_batch = gradients.examples_drawn() - drawn_before;
     ++updates;
@@ -78,13 +73,13 @@ class Trainer::Loop {
     return true;
   }
 
-  /// Calls visit(prefix, kind, plugin) for each distinct plugin that may have state.
+  /// Calls visit(prefix, plugin) for each distinct plugin that may have state.
   template <class Visit>
   void for_each_plugin(const Visit& visit) const {
-    visit("optimizer/", "optimizer", parts.optimizer);
-    visit("posterior_sampler/", "sampler", parts.posterior_sampler);
+    visit("optimizer/", *parts.optimizer.instance);
+    visit("posterior_sampler/", *parts.posterior_sampler.instance);
     if (parts.model.normalized() || parts.model_sampler.instance == parts.posterior_sampler.instance) return;
-    visit("model_sampler/", "sampler", parts.model_sampler);
+    visit("model_sampler/", *parts.model_sampler.instance);
   }
 
   TrainingParts parts;
@@ -104,12 +99,6 @@ class Trainer::Loop {
   training::GradientSource gradients;
 
  private:
-  std::unique_ptr<training::Centring> make_centring() {
-    return blame("model", parts.model_name, [&] {
-      return std::make_unique<training::Centring>(parts.model, parts.data.summary(), state);
-    });
-  }
-
   /// x += rate (step - penalty x), in one pass. For centring, that pass leaves the move in `step`.
   bool apply(double factor) {
     bool finite = true;
@@ -154,9 +143,8 @@ NamedArrays Trainer::save() const {
     arrays["iterate/" + name] = matrix_to_array(loop_->parameters[i]);
     if (!loop_->average.empty()) arrays["average/" + name] = matrix_to_array(loop_->average[i]);
   }
-  loop_->for_each_plugin([&](const std::string& prefix, std::string_view kind, const auto& plugin) {
-    add_under(prefix, blame(kind, plugin.name, [&] { return plugin.instance->save(); }), arrays);
-  });
+  loop_->for_each_plugin(
+      [&](const std::string& prefix, const auto& plugin) { add_under(prefix, plugin.save(), arrays); });
   return arrays;
 }
 
@@ -167,9 +155,8 @@ void Trainer::restore(const NamedArrays& state) {
     restore_matrix(state, "iterate/" + name, loop_->parameters[i]);
     if (!loop_->average.empty()) restore_matrix(state, "average/" + name, loop_->average[i]);
   }
-  loop_->for_each_plugin([&](const std::string& prefix, std::string_view kind, const auto& plugin) {
-    blame(kind, plugin.name, [&] { plugin.instance->restore(part_under(prefix, state)); });
-  });
+  loop_->for_each_plugin(
+      [&](const std::string& prefix, auto& plugin) { plugin.restore(part_under(prefix, state)); });
 }
 
 }  // namespace schatten
