@@ -1,0 +1,37 @@
+add_library(schatten_data STATIC
+  columns.cpp
+  conversion.cpp
+  dataset.cpp
+  files.cpp
+  inspection.cpp
+  npz.cpp
+  png.cpp
+  preprocessing.cpp
+  request.cpp
+  sources.cpp
+  readers/arrays.cpp
+  readers/corpora.cpp
+  readers/documents.cpp
+  readers/elements.cpp
+  readers/formats.cpp
+  readers/input.cpp
+  readers/layout.cpp
+  readers/limits.cpp
+  readers/matlab.cpp
+  readers/matlab_hdf5.cpp
+  readers/matrix.cpp
+  readers/npy.cpp
+  readers/numpy.cpp
+  readers/records.cpp
+  readers/sparse_builder.cpp
+  readers/table.cpp
+  readers/tokens.cpp
+  readers/unicode.cpp
+  readers/values.cpp
+  readers/words.cpp
+  readers/zip.cpp
+)
+add_library(Schatten::data ALIAS schatten_data)
+target_link_libraries(schatten_data PUBLIC Schatten::core
+                      PRIVATE nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::Matio PkgConfig::XXHash
+                              PkgConfig::Zip)

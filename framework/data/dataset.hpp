@@ -8,6 +8,7 @@
 
 #include <schatten/core/examples.hpp>
 #include <schatten/data/preprocessing.hpp>
+#include <schatten/data/remarks.hpp>
 #include <schatten/data/request.hpp>
 
 namespace schatten {
@@ -27,14 +28,6 @@ struct Split {
 
   /// One value per example, spread out to one per input row, with NaN for a row that was left out.
   std::vector<double> per_input_row(std::span<const double> values) const;
-};
-
-/// What a user should be told. The library never prints.
-struct Remarks {
-  /// What was understood: a header skipped, spins recoded.
-  std::vector<std::string> notes;
-  /// What may not be as the user meant: another possible reading, rows left out.
-  std::vector<std::string> warnings;
 };
 
 struct Dataset {

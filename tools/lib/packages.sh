@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ ninja-build pkg-config
   libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhwy-dev libmatio-dev
-  libopenblas-pthread-dev libpng-dev libtbb-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 )
 TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 python3-numpy python3-pytest python3-scipy)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)

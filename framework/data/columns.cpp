@@ -1,0 +1,248 @@
+// What each column means, settled once for all the files of a data set.
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include <schatten/data/readers/limits.hpp>
+#include <schatten/data/readers/sparse_builder.hpp>
+#include <schatten/data/readers/tokens.hpp>
+#include <schatten/data/readers/unicode.hpp>
+#include <schatten/data/readers/words.hpp>
+#include <schatten/data/sources.hpp>
+
+namespace schatten::readers {
+namespace {
+
+using Width = Matrix::Width;
+using Words = std::vector<std::string>;
+
+std::set<std::string> stop_words(const Options& options, const std::filesystem::path& base) {
+  const std::string& named = options.text("stop_words");
+  if (named == "none") return {};
+  Remarks unimportant;
+  std::set<std::string> words;
+  for (const std::string& line :
+       named == "english" ? english_stop_words() : read_word_list(find_data(named, base), unimportant)) {
+    std::string_view rest = line;
+    for (std::string word; !is_comment(line) && take_word(rest, word);) words.insert(word);
+  }
+  return words;
+}
+
+/// The most frequent words, and among equals the first in the order of their bytes.
+Words choose_vocabulary(const Source& source, const std::vector<std::size_t>& rows, const Options& options,
+                        const std::filesystem::path& base, Remarks& remarks) {
+  const Matrix& text = source.matrix;
+  std::vector<std::int64_t> totals(text.columns());
+  std::vector<std::int64_t> documents(text.columns());
+  for (const std::size_t row : rows) {
+    for (const auto [word, count] : (*text.sparse())[row]) {
+      totals[word] += count;
+      ++documents[word];
+    }
+  }
+  const std::set<std::string> stopped = stop_words(options, base);
+  const std::int64_t least_documents = options.integer("min_documents");
+  std::vector<std::pair<std::int64_t, std::string_view>> ranked;
+  for (std::size_t column = 0; column < totals.size(); ++column) {
+    const std::string& word = text.names[column];
+    if (documents[column] >= least_documents && is_meaningful(word) && !stopped.contains(word)) {
+      ranked.emplace_back(-totals[column], word);
+    }
+  }
+  if (ranked.empty()) {
+    throw InputError("{}: no word is left for a vocabulary; see data.stop_words and data.min_documents",
+                     source.name);
+  }
+  std::ranges::sort(ranked);
+  Words words(std::min<std::size_t>(ranked.size(), options.integer("vocabulary_size")));
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = ranked[i].second;
+  remarks.note("{}: the vocabulary has {} of the {} that qualify (data.vocabulary_size, data.stop_words)",
+               source.name, words.size(), counted(ranked.size(), "word"));
+  return words;
+}
+
+void count_in_vocabulary(Source& source, const Words& vocabulary, Remarks& remarks) {
+  if (vocabulary.empty()) {
+    throw InputError(
+        "{}: this is raw text, and the training data has no vocabulary; name one with data.vocabulary",
+        source.name);
+  }
+  std::unordered_map<std::string, std::size_t> columns;
+  for (std::size_t column = 0; column < vocabulary.size(); ++column) {
+    columns.try_emplace(lower_case(vocabulary[column]), column);
+  }
+  Matrix& text = source.matrix;
+  std::vector<std::optional<std::size_t>> column_of(text.columns());
+  for (std::size_t own = 0; own < column_of.size(); ++own) {
+    if (const auto found = columns.find(text.names[own]); found != columns.end())
+      column_of[own] = found->second;
+  }
+  SparseBuilder builder;
+  std::size_t kept = 0;
+  std::size_t total = 0;
+  for (std::size_t row = 0; row < text.rows(); ++row) {
+    for (const auto [word, count] : (*text.sparse())[row]) {
+      total += count;
+      if (!column_of[word]) continue;
+      kept += count;
+      builder.add(row, *column_of[word], count);
+    }
+  }
+  remarks.note("{}: {} of its {} are in the vocabulary", source.name, kept, counted(total, "word"));
+  Matrix counts = std::move(builder).finish(text.rows(), vocabulary.size());
+  counts.format = text.format;
+  counts.lines = std::move(text.lines);
+  text = std::move(counts);
+}
+
+/// svmlight counts from 1, but many programs write it from 0.
+void settle_index_base(std::vector<Source>& sources, std::size_t known_width, Preprocessing& record,
+                       Remarks& remarks) {
+  const auto is_open = [](const Source& one) { return one.matrix.format == "svmlight" && !one.matrix.spins; };
+  const auto first = std::ranges::find_if(sources, is_open);
+  if (first == sources.end()) return;
+  const auto settled =
+      std::ranges::find_if(sources, [&](const Source& one) { return is_open(one) && one.matrix.index_base; });
+  int base = 1;
+  if (const auto trained = record.options.find("index_base"); trained != record.options.end()) {
+    base = static_cast<int>(std::get<std::int64_t>(trained->second));
+    if (base == 1 && first->matrix.index_base == 0 && !first->options.has("index_base")) {
+      const auto zero = first->matrix.find([](const Cell& cell) { return cell.column == 0; });
+      throw InputError("{}: {}: the model's ids start at 1; if this file's start at 0, set data.index_base=0",
+                       first->name, zero ? first->matrix.place(*zero) : "id 0");
+    }
+  } else if (settled != sources.end()) {
+    base = *settled->matrix.index_base;
+    if (base == 0 && !settled->options.has("index_base")) {
+      const std::string text =
+          settled->name + ": it has the id 0, so ids count from 0 in every split (data.index_base)";
+      (settled == first ? remarks.notes : remarks.warnings).push_back(text);
+    }
+  } else if (std::ranges::none_of(sources, [&](const Source& one) {
+               return is_open(one) && one.matrix.columns() > known_width && known_width > 0;
+             })) {
+    const std::string text =
+        first->name + ": no id is 0, so ids count from 1; if they do not, set data.index_base=0";
+    (known_width == 0 ? remarks.notes : remarks.warnings).push_back(text);
+  }
+  for (Source& source : sources) {
+    if (is_open(source) && !source.matrix.index_base) source.matrix.set_index_base(base);
+  }
+  record.options["index_base"] = std::int64_t{*first->matrix.index_base};
+}
+
+/// `owner` says what has that width, and `fix` how to change it.
+void fit_width(Source& source, std::size_t width, const std::string& owner, const std::string& fix,
+               Remarks& remarks) {
+  Matrix& matrix = source.matrix;
+  if (matrix.columns() == width) return;
+  if (matrix.width == Width::fixed) {
+    const bool fits_transposed = matrix.shape.size() == 2 && matrix.rows() == width;
+    throw InputError("{}: it has {} and {} has {}; {}", source.name, counted(matrix.columns(), "column"),
+                     owner, width,
+                     fits_transposed ? "if it has one example per column, set data.transpose=true"
+                     : matrix.columns() == width + 1 ? "if one is a label, name it with data.label_column"
+                                                     : "check that these belong together");
+  }
+  const auto is_outside = [&](const Cell& cell) { return cell.column >= width; };
+  std::optional<Cell> outside = matrix.columns() > width ? matrix.find(is_outside) : std::nullopt;
+  if (outside && outside->line == 0 && matrix.widest) outside = matrix.widest;
+  if (outside) {
+    const int base = matrix.index_base.value_or(0);
+    throw InputError("{}: {}: this word is outside {}, which has the ids {} to {}; {}{}", source.name,
+                     matrix.place(*outside), owner, base, width + base - 1, fix,
+                     base == 0 && outside->column == width ? ", or check data.index_base" : "");
+  }
+  if (matrix.width == Width::declared) {
+    remarks.warn("{}: its header gives {} columns, and it was read with the {} of {}", source.name,
+                 matrix.columns(), width, owner);
+  }
+  matrix.shape[1] = width;
+}
+
+void compare_names(const Source& source, const Words& expected, Remarks& remarks) {
+  const Words& names = source.matrix.names;
+  if (names.size() != expected.size() || names == expected) return;
+  const auto [own, other] = std::ranges::mismatch(names, expected);
+  remarks.warn(
+      "{}: it has the column {} where the training data has {}; columns are matched by place, not by name",
+      source.name, shown(*own), shown(*other));
+}
+
+void fit_vocabulary(Preprocessing& record, const std::string& file, Remarks& remarks) {
+  Words& words = record.vocabulary;
+  if (words.size() < record.columns) {
+    throw InputError("{}: it has {} and the data has {} columns; check that these belong together", file,
+                     counted(words.size(), "word"), record.columns);
+  }
+  if (words.size() > record.columns) {
+    remarks.warn("{}: it has {} words and the data has {} columns; those from {} on are not used", file,
+                 words.size(), record.columns, shown(words[record.columns]));
+    words.resize(record.columns);
+  }
+}
+
+void settle_image_shape(const Matrix& first, const Options& options, Preprocessing& record) {
+  if (record.image_shape.empty()) record.image_shape = first.image_shape();
+  if (!options.has("image_shape")) return;
+  const std::vector<std::int64_t>& sizes = options.integers("image_shape");
+  record.image_shape.assign(sizes.begin(), sizes.end());
+  if (sizes.size() != 2 || element_count(record.image_shape) != record.columns) {
+    throw InputError("data.image_shape is {}; expected [height, width] with a product of {}",
+                     to_text(options.values().at("image_shape")), record.columns);
+  }
+}
+
+}  // namespace
+
+void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>& training_rows,
+                   const Options& options, const std::filesystem::path& base, Preprocessing& record,
+                   Remarks& remarks) {
+  const Matrix& first = sources[0].matrix;
+  const bool is_trained = record.columns > 0;
+  const std::string word_file =
+      options.has("vocabulary") ? find_data(options.text("vocabulary"), base).string() : "";
+  if (!word_file.empty()) {
+    record.vocabulary = read_word_list(word_file, remarks);
+  } else if (!is_trained && first.width == Width::own_words) {
+    record.vocabulary = choose_vocabulary(sources[0], training_rows, options, base, remarks);
+  } else if (!is_trained) {
+    record.vocabulary = first.names;
+  }
+  for (Source& source : sources) {
+    if (source.matrix.width == Width::own_words) count_in_vocabulary(source, record.vocabulary, remarks);
+  }
+
+  std::string owner = "the training data";
+  std::string fix = "make room for it with data.columns or data.vocabulary";
+  if (is_trained) {
+    owner = "the model";
+    fix = "remove it, or train with a larger data.columns";
+  } else if (options.has("columns")) {
+    record.columns = options.integer("columns");
+    owner = "data.columns";
+    fix = "raise that";
+  } else if (!word_file.empty() &&
+             (first.width == Width::largest_id ||
+              (first.width == Width::declared && first.columns() > record.vocabulary.size()))) {
+    record.columns = record.vocabulary.size();
+    owner = "the vocabulary " + word_file;
+    fix = "check that these belong together";
+  }
+  settle_index_base(sources, record.columns, record, remarks);
+  if (record.columns == 0) record.columns = first.columns();
+  if (record.columns == 0) throw InputError("{}: it holds no words", sources[0].name);
+  for (Source& source : sources) {
+    fit_width(source, record.columns, owner, fix, remarks);
+    if (word_file.empty()) compare_names(source, record.vocabulary, remarks);
+  }
+  if (!word_file.empty()) {
+    fit_vocabulary(record, word_file, remarks);
+  } else if (record.vocabulary.size() != record.columns) {
+    record.vocabulary.clear();
+  }
+  settle_image_shape(first, options, record);
+}
+
+}  // namespace schatten::readers

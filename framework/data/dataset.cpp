@@ -1,0 +1,255 @@
+#include <schatten/data/dataset.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <schatten/data/conversion.hpp>
+#include <schatten/data/files.hpp>
+#include <schatten/data/readers/sparse_builder.hpp>
+#include <schatten/data/readers/tokens.hpp>
+#include <schatten/numerics/random.hpp>
+
+namespace schatten {
+namespace {
+
+using namespace readers;
+using RowList = std::vector<std::size_t>;
+
+/// What new data always inherits, and how the training file was laid out, which new files may share.
+constexpr std::array kTreatment{"binarize", "maximum", "seed", "damping"};
+constexpr std::array kLayout{"label_column", "text_column", "transpose", "decimal", "header", "index_column"};
+
+OptionValues pick(const OptionValues& values, std::span<const char* const> names) {
+  OptionValues picked;
+  for (const char* name : names) {
+    const auto entry = values.find(name);
+    if (entry != values.end() && !std::holds_alternative<std::monostate>(entry->second))
+      picked.insert(*entry);
+  }
+  return picked;
+}
+
+std::string checksum_of_examples(const Examples& examples) {
+  Checksum checksum;
+  checksum.add(examples.is<Bits>() ? "bits" : "counts").add(examples.columns());
+  if (examples.is<Bits>()) return checksum.add(bytes_of(examples.as<Bits>().values())).digest();
+  const auto& counts = examples.as<Counts>();
+  for (std::size_t row = 0; row < counts.rows(); ++row)
+    checksum.add(counts[row].size()).add(bytes_of(counts[row]));
+  return checksum.digest();
+}
+
+/// Some rows of one source, and the split that they become.
+struct Part {
+  std::size_t source;
+  RowList rows;
+  std::string origin;
+  Split* split;
+};
+
+class Assembler {
+ public:
+  Assembler(const DataRequest& request, Options options, Preprocessing record, Remarks remarks)
+      : request_(request), options_(std::move(options)) {
+    dataset_.preprocessing = std::move(record);
+    dataset_.remarks = std::move(remarks);
+  }
+
+  Dataset assemble(Source train) && {
+    Preprocessing& record = dataset_.preprocessing;
+    if (record.columns == 0) remember(train);
+    sources_.push_back(std::move(train));
+    divide();
+    align_columns(sources_, parts_.back().rows, options_, request_.base, record, dataset_.remarks);
+    std::vector<Binarizer> binarizers;
+    for (const Source& source : sources_) {
+      if (is_binary()) {
+        binarizers.emplace_back(source, options_, dataset_.remarks);
+      } else {
+        require_counts(source);
+      }
+    }
+    for (Part& part : parts_) {
+      const bool is_train = part.split == &dataset_.train;
+      Source& source = sources_[part.source];
+      part.split->input_row_count = source.matrix.rows();
+      Examples examples = is_binary() ? Examples(binarizers[part.source].bits(source.matrix, part.rows))
+                                      : Examples(documents(part, is_train || part.source > 0));
+      part.split->origin = part.origin;
+      part.split->input_rows = part.rows;
+      part.split->checksum = checksum_of_examples(examples);
+      if (is_train && !(is_binary() && binarizers[0].is_dynamic())) {
+        const auto fixed = std::make_shared<const FixedExamples>(std::move(examples));
+        dataset_.source = fixed;
+        part.split->examples = {fixed, &fixed->examples()};
+        continue;
+      }
+      part.split->examples = std::make_shared<const Examples>(std::move(examples));
+      if (is_train) {
+        dataset_.source =
+            binarizers[0].dynamic_source(std::move(source.matrix), part.rows, part.split->checksum);
+      }
+    }
+    return std::move(dataset_);
+  }
+
+ private:
+  bool is_binary() const { return dataset_.preprocessing.units == Units::binary; }
+
+  void remember(const Source& train) {
+    Preprocessing& record = dataset_.preprocessing;
+    record.spins = train.matrix.spins;
+    record.options = pick(options_.values(), kTreatment);
+    record.options.merge(pick(train.options.values(), kLayout));
+    if (train.matrix.format == "documents") record.options["format"] = train.matrix.format;
+    if (is_binary() ? options_.text("damping") != "none" : options_.has("binarize")) {
+      dataset_.remarks.note("data.{} has no effect on a model of {}", is_binary() ? "damping" : "binarize",
+                            is_binary() ? "binary units" : "counts");
+    }
+  }
+
+  /// Leaves the training part last, so that it may use up the source that fractions share with it. The test
+  /// rows are drawn first: they stay the same whatever the validation fraction.
+  void divide() {
+    const std::string name = sources_[0].name;
+    const std::size_t total = sources_[0].matrix.rows();
+    RowList shuffled;
+    std::size_t taken = 0;
+    const auto sorted = [&](std::size_t begin, std::size_t end) {
+      RowList rows(shuffled.begin() + begin, shuffled.begin() + end);
+      std::ranges::sort(rows);
+      return rows;
+    };
+    for (const auto& [wanted, split] :
+         {std::pair{&request_.test, &dataset_.test}, {&request_.validation, &dataset_.validation}}) {
+      if (const auto* file = std::get_if<SplitRequest>(wanted)) {
+        const Source& source =
+            sources_.emplace_back(read_source(*file, options_, request_.base, is_binary(), dataset_.remarks));
+        parts_.push_back(
+            {sources_.size() - 1, all_rows(source.matrix.rows()), source.name, &split->emplace()});
+      } else if (const auto* fraction = std::get_if<double>(wanted)) {
+        if (!(*fraction > 0 && *fraction < 1))
+          throw InputError("data: the fraction {} is not between 0 and 1", *fraction);
+        const std::size_t count = std::max<std::size_t>(std::llround(*fraction * total), 1);
+        if (taken + count >= total) {
+          throw InputError(
+              "{}: holding out {} of its {} leaves none to train on; lower data.validation or data.test",
+              name, taken + count, counted(total, "row"));
+        }
+        if (taken == 0)
+          shuffled = random_subset(total, total, Stream(options_.integer("seed"), "held-out rows"));
+        parts_.push_back({0, sorted(taken, taken + count), fmt::format("{:g}% of {}", 100 * *fraction, name),
+                          &split->emplace()});
+        taken += count;
+      }
+    }
+    parts_.push_back({0, taken == 0 ? all_rows(total) : sorted(taken, total), name, &dataset_.train});
+  }
+
+  Counts documents(Part& part, bool is_last_use) {
+    const RowList offered = part.rows;
+    Counts counts =
+        to_counts(sources_[part.source], part.rows, options_.text("damping") == "log", is_last_use);
+    if (part.rows.empty()) throw InputError("{}: every document is empty", part.origin);
+    if (part.rows.size() < offered.size()) {
+      const std::size_t first = *std::ranges::mismatch(offered, part.rows).in1;
+      const RowList& lines = sources_[part.source].matrix.lines;
+      dataset_.remarks.warn("{}: left out {} of {} (the first at {} {})", part.origin,
+                            counted(offered.size() - part.rows.size(), "empty document"), offered.size(),
+                            lines.empty() ? "row" : "line", lines.empty() ? first + 1 : lines[first]);
+    }
+    return counts;
+  }
+
+  const DataRequest& request_;
+  Options options_;
+  Dataset dataset_;
+  std::vector<Source> sources_;
+  std::vector<Part> parts_;
+};
+
+Matrix to_matrix(const Examples& examples) {
+  if (examples.is<Bits>()) {
+    Values values;
+    values.append(examples.as<Bits>().values());
+    return {.shape = {examples.rows(), examples.columns()}, .content = std::move(values)};
+  }
+  SparseBuilder builder;
+  for (std::size_t row = 0; row < examples.rows(); ++row) {
+    for (const auto [word, count] : examples.as<Counts>()[row]) builder.add(row, word, count);
+  }
+  return std::move(builder).finish(examples.rows(), examples.columns());
+}
+
+/// Reads the file laid out as the training file was if that fits the model, and otherwise as it stands.
+Source read_like_training(const DataRequest& request, const Preprocessing& trained, Remarks& remarks) {
+  const auto read = [&](OptionValues inherited, Remarks& own) {
+    inherited.merge(pick(trained.options, kTreatment));
+    return read_source(request.train, resolved_options(request, inherited), request.base,
+                       trained.units == Units::binary, own);
+  };
+  const auto attempt = [&](const OptionValues& inherited) -> std::optional<Source> {
+    // A pipe can be read only once.
+    const auto* file = std::get_if<std::string>(&request.train.options.at("file"));
+    if (inherited.empty() || file == nullptr || !is_regular_file(find_data(*file, request.base)))
+      return std::nullopt;
+    try {
+      Remarks own;
+      Source source = read(inherited, own);
+      if (source.matrix.width != Matrix::Width::own_words && source.matrix.columns() != trained.columns)
+        return std::nullopt;
+      for (const auto& [name, value] : inherited)
+        own.note("{}: read with {} = {}, as in training", source.name, name, to_text(value));
+      remarks = std::move(own);
+      return source;
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  };
+  if (auto source = attempt(pick(trained.options, kLayout))) return std::move(*source);
+  try {
+    return read({}, remarks);
+  } catch (const InputError&) {
+    // One short line is not recognised as raw text by itself.
+    const bool came_as_lines = !trained.options.contains("text_column");
+    if (auto source = attempt(came_as_lines ? pick(trained.options, std::array{"format"}) : OptionValues()))
+      return std::move(*source);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::vector<double> Split::per_input_row(std::span<const double> values) const {
+  if (values.size() != input_rows.size())
+    throw Error("{} values for {} examples", values.size(), input_rows.size());
+  std::vector<double> spread(input_row_count, std::numeric_limits<double>::quiet_NaN());
+  for (std::size_t i = 0; i < values.size(); ++i) spread[input_rows[i]] = values[i];
+  return spread;
+}
+
+Dataset load_dataset(const DataRequest& request, Units units) {
+  Options options = resolved_options(request);
+  Remarks remarks;
+  Source train = read_source(request.train, options, request.base, units == Units::binary, remarks);
+  return Assembler(request, std::move(options), {.units = units}, std::move(remarks))
+      .assemble(std::move(train));
+}
+
+Dataset make_dataset(Examples examples, const DataRequest& request) {
+  const Units units = examples.is<Counts>() ? Units::counts : Units::binary;
+  const Options options = resolved_options(request);
+  Source train{"synthetic data", to_matrix(std::exchange(examples, {})), options};
+  return Assembler(request, options, {.units = units}, {}).assemble(std::move(train));
+}
+
+Dataset load_for_model(const DataRequest& request, const Preprocessing& trained) {
+  Remarks remarks;
+  Source source = read_like_training(request, trained, remarks);
+  return Assembler(request, resolved_options(request, pick(trained.options, kTreatment)), trained,
+                   std::move(remarks))
+      .assemble(std::move(source));
+}
+
+}  // namespace schatten

@@ -1,0 +1,119 @@
+#include <schatten/data/files.hpp>
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <random>
+
+#include <schatten/core/errors.hpp>
+#include <schatten/data/readers/input.hpp>
+
+namespace schatten {
+
+namespace fs = std::filesystem;
+
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+  std::error_code error;
+  if (fs::exists(path_, error) && !fs::is_regular_file(path_, error)) {
+    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    if (fs::is_symlink(path_, error) && fs::exists(path_, error)) path_ = fs::canonical(path_);
+    error.clear();
+    if (path_.has_parent_path()) fs::create_directories(path_.parent_path(), error);
+    if (error) fail(error.value());
+    // Process ids repeat across the machines that share a folder.
+    temporary_ = path_.parent_path() / fmt::format(".{}-{:08x}.tmp", ::getpid(), std::random_device()());
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) fail(errno);
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::fail(int code) const {
+  const bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  throw Error("cannot write {}: {}{}", path_.string(), std::strerror(code),
+              is_full ? "; free some space or choose another folder, then run the command again" : "");
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail(errno);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void AtomicFile::commit() {
+  if (!temporary_.empty() && ::fsync(descriptor_) != 0) fail(errno);
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
+  if (temporary_.empty()) return;
+  if (::rename(temporary_.c_str(), path_.c_str()) != 0) fail(errno);
+  temporary_.clear();
+  // Not every file system can sync a folder, and the file is whole either way.
+  const int folder =
+      ::open(path_.has_parent_path() ? path_.parent_path().c_str() : ".", O_RDONLY | O_CLOEXEC);
+  if (folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
+}
+
+void write_atomically(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+std::string read_file(const fs::path& path) {
+  return readers::naming(path.string(), [&] { return readers::Input::open(path).rest(); });
+}
+
+struct Checksum::State {
+  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash{XXH3_createState(), XXH3_freeState};
+};
+
+Checksum::Checksum() : state_(std::make_unique<State>()) { XXH3_128bits_reset(state_->hash.get()); }
+Checksum::~Checksum() = default;
+
+Checksum& Checksum::add(std::string_view bytes) {
+  XXH3_128bits_update(state_->hash.get(), bytes.data(), bytes.size());
+  return *this;
+}
+
+Checksum& Checksum::add(std::uint64_t number) { return add(bytes_of<std::uint64_t>({&number, 1})); }
+
+std::string Checksum::digest() const {
+  const XXH128_hash_t hash = XXH3_128bits_digest(state_->hash.get());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string checksum_of(std::string_view bytes) { return Checksum().add(bytes).digest(); }
+
+std::string checksum_of_file(const fs::path& path) {
+  Checksum checksum;
+  readers::naming(path.string(), [&] {
+    readers::Input::open(path).drain([&](std::string_view bytes) { checksum.add(bytes); });
+  });
+  return checksum.digest();
+}
+
+std::string csv_cell(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string_view::npos &&
+                          std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
+  const bool needs_quotes = text.find_first_of(",;\"\t\r\n") != std::string_view::npos ||
+                            text.starts_with(' ') || text.ends_with(' ');
+  std::string cell = is_formula ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return needs_quotes ? '"' + cell + '"' : cell;
+}
+
+}  // namespace schatten

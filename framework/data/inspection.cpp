@@ -1,0 +1,109 @@
+#include <schatten/data/inspection.hpp>
+
+#include <algorithm>
+
+#include <schatten/data/conversion.hpp>
+#include <schatten/data/files.hpp>
+#include <schatten/data/readers/npy.hpp>
+
+namespace schatten {
+namespace {
+
+using namespace readers;
+
+void binarize(Source& source, const Options& options, Remarks& remarks) {
+  Matrix& matrix = source.matrix;
+  const Bits bits = Binarizer(source, options, remarks).bits(matrix, all_rows(matrix.rows()));
+  matrix.content.emplace<Values>().append(bits.values());
+}
+
+void damp(Source& source) {
+  require_counts(source);
+  Matrix& matrix = source.matrix;
+  if (SparseRows* sparse = matrix.sparse()) {
+    for (WordCount& entry : sparse->entries)
+      entry.count = static_cast<std::uint32_t>(damped(sparse->value(entry)));
+    sparse->reals.clear();
+  } else {
+    matrix.transform_to_dense(damped);
+  }
+}
+
+std::size_t count_empty_rows(const Matrix& matrix) {
+  std::size_t count = 0;
+  std::vector<double> values(matrix.sparse() == nullptr ? matrix.columns() : 0);
+  for (std::size_t row = 0; row < matrix.rows(); ++row) {
+    if (const SparseRows* sparse = matrix.sparse()) {
+      count += (*sparse)[row].empty() ? 1 : 0;
+    } else {
+      matrix.copy_row(row, values);
+      count += std::ranges::all_of(values, [](double value) { return value == 0; }) ? 1 : 0;
+    }
+  }
+  return count;
+}
+
+template <class T>
+void write_as(const Matrix& matrix, const std::filesystem::path& path) {
+  const double bytes = 1.0 * matrix.rows() * matrix.columns() * sizeof(T);
+  std::error_code unknown;
+  const auto space = std::filesystem::space(absolute(path).parent_path(), unknown);
+  if (!unknown && bytes > std::max<double>(space.available, 1e9)) {
+    throw Error("cannot write {}: the dense matrix takes {:.3g} GB, more than is free", path.string(),
+                bytes / 1e9);
+  }
+  AtomicFile file(path);
+  file.write(npy_header(npy_type<T>(), std::array{matrix.rows(), matrix.columns()}));
+  std::vector<double> values(matrix.columns());
+  std::vector<T> pending;
+  for (std::size_t row = 0; row < matrix.rows(); ++row) {
+    matrix.copy_row(row, values);
+    pending.insert(pending.end(), values.begin(), values.end());
+    if (pending.size() < 1 << 20 && row + 1 < matrix.rows()) continue;
+    file.write(bytes_of<T>(pending));
+    pending.clear();
+  }
+  file.commit();
+}
+
+}  // namespace
+
+Inspection inspect_data(const DataRequest& request, const std::filesystem::path& npy) {
+  const Options options = resolved_options(request);
+  Inspection result{};
+  std::vector<Source> sources;
+  sources.push_back(read_source(request.train, options, request.base, true, result.remarks));
+  Source& source = sources[0];
+  const Matrix& matrix = source.matrix;
+  align_columns(sources, all_rows(matrix.rows()), options, request.base, result.preprocessing,
+                result.remarks);
+  if (options.has("binarize")) {
+    binarize(source, options, result.remarks);
+  } else if (options.text("damping") == "log") {
+    damp(source);
+  }
+  const Statistics found = matrix.statistics();
+  result.file = source.name;
+  result.format = matrix.format;
+  result.variable = matrix.variable;
+  result.rows = matrix.rows();
+  result.kind = found.is_binary ? "binary" : found.is_counts ? "counts" : "real";
+  result.sum = found.sum;
+  result.lowest = found.lowest;
+  result.highest = found.highest;
+  result.nonzeros = found.nonzeros;
+  result.empty_rows = count_empty_rows(matrix);
+  result.index_base = matrix.index_base;
+  result.preprocessing.spins = matrix.spins;
+  if (npy.empty()) return result;
+  if (!found.is_counts) {
+    write_as<double>(matrix, npy);
+  } else if (found.highest > 255) {
+    write_as<std::int64_t>(matrix, npy);
+  } else {
+    write_as<std::uint8_t>(matrix, npy);
+  }
+  return result;
+}
+
+}  // namespace schatten

@@ -1,0 +1,74 @@
+#include <schatten/data/preprocessing.hpp>
+
+#include <nlohmann/json.hpp>
+
+#include <schatten/core/errors.hpp>
+#include <schatten/data/request.hpp>
+
+namespace schatten {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kFormat = 1;
+
+OptionValue option_value(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer()) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_array()) return json.get<std::vector<std::int64_t>>();
+  return json.get<std::string>();
+}
+
+Preprocessing parse(const Json& json) {
+  if (json.at("format") > kFormat) {
+    throw InputError("it has format {}, and this version of Schatten reads {}; upgrade Schatten",
+                     json.at("format").get<int>(), kFormat);
+  }
+  Preprocessing record{.units = json.at("units") == "counts" ? Units::counts : Units::binary,
+                       .columns = json.at("columns"),
+                       .spins = json.at("spins"),
+                       .image_shape = json.at("image_shape"),
+                       .vocabulary = json.at("vocabulary")};
+  for (const auto& [name, value] : json.at("options").items()) record.options[name] = option_value(value);
+  const Options checked(data_options(), record.options);
+  const auto& shape = record.image_shape;
+  const bool shape_fits =
+      shape.empty() || (shape.size() == 2 && shape[0] > 0 && record.columns % shape[0] == 0 &&
+                        record.columns / shape[0] == shape[1]);
+  if (!shape_fits || (!record.vocabulary.empty() && record.vocabulary.size() != record.columns)) {
+    throw InputError("its image shape or vocabulary does not fit its {} columns", record.columns);
+  }
+  return record;
+}
+
+}  // namespace
+
+std::string preprocessing_to_json(const Preprocessing& preprocessing) {
+  Json options = Json::object();
+  for (const auto& entry : preprocessing.options) {
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (!std::is_same_v<T, std::monostate>) options[entry.first] = value;
+        },
+        entry.second);
+  }
+  const Json json{{"format", kFormat},
+                  {"units", preprocessing.units == Units::counts ? "counts" : "binary"},
+                  {"columns", preprocessing.columns},
+                  {"options", options},
+                  {"spins", preprocessing.spins},
+                  {"image_shape", preprocessing.image_shape},
+                  {"vocabulary", preprocessing.vocabulary}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Preprocessing preprocessing_from_json(std::string_view json) {
+  try {
+    return parse(Json::parse(json));
+  } catch (const std::exception& error) {
+    throw InputError("the record of the data's preprocessing cannot be read: {}", error.what());
+  }
+}
+
+}  // namespace schatten

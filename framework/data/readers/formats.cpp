@@ -1,0 +1,239 @@
+#include <schatten/data/readers/formats.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <schatten/data/readers/npy.hpp>
+#include <schatten/data/readers/tokens.hpp>
+#include <schatten/data/readers/unicode.hpp>
+#include <schatten/data/readers/zip.hpp>
+
+namespace schatten::readers {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Files that people bring and that we know by sight.
+void refuse_foreign(std::string_view start) {
+  for (const auto& [magic, advice] : {
+           std::pair{"BZh91AY"sv, "a bzip2 file; unpack it with bunzip2"},
+           {"\xFD\x37zXZ"sv, "an xz file; unpack it with unxz"},
+           {"\x28\xB5\x2F\xFD"sv, "a Zstandard file; unpack it with unzstd"},
+           {"\x89HDF"sv, "an HDF5 file that MATLAB did not write; save the array with numpy.save"},
+           {"\x89PNG"sv, "a picture; stack the pictures in one array and save it with numpy.save"},
+           {"PAR1\x15"sv, "a Parquet file; save the table as CSV"},
+           {"\xD0\xCF\x11\xE0"sv, "an Excel workbook; save the sheet as CSV"},
+           {"\x80\x02"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
+           {"\x80\x03"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
+           {"\x80\x04\x95"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
+           {"\x80\x05\x95"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
+           {"X\n\0\0\0"sv, "an R object; save the matrix with write.csv or Matrix::writeMM"},
+           {"RDX3\nX"sv, "an R workspace; save the matrix with write.csv or Matrix::writeMM"},
+           {"<!DOCTYPE"sv, "a web page; the download has probably failed"},
+           {"<!doctype"sv, "a web page; the download has probably failed"},
+           {"<html"sv, "a web page; the download has probably failed"},
+           {"version https://git-lfs"sv, "a Git LFS pointer; fetch the file with `git lfs pull`"},
+       }) {
+    if (start.starts_with(magic)) throw InputError("this is {}", advice);
+  }
+  if (start.size() > 262 && start.substr(257, 6).starts_with("ustar") && start[99] == '\0') {
+    throw InputError("this is a tar archive; unpack it, and name the file or folder inside");
+  }
+}
+
+std::string text_format(Input& input, const Reading& reading) {
+  if (reading.options.has("text_column")) return "documents";
+  const std::string_view sample = sample_of(input);
+  if (is_matrix_market(sample)) return "matrix_market";
+  if (is_uci(sample)) return "uci";
+  if (is_pairs(sample)) return "svmlight";
+  const bool must_be_table = std::ranges::any_of(std::array{"label_column", "header", "delimiter", "decimal"},
+                                                 [&](const char* key) { return reading.options.has(key); });
+  return !must_be_table && is_prose(sample) ? "documents" : "text";
+}
+
+Matrix read_text(Input& bytes, Reading& reading) {
+  Input input = as_text(bytes);
+  std::string_view line;
+  for (auto skip = reading.options.has("skip_lines") ? reading.options.integer("skip_lines") : 0; skip > 0;
+       --skip) {
+    if (!input.next_line(line)) throw InputError("it has only {} lines; lower data.skip_lines", input.line());
+  }
+  const std::string format =
+      reading.options.has("format") ? reading.text("format") : text_format(input, reading);
+  if (reading.options.has("text_column")) return read_document_column(input, reading);
+  if (format == "documents") return read_document_lines(input, reading);
+  if (format == "matrix_market") return read_matrix_market(input, reading);
+  if (format == "uci") return read_uci(input, reading);
+  if (format == "svmlight" || format == "ldac") return read_pairs(input, reading);
+  return read_table(input, reading);
+}
+
+Matrix read_content(Input& input, Reading& reading, std::size_t wrappers);
+
+Matrix read_archive(Input& input, Reading& reading, std::size_t wrappers) {
+  ZipArchive archive(input);
+  std::vector<std::string> files = archive.names();
+  std::erase_if(files,
+                [](const std::string& name) { return name.ends_with('/') || name.starts_with("__MACOSX/"); });
+  if (std::ranges::count(files, "[Content_Types].xml") + std::ranges::count(files, "content.xml") > 0) {
+    throw InputError("this is a spreadsheet's workbook; save the sheet as CSV");
+  }
+  if (files.size() != 1 || files[0].ends_with(".npy")) return read_npz_matrix(archive, reading);
+  return naming("entry " + shown(files[0]), [&] {
+    Input entry = archive.open(files[0]);
+    return read_content(entry, reading, wrappers + 1);
+  });
+}
+
+Matrix read_content(Input& input, Reading& reading, std::size_t wrappers) {
+  if (wrappers > kMostWrappers) throw InputError("it is compressed more than {} times over", kMostWrappers);
+  const std::string start(input.peek(512));
+  if (start.empty()) throw InputError("the file is empty");
+  if (is_gzip(start)) {
+    Input content = inflated(input);
+    return read_content(content, reading, wrappers + 1);
+  }
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6"))
+    return read_archive(input, reading, wrappers);
+  const std::string named = reading.text("format");
+  if (named == "npz") throw InputError("this is not an .npz file; remove data.format to have it recognised");
+  const auto is = [&](const char* format, bool looks_so) {
+    return named.empty() ? looks_so : named == format;
+  };
+  if (is("npy", start.starts_with(kNpyMagic))) return read_npy(input, reading);
+  if (is("matlab", is_matlab(start))) return read_matlab(input, reading);
+  if (is("idx", is_idx(start))) return read_idx(input, reading);
+  if (named.empty()) refuse_foreign(start);
+  return read_text(input, reading);
+}
+
+void drop_labels(Matrix& matrix, const Reading& reading) {
+  if (matrix.sparse() != nullptr || matrix.shape.size() != 2) {
+    throw InputError(
+        "data.label_column is for tables and dense matrices, and this is {} of shape {}; remove it",
+        matrix.format, shape_text(matrix.shape));
+  }
+  matrix.drop_columns(label_columns(reading, matrix.columns(), {}));
+}
+
+void require_content(const Matrix& matrix) {
+  if (matrix.rows() == 0) throw InputError("it has no rows");
+  const bool may_widen =
+      matrix.width == Matrix::Width::largest_id || matrix.width == Matrix::Width::own_words;
+  if (matrix.columns() == 0 && !may_widen) throw InputError("it has no columns");
+}
+
+void recode_spins(Matrix& matrix, Remarks& remarks) {
+  matrix.transform_to_dense([](double spin) { return spin > 0 ? 1.0 : 0.0; });
+  matrix.width = Matrix::Width::fixed;
+  matrix.spins = true;
+  remarks.note("read -1/+1 as 0/1");
+}
+
+Matrix apply_options(Matrix matrix, Reading& reading) {
+  const Options& options = reading.options;
+  if (options.has("variable") && matrix.variable.empty()) {
+    throw InputError(
+        "data.variable names an array in an .npz or MATLAB file, and this {} file has no named arrays",
+        matrix.format);
+  }
+  require_content(matrix);
+  if (options.has("label_column") && matrix.file_columns.empty()) drop_labels(matrix, reading);
+  const std::vector<std::size_t>& shape = matrix.shape;
+  if (reading.flag("transpose").value_or(false)) {
+    if (matrix.width == Matrix::Width::own_words) throw InputError("raw text cannot be transposed");
+    if (matrix.width == Matrix::Width::largest_id && !matrix.index_base) {
+      throw InputError("set data.index_base to transpose a file of word ids");
+    }
+    matrix.transpose();
+  } else if (!options.has("transpose") && shape.size() == 3 && shape[0] == shape[1] && shape[1] != shape[2]) {
+    reading.remarks.warn("read {} as {} examples; if the last axis counts them, set data.transpose=true",
+                         shape_text(shape), shape[0]);
+  }
+  require_content(matrix);
+  require_size(matrix.rows(), matrix.columns());
+  if (options.has("rows") && matrix.rows() != static_cast<std::size_t>(options.integer("rows"))) {
+    const auto wanted = static_cast<std::size_t>(options.integer("rows"));
+    reading.remarks.note("using {} of its {} (data.rows is {})", wanted < matrix.rows() ? "the first" : "all",
+                         counted(matrix.rows(), "row"), wanted);
+    matrix.keep_first_rows(wanted);
+  }
+  // Ids from 1 leave column 0 empty, which would hide spins.
+  if (matrix.width == Matrix::Width::largest_id && !matrix.index_base && matrix.first_non_count &&
+      matrix.sparse()->entries.size() == matrix.rows() * (matrix.columns() - 1)) {
+    matrix.set_index_base(1);
+  }
+  const Statistics statistics = matrix.statistics();
+  if (!statistics.is_finite) {
+    const Cell cell = *matrix.find([](const Cell& some) { return !std::isfinite(some.value); });
+    throw InputError("{}: the value is {}; fill it in or remove the row", matrix.place(cell),
+                     std::isnan(cell.value) ? "NaN" : "infinite");
+  }
+  if (statistics.is_spins) recode_spins(matrix, reading.remarks);
+  return matrix;
+}
+
+}  // namespace
+
+Matrix read_matrix(Input& input, Reading& reading) {
+  return apply_options(read_content(input, reading, 0), reading);
+}
+
+Matrix read_matrix(const std::filesystem::path& path, Reading& reading) {
+  std::error_code error;
+  if (is_directory(path, error)) return apply_options(read_document_folder(path, reading), reading);
+  Input input = Input::open(path);
+  return read_matrix(input, reading);
+}
+
+std::string_view sample_of(Input& input) {
+  for (std::size_t size = 1 << 16;; size *= 2) {
+    const std::string_view start = input.peek(size);
+    if (start.size() < size || size > kLongestLine) return start;
+    const std::string_view whole_lines = start.substr(0, start.rfind('\n') + 1);
+    std::size_t lines = 0;
+    for (std::string_view rest = whole_lines; !rest.empty();) {
+      const std::string_view line = trimmed(take_until(rest, '\n'));
+      lines += !line.empty() && !is_comment(line) ? 1 : 0;
+    }
+    if (lines >= (size < 1 << 20 ? 100 : 8)) return whole_lines;
+  }
+}
+
+std::size_t column_at(std::int64_t number, std::size_t columns, std::string_view option) {
+  const auto count = static_cast<std::int64_t>(columns);
+  if (number >= count || number < -count) {
+    throw InputError("data.{} is {}, and there are {}; they count from 0, and -1 is the last", option, number,
+                     counted(columns, "column"));
+  }
+  return number < 0 ? count + number : number;
+}
+
+std::vector<bool> label_columns(const Reading& reading, std::size_t columns,
+                                const std::vector<std::string>& names) {
+  std::vector<bool> is_label(columns);
+  if (!reading.options.has("label_column")) return is_label;
+  if (!reading.options.is_word("label_column")) {
+    for (const std::int64_t number : reading.options.integers("label_column")) {
+      is_label[column_at(number, columns, "label_column")] = true;
+    }
+    return is_label;
+  }
+  if (names.empty())
+    throw InputError("data.label_column is a name, and the file has no header; give a number");
+  const std::string listed = reading.text("label_column");
+  const char separator = std::ranges::count(names, listed) > 0 ? '\0' : ',';
+  for (std::string_view rest = listed; !rest.empty();) {
+    const std::string_view name = trimmed(take_until(rest, separator));
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      throw InputError("data.label_column: there is no column {}{}", shown(name),
+                       names.size() <= 30 ? "; " + printable(suggestion(name, names)) : "");
+    }
+    is_label[found - names.begin()] = true;
+  }
+  return is_label;
+}
+
+}  // namespace schatten::readers

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/core/options.hpp>
+#include <schatten/data/readers/input.hpp>
+#include <schatten/data/readers/matrix.hpp>
+#include <schatten/data/remarks.hpp>
+
+namespace schatten::readers {
+
+/// One reading of one file. Its remarks and errors leave the file's name to the caller.
+struct Reading {
+  /// Of split_options().
+  Options options;
+  /// Set if the values are only to be binarised: see Values.
+  std::optional<double> threshold;
+  Remarks remarks;
+
+  std::optional<bool> flag(const std::string& name) const {
+    return options.has(name) ? std::optional(options.flag(name)) : std::nullopt;
+  }
+  std::string text(const std::string& name) const { return options.has(name) ? options.text(name) : ""; }
+};
+
+/// Recognises the format, reads it, and applies the options. The result has rows, columns and finite values.
+Matrix read_matrix(const std::filesystem::path& path, Reading& reading);
+Matrix read_matrix(Input& input, Reading& reading);
+
+// One function per format. Those for text take the result of as_text().
+
+class ZipArchive;
+
+bool is_idx(std::string_view start);
+Matrix read_idx(Input& input, Reading& reading);
+Matrix read_npy(Input& input, Reading& reading);
+Matrix read_npz_matrix(ZipArchive& archive, Reading& reading);
+
+bool is_matlab(std::string_view start);
+Matrix read_matlab(Input& input, Reading& reading);
+Matrix read_matlab_hdf5(Input& input, Reading& reading);
+
+bool is_matrix_market(std::string_view sample);
+Matrix read_matrix_market(Input& input, Reading& reading);
+bool is_uci(std::string_view sample);
+Matrix read_uci(Input& input, Reading& reading);
+
+/// svmlight and LDA-C: rows of id:value.
+bool is_pairs(std::string_view sample);
+Matrix read_pairs(Input& input, Reading& reading);
+
+Matrix read_table(Input& input, Reading& reading);
+
+bool is_prose(std::string_view sample);
+Matrix read_document_lines(Input& input, Reading& reading);
+Matrix read_document_column(Input& input, Reading& reading);
+Matrix read_document_folder(const std::filesystem::path& folder, Reading& reading);
+
+/// Whole lines from the start of a text, enough to tell its layout. Nothing is consumed.
+std::string_view sample_of(Input& input);
+
+/// Which columns "label_column" names.
+std::vector<bool> label_columns(const Reading& reading, std::size_t columns,
+                                const std::vector<std::string>& names);
+/// A column by its number from 0, or from the end if negative.
+std::size_t column_at(std::int64_t number, std::size_t columns, std::string_view option);
+
+}  // namespace schatten::readers

@@ -1,0 +1,151 @@
+#include <schatten/data/readers/matrix.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <schatten/data/readers/elements.hpp>
+#include <schatten/data/readers/sparse_builder.hpp>
+
+namespace schatten::readers {
+
+bool is_count(double value) {
+  return value >= 0 && value <= std::numeric_limits<std::uint32_t>::max() &&
+         static_cast<std::uint32_t>(value) == value;
+}
+
+std::size_t Matrix::columns() const { return element_count(std::span(shape).subspan(1)); }
+
+std::vector<std::size_t> Matrix::image_shape() const {
+  std::vector<std::size_t> sizes(shape.begin() + 1, shape.end());
+  if (sizes.size() > 2) std::erase(sizes, 1);
+  return sizes.size() == 2 ? sizes : std::vector<std::size_t>();
+}
+
+void Matrix::copy_row(std::size_t row, std::span<double> into) const {
+  if (const SparseRows* rows = sparse()) {
+    std::ranges::fill(into, 0);
+    for (const WordCount entry : (*rows)[row]) into[entry.word] = rows->value(entry);
+  } else {
+    std::get<Values>(content).copy(row * into.size(), into);
+  }
+}
+
+Statistics Matrix::statistics() const {
+  Statistics result{.lowest = HUGE_VAL, .highest = -HUGE_VAL};
+  long double sum = 0;
+  const auto add = [&](double value, std::size_t times) {
+    sum += static_cast<long double>(value) * times;
+    result.lowest = std::min(result.lowest, value);
+    result.highest = std::max(result.highest, value);
+    result.nonzeros += value != 0 ? times : 0;
+    result.is_finite &= std::isfinite(value);
+    result.is_binary &= value == 0 || value == 1;
+    result.is_spins &= std::abs(value) == 1;
+    result.is_counts &= is_count(value);
+  };
+  if (const SparseRows* held = sparse()) {
+    for (const WordCount entry : held->entries) add(held->value(entry), 1);
+    if (held->entries.size() < rows() * columns()) add(0, 1);
+  } else {
+    std::get<Values>(content).tally(add);
+  }
+  result.sum = static_cast<double>(sum);
+  result.is_spins &= !result.is_binary;
+  return result;
+}
+
+std::optional<Cell> Matrix::find(const std::function<bool(const Cell&)>& test) const {
+  const SparseRows* held = sparse();
+  std::vector<double> values(held == nullptr ? columns() : 0);
+  for (std::size_t row = 0; row < rows(); ++row) {
+    const std::size_t line = lines.empty() ? 0 : lines[row];
+    if (held == nullptr) copy_row(row, values);
+    for (std::size_t i = 0; i < (held == nullptr ? values.size() : (*held)[row].size()); ++i) {
+      const Cell cell = held == nullptr ? Cell{row, i, values[i], line}
+                                        : Cell{row, (*held)[row][i].word, held->value((*held)[row][i]), line};
+      if (test(cell)) return cell;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Matrix::place(const Cell& cell) const {
+  const bool has_ids = width == Width::declared || width == Width::largest_id;
+  const std::size_t column = file_columns.empty() ? cell.column : file_columns[cell.column];
+  return fmt::format("{} {}, {} {}", cell.line > 0 ? "line" : "row", cell.line > 0 ? cell.line : cell.row + 1,
+                     has_ids ? "id" : "column", column + (has_ids ? index_base.value_or(0) : 1));
+}
+
+void Matrix::set_index_base(int base) {
+  index_base = base;
+  if (base == 0 || columns() == 0) return;
+  for (WordCount& entry : sparse()->entries) entry.word -= base;
+  if (first_non_count) first_non_count->column -= base;
+  if (widest) widest->column -= base;
+  shape[1] -= base;
+}
+
+void Matrix::keep_first_rows(std::size_t count) {
+  if (count >= rows()) return;
+  shape[0] = count;
+  if (!lines.empty()) lines.resize(count);
+  if (first_non_count && first_non_count->row >= count) first_non_count.reset();
+  if (widest && widest->row >= count) widest.reset();
+  if (SparseRows* held = sparse()) {
+    held->offsets.resize(count + 1);
+    held->entries.resize(held->offsets.back());
+    held->entries.shrink_to_fit();
+  } else {
+    std::get<Values>(content).rearrange([&](auto& values) {
+      values.resize(count * columns());
+      values.shrink_to_fit();
+    });
+  }
+}
+
+void Matrix::drop_columns(const std::vector<bool>& is_dropped) {
+  std::get<Values>(content).rearrange([&](auto& values) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!is_dropped[i % is_dropped.size()]) values[kept++] = values[i];
+    }
+    values.resize(kept);
+  });
+  shape = {rows(), static_cast<std::size_t>(std::count(is_dropped.begin(), is_dropped.end(), false))};
+}
+
+void Matrix::transform_to_dense(double (*change)(double)) {
+  Values changed;
+  changed.reserve(rows() * columns());
+  std::vector<double> values(columns());
+  for (std::size_t row = 0; row < rows(); ++row) {
+    copy_row(row, values);
+    std::ranges::transform(values, values.begin(), change);
+    changed.append(values);
+  }
+  content = std::move(changed);
+}
+
+void Matrix::transpose() {
+  if (const SparseRows* held = sparse()) {
+    SparseBuilder builder;
+    builder.reserve(held->entries.size());
+    for (std::size_t row = 0; row < rows(); ++row) {
+      for (const WordCount entry : (*held)[row]) builder.add(entry.word, row, held->value(entry));
+    }
+    content = std::move(builder).finish(columns(), rows()).content;
+  } else {
+    const std::vector<std::size_t> swapped{shape.back(),
+                                           element_count(std::span(shape).first(shape.size() - 1))};
+    std::get<Values>(content).rearrange([&](auto& values) { values = from_fortran_order(values, swapped); });
+  }
+  std::rotate(shape.begin(), shape.end() - 1, shape.end());
+  if (first_non_count) std::swap(first_non_count->row, first_non_count->column);
+  widest.reset();
+  names.clear();
+  lines.clear();
+  file_columns.clear();
+}
+
+}  // namespace schatten::readers

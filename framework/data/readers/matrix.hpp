@@ -1,0 +1,109 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <schatten/core/states.hpp>
+#include <schatten/data/readers/values.hpp>
+
+namespace schatten::readers {
+
+/// Compressed rows whose columns ascend. They have the layout of Counts, so a corpus is never copied.
+struct SparseRows {
+  std::vector<std::size_t> offsets{0};
+  std::vector<WordCount> entries;
+  /// Empty while every value is a count. Otherwise an entry's `count` is an index into this.
+  std::vector<double> reals;
+
+  std::span<const WordCount> operator[](std::size_t row) const {
+    return {entries.data() + offsets[row], offsets[row + 1] - offsets[row]};
+  }
+  double value(WordCount entry) const { return reals.empty() ? entry.count : reals[entry.count]; }
+};
+
+struct Statistics {
+  double sum = 0;
+  double lowest;
+  double highest;
+  std::size_t nonzeros = 0;
+  bool is_finite = true;
+  bool is_binary = true;
+  /// Only -1 and +1, and not only +1.
+  bool is_spins = true;
+  bool is_counts = true;
+};
+
+/// One value of a matrix, and the line of the file that holds it (0 if unknown).
+struct Cell {
+  std::size_t row = 0;
+  std::size_t column = 0;
+  double value = 0;
+  std::size_t line = 0;
+};
+
+/// The content of one file, a row per example.
+struct Matrix {
+  /// What the number of columns rests on.
+  enum class Width {
+    /// An array's or a table's shape.
+    fixed,
+    /// A corpus's header, or its largest id: another file of the same corpus may have more.
+    declared,
+    largest_id,
+    /// Raw text: a column for each of the file's words, in `names`.
+    own_words
+  };
+
+  /// Rows first. Axes after the second belong to images.
+  std::vector<std::size_t> shape;
+  std::variant<Values, SparseRows> content;
+  std::string format;
+  /// The array's name inside a container.
+  std::string variable;
+  Width width = Width::fixed;
+  /// The id of column 0, for formats with word ids. Unset while no id is 0 and nothing else settles it: the
+  /// columns are then the ids.
+  std::optional<int> index_base;
+  /// Whether the file held -1/+1, which are now 0/1.
+  bool spins = false;
+  /// One per column, or none.
+  std::vector<std::string> names;
+  /// For each row its line, or none.
+  std::vector<std::size_t> lines;
+  /// For each column its place in a table that had others, or none.
+  std::vector<std::size_t> file_columns;
+  /// Of a sparse file: the first entry that is no count, and the first with the largest column.
+  std::optional<Cell> first_non_count;
+  std::optional<Cell> widest;
+
+  std::size_t rows() const { return shape[0]; }
+  std::size_t columns() const;
+  const SparseRows* sparse() const { return std::get_if<SparseRows>(&content); }
+  SparseRows* sparse() { return std::get_if<SparseRows>(&content); }
+  /// Height and width, or empty.
+  std::vector<std::size_t> image_shape() const;
+
+  void copy_row(std::size_t row, std::span<double> into) const;
+  Statistics statistics() const;
+  /// The first cell, other than a sparse matrix's zeros, for which `test` holds.
+  std::optional<Cell> find(const std::function<bool(const Cell&)>& test) const;
+  /// "line 7, column 3" or "line 7, id 12", as the file has it.
+  std::string place(const Cell& cell) const;
+
+  /// Of a sparse matrix whose columns are still its ids, none of them below the base.
+  void set_index_base(int base);
+  void keep_first_rows(std::size_t count);
+  /// Of a dense matrix.
+  void drop_columns(const std::vector<bool>& is_dropped);
+  /// Replaces every value, zeros included.
+  void transform_to_dense(double (*change)(double));
+  /// Makes the last axis the first.
+  void transpose();
+};
+
+bool is_count(double value);
+
+}  // namespace schatten::readers

@@ -1,0 +1,47 @@
+#include <schatten/data/sources.hpp>
+
+#include <numeric>
+
+#include <schatten/data/readers/formats.hpp>
+
+namespace schatten::readers {
+namespace {
+
+void overlay(const OptionValues& top, OptionValues& values) {
+  for (const auto& [name, value] : top) {
+    if (!std::holds_alternative<std::monostate>(value)) values[name] = value;
+  }
+}
+
+}  // namespace
+
+Options resolved_options(const DataRequest& request, const OptionValues& inherited) {
+  OptionValues values = inherited;
+  overlay(request.options, values);
+  return naming("data", [&] { return Options(data_options(), values); });
+}
+
+Source read_source(const SplitRequest& split, const Options& options, const std::filesystem::path& base,
+                   bool binarizes, Remarks& remarks) {
+  OptionValues values;
+  for (const Option& option : split_options()) {
+    if (options.values().contains(option.name)) values[option.name] = options.values().at(option.name);
+  }
+  overlay(split.options, values);
+  Reading reading{naming("data", [&] { return Options(split_options(), values); })};
+  if (binarizes && options.has("binarize")) {
+    reading.threshold = options.is_word("binarize") ? 0 : options.real("binarize");
+  }
+  const std::filesystem::path path = find_data(reading.text("file"), base);
+  Matrix matrix = naming(path.string(), [&] { return read_matrix(path, reading); });
+  remarks.add(path.string(), reading.remarks);
+  return {path.string(), std::move(matrix), std::move(reading.options)};
+}
+
+std::vector<std::size_t> all_rows(std::size_t count) {
+  std::vector<std::size_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+}  // namespace schatten::readers
