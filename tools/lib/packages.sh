@@ -6,7 +6,10 @@ BUILD_PACKAGES=(
   libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhwy-dev libmatio-dev
   libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 )
-TEST_PACKAGES=(doctest-dev librapidcheck-dev python3 python3-numpy python3-pytest python3-scipy)
+TEST_PACKAGES=(
+  doctest-dev librapidcheck-dev python3 python3-h5py python3-numpy python3-pil python3-pytest python3-scipy
+  python3-sklearn
+)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
 
 on_debian() { grep -qsx 'ID=debian' /etc/os-release; }

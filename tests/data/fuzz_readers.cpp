@@ -1,0 +1,110 @@
+// libFuzzer's entry point; tools/fuzz builds and runs it. SCHATTEN_FUZZ names the parser. The first byte of
+// an input picks the format and the second an option; the rest is the file.
+#include <sys/resource.h>
+
+#include <cstdlib>
+#include <map>
+
+#include <schatten/data/conversion.hpp>
+#include <schatten/data/readers/formats.hpp>
+#include <schatten/data/readers/words.hpp>
+
+namespace {
+
+using namespace schatten;
+using namespace schatten::readers;
+using namespace std::string_literals;
+
+/// "" leaves the format to be recognised.
+const std::map<std::string, std::vector<std::string>> kFormats{
+    {"tables", {"", "csv", "tsv", "text"}},
+    {"corpora", {"", "svmlight", "ldac", "uci", "matrix_market"}},
+    {"arrays", {"", "idx", "npy", "npz"}},
+    {"matlab", {"matlab"}},
+    {"documents", {"", "documents"}}};
+
+const std::vector<OptionValues> kOptions{{},
+                                         {{"transpose", true}, {"index_base", std::int64_t{0}}},
+                                         {{"label_column", std::int64_t{-1}}},
+                                         {{"label_column", "a"s}},
+                                         {{"rows", std::int64_t{2}}},
+                                         {{"header", true}, {"index_column", true}},
+                                         {{"header", false}, {"decimal", ","s}},
+                                         {{"skip_lines", std::int64_t{1}}, {"delimiter", ";"s}},
+                                         {{"variable", "x"s}},
+                                         {{"text_column", "a"s}},
+                                         {{"text_column", std::int64_t{1}}},
+                                         {{"index_base", std::int64_t{1}}}};
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void check_invariants(const Matrix& matrix) {
+  require(matrix.lines.empty() || matrix.lines.size() == matrix.rows());
+  const SparseRows* sparse = matrix.sparse();
+  if (sparse == nullptr) {
+    require(std::get<Values>(matrix.content).size() == matrix.rows() * matrix.columns());
+    return;
+  }
+  require(sparse->offsets.size() == matrix.rows() + 1 && sparse->offsets.back() == sparse->entries.size());
+  for (std::size_t row = 0; row < matrix.rows(); ++row) {
+    std::size_t next = 0;
+    for (const WordCount entry : (*sparse)[row]) {
+      require(entry.word >= next && entry.word < matrix.columns() && sparse->value(entry) != 0);
+      next = entry.word + 1;
+    }
+  }
+}
+
+void load(std::string_view bytes, OptionValues values) {
+  values["file"] = "input"s;
+  Reading reading{Options(split_options(), values)};
+  Input input = Input::of(bytes);
+  std::vector<Source> sources;
+  sources.push_back({"input", read_matrix(input, reading), reading.options});
+  Source& source = sources[0];
+  check_invariants(source.matrix);
+  std::vector<std::size_t> rows = all_rows(source.matrix.rows());
+  static const Options options(data_options(), {{"binarize", 0.5}});
+  Preprocessing record;
+  align_columns(sources, rows, options, {}, record, reading.remarks);
+  check_invariants(source.matrix);
+  if (rows.size() * record.columns < 1 << 16)
+    Binarizer(source, options, reading.remarks).bits(source.matrix, rows);
+  require_counts(source);
+  to_counts(source, rows, true, true);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
+  // The readers take this for the machine's memory, so a missing check shows as a large allocation.
+  const rlimit memory{32 << 20, 32 << 20};
+  return setrlimit(RLIMIT_RSS, &memory);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const char* const named = std::getenv("SCHATTEN_FUZZ");
+  static const std::string parser = named == nullptr ? "tables" : named;
+  if (size < 2) return 0;
+  const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
+  // Format 7.3 is parsed by matio, in another process.
+  if (bytes.size() >= 128 && is_matlab(bytes) && (bytes[124] == 2 || bytes[125] == 2)) return -1;
+  const std::vector<std::string>& formats = kFormats.at(parser);
+  OptionValues values = kOptions[data[1] % kOptions.size()];
+  if (const std::string& format = formats[data[0] % formats.size()]; !format.empty())
+    values["format"] = format;
+  try {
+    if (parser == "documents" && data[0] >= 192) {
+      Remarks remarks;
+      Input input = Input::of(bytes);
+      read_word_list(input, remarks);
+    } else {
+      load(bytes, values);
+    }
+  } catch (const InputError&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,111 @@
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include <schatten/core/errors.hpp>
+#include <schatten/data/inspection.hpp>
+#include <schatten/host/console.hpp>
+#include <schatten/host/json.hpp>
+
+#include "commands.hpp"
+#include "data_flags.hpp"
+
+namespace schatten::cli {
+namespace {
+
+Json number(double value, const Inspection& found) {
+  return found.kind != "real" && value < 0x1p63 ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+Json as_json(const Inspection& found) {
+  const Preprocessing& columns = found.preprocessing;
+  Json json{{"file", found.file},
+            {"format", found.format},
+            {"rows", found.rows},
+            {"columns", columns.columns},
+            {"sum", number(found.sum, found)},
+            {"kind", found.kind},
+            {"lowest", number(found.lowest, found)},
+            {"highest", number(found.highest, found)},
+            {"nonzeros", found.nonzeros},
+            {"empty_rows", found.empty_rows},
+            {"spins", columns.spins}};
+  if (!found.variable.empty()) json["variable"] = found.variable;
+  if (found.index_base) json["index_base"] = *found.index_base;
+  if (!columns.image_shape.empty()) json["image_shape"] = columns.image_shape;
+  if (!columns.vocabulary.empty()) json["vocabulary"] = columns.vocabulary;
+  json["notes"] = found.remarks.notes;
+  json["warnings"] = found.remarks.warnings;
+  return json;
+}
+
+std::string as_text(const Inspection& found) {
+  const Preprocessing& columns = found.preprocessing;
+  std::string format = found.format;
+  if (!found.variable.empty()) format += ", variable " + found.variable;
+  if (found.index_base) format += fmt::format(", ids from {}", *found.index_base);
+  const auto remark = [](bool applies, const std::string& text) { return applies ? " (" + text + ")" : ""; };
+  std::vector<std::vector<std::string>> rows{
+      {"file", found.file},
+      {"format", format},
+      {"rows", fmt::to_string(found.rows) +
+                   remark(found.empty_rows > 0, fmt::format("{} all zero", found.empty_rows))},
+      {"columns", fmt::to_string(columns.columns) +
+                      remark(!columns.image_shape.empty(),
+                             fmt::format("images of {}", fmt::join(columns.image_shape, " x ")))},
+      {"kind", found.kind + remark(columns.spins, "-1/+1 in the file")},
+      {"sum", fmt::format("{:.13g}", found.sum)},
+      {"values", fmt::format("{:.10g} to {:.10g}, {:.3g}% not zero", found.lowest, found.highest,
+                             100.0 * found.nonzeros / found.rows / columns.columns)}};
+  if (!columns.vocabulary.empty()) {
+    const auto first = std::span(columns.vocabulary).first(std::min<std::size_t>(columns.columns, 8));
+    rows.push_back({"names", fmt::format("{}{}", fmt::join(first, ", "),
+                                         first.size() < columns.columns ? ", ..." : "")});
+  }
+  return table_text(rows, "ll");
+}
+
+int run(const Arguments& arguments) {
+  const DataRequest request = request_for(arguments.operands()[0], arguments.settings({"data"}).at("data"));
+  const auto out = output_path(arguments, {".npy"}, {find_data(arguments.operands()[0], {})});
+  const Inspection found = inspect_data(request, out);
+  print_remarks(found.remarks);
+  fmt::print("{}", arguments.has("json") ? json_text(as_json(found), 2) + "\n" : as_text(found));
+  return 0;
+}
+
+std::string details() {
+  std::vector<std::vector<std::string>> keys;
+  for (const Option& option : data_options()) {
+    const bool has_choices = option.type == Option::Type::word || !option.words.empty();
+    keys.push_back({"  data." + option.name, option.help});
+    if (has_choices) keys.push_back({"", fmt::format("  {}", fmt::join(option.words, " "))});
+  }
+  return "The format is recognised by content, gzipped or not: IDX, .npy, .npz (also SciPy's sparse "
+         "matrices),\n"
+         "MATLAB v5 and v7.3, CSV, TSV, numbers between blanks, svmlight, LDA-C, UCI docword, Matrix "
+         "Market,\n"
+         "and raw text (a folder, one document a line, or a table's column).\n\n"
+         "  schatten data fashion-mnist/t10k-images-idx3-ubyte.gz\n"
+         "  schatten data survey.csv --set data.label_column=group --out survey.npy\n\n"
+         "Keys for --set, which a manifest's \"data\" takes too:\n" +
+         table_text(keys, "ll").append("\nA file is looked for here, under SCHATTEN_DATA, then in ") +
+         user_data_folder().string() + ".";
+}
+
+}  // namespace
+
+Command data_command() {
+  return {.name = "data",
+          .usage = "FILE",
+          .summary = "Show how a data file is read",
+          .details = details(),
+          .fewest_operands = 1,
+          .most_operands = 1,
+          .flags = {{"json", "", "Print JSON"},
+                    {"out", "X.npy", "Write the matrix as a dense NumPy array"},
+                    set_flag("data.label_column=-1")},
+          .run = run};
+}
+
+}  // namespace schatten::cli

@@ -1,0 +1,37 @@
+#include "data_flags.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include <schatten/core/errors.hpp>
+#include <schatten/host/console.hpp>
+
+namespace schatten::cli {
+
+DataRequest request_for(const std::string& file, OptionValues settings) {
+  return {.train = SplitRequest::of(file), .options = std::move(settings)};
+}
+
+void print_remarks(const Remarks& remarks) {
+  for (const std::string& text : remarks.notes) note("note: " + text);
+  for (const std::string& text : remarks.warnings) warn(text);
+}
+
+std::filesystem::path output_path(const Arguments& arguments, const std::vector<std::string>& extensions,
+                                  const std::vector<std::filesystem::path>& inputs) {
+  if (!arguments.has("out")) return {};
+  std::filesystem::path path = *arguments.text("out");
+  if (std::ranges::count(extensions, path.extension().string()) == 0) {
+    throw InputError("--out is \"{}\"; expected a name that ends in {}", path.string(),
+                     fmt::join(extensions, " or "));
+  }
+  for (const std::filesystem::path& input : inputs) {
+    if (std::error_code absent; equivalent(path, input, absent)) {
+      throw InputError("--out {} would overwrite the input; choose another name", path.string());
+    }
+  }
+  return path;
+}
+
+}  // namespace schatten::cli
