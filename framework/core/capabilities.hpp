@@ -53,16 +53,17 @@ class Path {
   virtual std::optional<std::vector<double>> log_sums(const Examples& /*examples*/) const {
     return std::nullopt;
   }
-  /// Certain lower bounds on those sums, from the states that the examples and the chains `reached`.
-  virtual std::optional<std::vector<double>> log_floors(const Examples& /*examples*/,
-                                                        const States& /*reached*/) const {
-    return std::nullopt;
+  /// Certain lower bounds on those sums, from the hidden states that the examples and the chains `reached`.
+  virtual bool has_floors() const { return false; }
+  virtual std::vector<double> log_floors(const Examples& /*examples*/, const States& /*reached*/) const {
+    return {};
   }
-  /// For messages: "the uniform base".
-  virtual std::string base_name() const { return "the base"; }
+  /// For messages: "uniform".
+  virtual std::string base_name() const { return "uniform"; }
 };
 
 /// Gibbs chains for either phase, on paths whose stop is 1 and whose t is an inverse temperature.
+/// They also serve as the annealing paths of a model that offers no others.
 class GibbsChains : public Capability {
  public:
   static constexpr std::string_view kName = "gibbs_chains";
@@ -141,6 +142,16 @@ template <class C>
 std::unique_ptr<C> require(const BoundModel& bound) {
   if (auto capability = find<C>(bound)) return capability;
   throw Unsupported("the model lacks the capability \"{}\"", C::kName);
+}
+
+/// Throws Unsupported if this phase's sums are over more units than the caller's option "max_units" allows.
+inline void require_enumeration(const BoundModel& bound, Phase phase, std::size_t max_units) {
+  const std::size_t units = require<Enumeration>(bound)->units(phase);
+  if (units > max_units) {
+    throw Unsupported(
+        "the model is too big to enumerate: that takes 2^{} states, and \"max_units\" allows 2^{}", units,
+        max_units);
+  }
 }
 
 }  // namespace schatten

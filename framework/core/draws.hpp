@@ -1,11 +1,41 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include <schatten/core/capabilities.hpp>
 
 namespace schatten {
+
+/// Some consecutive rows of a batch, with their streams.
+struct RowBlock {
+  std::size_t begin;
+  std::size_t end;
+  std::vector<Stream> streams;
+};
+
+inline constexpr std::size_t kRowsPerBlock = 25;
+
+/// Joins the states that `draw` makes for each block of rows, on all threads. Row i draws from position i of
+/// `stream`.
+States in_blocks(std::size_t rows, Stream stream, const std::function<States(const RowBlock&)>& draw,
+                 std::size_t rows_per_block = kRowsPerBlock);
+
+/// Each unit as a coin with its mean, with one stream for each row.
+Bits draw_from_means(const Means& means, std::span<Stream> streams);
+/// The same for every layer that holds Means.
+States draw_from_means(States states, std::span<Stream> streams);
+/// Each row `times` times in succession.
+States repeat_rows(const States& states, std::size_t times);
+
+/// Mean field by sampling: the first half of the sweeps anneal, and the rest average each unit's log-odds,
+/// whose mean under q is the coordinate ascent step.
+struct MeanFieldStage {
+  double beta;
+  double averaging_rate;
+};
+MeanFieldStage mean_field_stage(std::size_t sweep, std::size_t sweeps);
 
 struct ModelDraws {
   States states;

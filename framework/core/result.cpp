@@ -11,7 +11,12 @@ namespace {
 constexpr double kLargestQuietGap = 0.5;  // nats
 
 bool comparable(const Result& a, const Result& b) {
-  return a.metric == "log_likelihood" && b.metric == a.metric && a.examples == b.examples;
+  // A variational bound is not meant to meet the others.
+  const auto converges = [](const Result& result) {
+    return result.steps || result.kind == ResultKind::exact;
+  };
+  return a.metric == "log_likelihood" && b.metric == a.metric && a.examples == b.examples && converges(a) &&
+         converges(b);
 }
 
 }  // namespace

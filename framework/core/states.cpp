@@ -153,6 +153,12 @@ States States::clamped(Examples examples, std::size_t layer_count) {
   return states;
 }
 
+States States::join(std::span<const States> parts) {
+  States all;
+  for (const States& part : parts) all.append(part);
+  return all;
+}
+
 States States::select(std::span<const std::size_t> rows) const {
   States chosen;
   for (const LayerStates& layer : layers) chosen.layers.push_back(layer.select(rows));

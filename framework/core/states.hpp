@@ -114,6 +114,9 @@ struct States {
   /// The examples under `layer_count - 1` unset layers.
   static States clamped(Examples examples, std::size_t layer_count);
 
+  /// The parts' rows, one part after another, with equal weights.
+  static States join(std::span<const States> parts);
+
   const LayerStates& operator[](std::size_t layer) const { return layers[layer]; }
   LayerStates& operator[](std::size_t layer) { return layers[layer]; }
   std::size_t rows() const { return layers.empty() ? 0 : layers.front().rows(); }

@@ -1,0 +1,6 @@
+builtin_plugin(ais)
+builtin_plugin(bdmc)
+builtin_plugin(elbo)
+builtin_plugin(exact)
+builtin_plugin(pseudo_likelihood)
+builtin_plugin(raise)

@@ -1,0 +1,6 @@
+builtin_plugin(dbm)
+builtin_plugin(dbn)
+builtin_plugin(rbm)
+builtin_plugin(rs_rbm)
+builtin_plugin(rsbn)
+builtin_plugin(sbn)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <schatten/core/annealing_runs.hpp>
+#include <schatten/core/options.hpp>
+
+namespace schatten {
+
+/// What the annealing evaluators share: their options, the choice of steps, second opinions and warnings.
+class Annealer {
+ public:
+  /// For an evaluator that only calls per_example(), and for one that estimates log Z too.
+  static std::vector<Option> options_per_example();
+  static std::vector<Option> options();
+  explicit Annealer(const Options& options);
+
+  /// Throws Unsupported if the model cannot be annealed.
+  static void check(const BoundModel& bound);
+
+  /// One figure for each row of `starts`. Automatic steps are chosen on a subset of the rows.
+  Estimate per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation) const;
+  /// log f(v) for each example.
+  Estimate log_marginals(const BoundModel& bound, const Examples& examples, Evaluation& evaluation) const;
+  /// log Z for each example.
+  Estimate log_z(const BoundModel& bound, const Examples& examples, Evaluation& evaluation) const;
+
+ private:
+  SharedEstimate settled_log_z(const Path& path, const BoundModel& bound, const Examples& examples,
+                               Evaluation& evaluation) const;
+  void add_warnings(Estimate& estimate, const std::string& subject,
+                    std::optional<double> unsettled_change) const;
+
+  /// None for automatic steps.
+  std::optional<std::size_t> steps_;
+  std::optional<std::size_t> max_steps_;
+  std::optional<std::size_t> chains_;
+  std::optional<std::size_t> example_chains_;
+  double tolerance_;
+  bool second_opinion_;
+};
+
+/// Plain AIS along a clamped path: an estimate of f(v).
+ChainRecipe forward_recipe(const Path& clamped);
+/// From the start's hidden states back to the base: an estimate of 1 / f(v), unbiased if those are exact
+/// draws from the posterior.
+ChainRecipe reverse_recipe(const Path& clamped);
+
+/// log p(v) = log f(v) - log Z as a result. No `log_z` means that the first estimate is log p(v) itself.
+Result annealing_result(ResultKind kind, const Estimate& log_marginals, const Estimate* log_z,
+                        const Examples& examples);
+
+}  // namespace schatten

@@ -1,0 +1,253 @@
+#include <schatten/core/annealing_runs.hpp>
+
+#include <numeric>
+
+#include <schatten/core/draws.hpp>
+#include <schatten/numerics/logs.hpp>
+#include <schatten/numerics/parallel.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr std::size_t kStepsPerReport = 16;
+/// How many times along a shared run the chains' states are kept for the floors.
+constexpr std::size_t kSnapshots = 16;
+
+/// The statistics of one example's weights.
+struct Weights {
+  explicit Weights(std::span<const double> logs) : without_one(logs.size()) {
+    LogSum sum;
+    LogSum squares;
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+      without_one[i] = sum.value();
+      sum.add(logs[i]);
+      squares.add(2 * logs[i]);
+    }
+    log_mean = sum.value() - std::log(logs.size());
+    effective_sample_size = std::exp(2 * sum.value() - squares.value());
+    // Sums from both ends, since taking a dominant weight off the total would leave only rounding.
+    LogSum after;
+    for (std::size_t i = logs.size(); i-- > 0;) {
+      without_one[i] = log_sum_exp(std::array{without_one[i], after.value()});
+      after.add(logs[i]);
+    }
+  }
+
+  double log_mean;
+  double effective_sample_size;
+  /// The log of the sum with each chain left out in turn.
+  arma::vec without_one;
+};
+
+double jackknife_variance(const arma::vec& without_one) {
+  return (without_one.n_elem - 1.0) * arma::var(without_one, 1);
+}
+
+/// What compute(begin, end) gives for each block of rows, on all threads, remembered under the stage's name.
+std::vector<std::vector<double>> remembered_blocks(
+    Evaluation& evaluation, const std::string& stage, std::size_t rows, std::size_t steps,
+    const std::function<std::vector<double>(std::size_t, std::size_t, StepCounter&)>& compute) {
+  std::vector<std::vector<double>> blocks((rows + kRowsPerBlock - 1) / kRowsPerBlock);
+  StepCounter counter(evaluation, stage, blocks.size() * steps);
+  parallel_for(rows, kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
+    bool computed = false;
+    blocks[begin / kRowsPerBlock] =
+        evaluation.remember(fmt::format("{}, chains {} to {} of {}", stage, begin, end, rows), [&] {
+          computed = true;
+          return compute(begin, end, counter);
+        });
+    if (!computed) counter.add(steps);
+  });
+  return blocks;
+}
+
+/// The schedule to the last stop, with every other stop put in.
+std::vector<double> points_through(const Path& path, const std::vector<double>& stops, std::size_t steps) {
+  std::vector<double> points = stops;
+  for (std::size_t step = 1; step < steps; ++step)
+    points.push_back(path.point(static_cast<double>(step) / steps, stops.back()));
+  std::ranges::sort(points);
+  points.erase(std::unique(points.begin(), points.end()), points.end());
+  return points;
+}
+
+void push_hidden_bits(const States& states, std::vector<double>& values) {
+  for (std::size_t row = 0; row < states.rows(); ++row) {
+    for (std::size_t layer = 1; layer < states.layers.size(); ++layer) {
+      const auto bits = states[layer].as<Bits>()[row];
+      values.insert(values.end(), bits.begin(), bits.end());
+    }
+  }
+}
+
+States from_hidden_bits(std::span<const double> values, const std::vector<Layer>& layers) {
+  States states{{Unset{}}};
+  for (std::size_t layer = 1; layer < layers.size(); ++layer)
+    states.layers.emplace_back(Bits(0, layers[layer].size));
+  for (auto next = values.begin(); next != values.end();) {
+    states[0].as<Unset>().lengths.push_back(0);
+    for (std::size_t layer = 1; layer < layers.size(); next += layers[layer++].size) {
+      states[layer].as<Bits>().push_back(std::vector<std::uint8_t>(next, next + layers[layer].size));
+    }
+  }
+  return states;
+}
+
+/// The chains' log weights at each stop, then the hidden states that they reached if the path has use for
+/// them.
+std::vector<double> pass_stops(const Path& path, Chains& chains, std::size_t rows,
+                               const std::vector<double>& points, const std::vector<double>& stops,
+                               StepCounter& counter) {
+  std::vector<double> at_stops;
+  std::vector<double> reached;
+  std::vector<double> log_weights(rows);
+  std::vector<double> from(rows);
+  std::vector<double> to(rows);
+  auto next_stop = stops.begin();
+  for (std::size_t step = 1; step <= points.size(); ++step) {
+    std::ranges::fill(to, points[step - 1]);
+    chains.add_log_ratio(from, to, log_weights);
+    if (next_stop != stops.end() && to[0] == *next_stop) {
+      at_stops.insert(at_stops.end(), log_weights.begin(), log_weights.end());
+      ++next_stop;
+    }
+    chains.sweep(to, Order::forward);
+    from.swap(to);
+    if (path.has_floors() && (points.size() - step) % (1 + points.size() / kSnapshots) == 0) {
+      push_hidden_bits(chains.states(), reached);
+    }
+    if (step % kStepsPerReport == 0) counter.add(kStepsPerReport);
+  }
+  counter.add(points.size() % kStepsPerReport);
+  at_stops.insert(at_stops.end(), reached.begin(), reached.end());
+  return at_stops;
+}
+
+}  // namespace
+
+double Estimate::mean() const { return std::accumulate(logs.begin(), logs.end(), 0.0) / logs.size(); }
+
+void StepCounter::add(std::size_t steps) {
+  evaluation_.progress(stage_, static_cast<double>(done_ += steps) / total_);
+}
+
+std::vector<Stream> ChainBlock::other_streams() {
+  std::vector<Stream> others;
+  others.reserve(streams.size());
+  for (Stream& stream : streams) others.emplace_back(stream.bits(), "further run");
+  return others;
+}
+
+void anneal(const Path& path, Chains& chains, Order order, const ChainBlock& block,
+            std::span<double> log_weights) {
+  const std::size_t rows = log_weights.size();
+  std::vector<double> stops(rows);
+  for (std::size_t row = 0; row < rows; ++row) stops[row] = path.stop(block.start[0], row);
+  std::vector<double> from = order == Order::forward ? std::vector<double>(rows) : stops;
+  std::vector<double> to(rows);
+  for (std::size_t step = 1; step <= block.steps; ++step) {
+    const double fraction =
+        static_cast<double>(order == Order::forward ? step : block.steps - step) / block.steps;
+    for (std::size_t row = 0; row < rows; ++row)
+      to[row] = fraction == 1 ? stops[row] : path.point(fraction, stops[row]);
+    if (order == Order::reverse) chains.sweep(from, order);
+    chains.add_log_ratio(from, to, log_weights);
+    if (order == Order::forward) chains.sweep(to, order);
+    from.swap(to);
+    if (step % kStepsPerReport == 0) block.counter.add(kStepsPerReport);
+  }
+  block.counter.add(block.steps % kStepsPerReport);
+}
+
+Estimate run_per_example(const ChainRecipe& recipe, const States& starts, std::size_t steps,
+                         std::size_t chains, Evaluation& evaluation) {
+  const std::size_t count = starts.rows();
+  const std::string stage = fmt::format("{}, {} steps, {} examples", recipe.name, steps, count);
+  const auto blocks = remembered_blocks(
+      evaluation, stage, count * chains, steps * recipe.passes,
+      [&](std::size_t begin, std::size_t end, StepCounter& counter) {
+        std::vector<std::size_t> rows;
+        for (std::size_t i = begin; i < end; ++i) rows.push_back(i / chains);
+        ChainBlock block{starts.select(rows), Stream(evaluation.seed(), stage, begin).successive(rows.size()),
+                         steps, counter};
+        return recipe.log_weights(block);
+      });
+  std::vector<double> log_weights;
+  for (const auto& block : blocks) log_weights.insert(log_weights.end(), block.begin(), block.end());
+
+  Estimate estimate{.steps = steps, .chains = chains};
+  double variance = 0;
+  for (std::size_t row = 0; row < count; ++row) {
+    const Weights weights({&log_weights[row * chains], chains});
+    estimate.logs.push_back(recipe.reciprocal ? -weights.log_mean : weights.log_mean);
+    estimate.effective_sample_size += weights.effective_sample_size / count;
+    if (chains > 1) variance += jackknife_variance(weights.without_one) / count;
+  }
+  if (chains > 1 && std::isfinite(variance)) {
+    estimate.variance = variance;
+    estimate.monte_carlo_error = std::sqrt(variance / count);
+  }
+  return estimate;
+}
+
+SharedEstimate run_shared(const Path& path, const Examples& examples, const std::vector<Layer>& layers,
+                          std::size_t steps, std::size_t chains, Evaluation& evaluation) {
+  const std::size_t count = examples.rows();
+  std::vector<double> stop_of(count);
+  for (std::size_t row = 0; row < count; ++row) stop_of[row] = path.stop(examples, row);
+  std::vector<double> stops = stop_of;
+  std::ranges::sort(stops);
+  stops.erase(std::unique(stops.begin(), stops.end()), stops.end());
+  const std::vector<double> points = points_through(path, stops, steps);
+  for (std::size_t row = 0; examples.is<Counts>() && stops.size() == 1 && row < count; ++row) {
+    if (examples.total(row) != examples.total(0)) {
+      throw Unsupported(
+          "Z depends on a document's length, but the model's annealing path has one stop for all lengths");
+    }
+  }
+
+  const std::string stage = fmt::format("log Z from {}, {} steps", path.base_name(), steps);
+  const auto blocks = remembered_blocks(
+      evaluation, stage, chains, points.size(),
+      [&](std::size_t begin, std::size_t end, StepCounter& counter) {
+        const Unset visible{std::vector<std::uint64_t>(end - begin, examples.total(0))};
+        const auto block = path.chains(States::clamped(visible, layers.size()),
+                                       Stream(evaluation.seed(), stage, begin).successive(end - begin));
+        return pass_stops(path, *block, end - begin, points, stops, counter);
+      });
+  Rows<double> log_weights(stops.size(), chains);
+  States reached;
+  for (std::size_t first = 0; first < chains; first += kRowsPerBlock) {
+    const std::span<const double> block = blocks[first / kRowsPerBlock];
+    const std::size_t rows = std::min(kRowsPerBlock, chains - first);
+    for (std::size_t stop = 0; stop < stops.size(); ++stop) {
+      std::ranges::copy(block.subspan(stop * rows, rows), log_weights[stop].begin() + first);
+    }
+    reached.append(from_hidden_bits(block.subspan(stops.size() * rows), layers));
+  }
+
+  std::vector<Weights> at_stops;
+  for (std::size_t stop = 0; stop < stops.size(); ++stop) at_stops.emplace_back(log_weights[stop]);
+  std::vector<double> log_bases(stops.size(), NAN);
+  const std::vector<double> floors =
+      path.has_floors() ? path.log_floors(examples, reached) : std::vector<double>();
+  SharedEstimate estimate{{.steps = steps, .chains = chains}};
+  // All the examples share the chains, so their errors do not average out.
+  arma::vec mean_without_one(chains, arma::fill::zeros);
+  for (std::size_t row = 0; row < count; ++row) {
+    const std::size_t stop = std::ranges::lower_bound(stops, stop_of[row]) - stops.begin();
+    if (std::isnan(log_bases[stop])) log_bases[stop] = path.log_base(examples, row);
+    const double annealed = log_bases[stop] + at_stops[stop].log_mean;
+    estimate.logs.push_back(floors.empty() ? annealed : std::max(annealed, floors[row]));
+    estimate.floor_gap += (estimate.logs.back() - annealed) / count;
+    estimate.effective_sample_size += at_stops[stop].effective_sample_size / count;
+    mean_without_one += at_stops[stop].without_one / count;
+  }
+  if (chains > 1 && mean_without_one.is_finite()) {
+    estimate.variance = jackknife_variance(mean_without_one);
+    estimate.monte_carlo_error = std::sqrt(*estimate.variance);
+  }
+  return estimate;
+}
+
+}  // namespace schatten

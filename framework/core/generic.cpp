@@ -1,0 +1,327 @@
+// The capabilities that any model gets from its log joint alone. They are slow, and they are what the
+// built-in kernels are tested against.
+
+#include <atomic>
+#include <numbers>
+#include <numeric>
+
+#include <schatten/core/capabilities.hpp>
+#include <schatten/core/draws.hpp>
+#include <schatten/numerics/logs.hpp>
+#include <schatten/numerics/parallel.hpp>
+
+namespace schatten {
+namespace {
+
+/// What a generic capability may enumerate unasked.
+constexpr std::size_t kMostUnitsForDraws = 18;
+constexpr std::size_t kMostUnitsForPseudoLikelihood = 12;
+
+/// The layers that one phase sums over or samples: all, or the hidden ones.
+class FreeLayers {
+ public:
+  FreeLayers(const BoundModel& bound, Phase phase)
+      : bound(bound), layers(bound.model().layers()), first(phase == Phase::posterior ? 1 : 0) {
+    if (layers[first].units != Units::binary) {
+      throw Unsupported(
+          "the generic sums and chains cannot range over documents, and the model offers none of its own");
+    }
+    for (std::size_t layer = first; layer < layers.size(); ++layer) units += layers[layer].size;
+  }
+
+  /// Gives the free layers the bits of each number, a row for each.
+  void set_numbered(std::span<const std::uint64_t> numbers, States& states) const {
+    states.layers.resize(layers.size());
+    for (std::size_t layer = first, bit = 0; layer < layers.size(); bit += layers[layer++].size) {
+      Bits bits(numbers.size(), layers[layer].size);
+      for (std::size_t row = 0; row < bits.rows(); ++row) {
+        for (std::size_t unit = 0; unit < bits.columns(); ++unit)
+          bits[row][unit] = numbers[row] >> (bit + unit) & 1;
+      }
+      states[layer] = std::move(bits);
+    }
+  }
+
+  /// Calls visit(states, log_joints) on all their states, a block at a time, over one example if v is
+  /// clamped.
+  template <class Visit>
+  void enumerate(const Examples& examples, std::size_t row, const Visit& visit) const {
+    const std::uint64_t count = std::uint64_t{1} << units;
+    std::vector<std::uint64_t> numbers(std::min<std::uint64_t>(count, 1024));
+    States states;
+    if (first == 1) states.layers = {examples.select(std::vector<std::size_t>(numbers.size(), row))};
+    for (std::uint64_t begin = 0; begin < count; begin += numbers.size()) {
+      std::iota(numbers.begin(), numbers.end(), begin);
+      set_numbered(numbers, states);
+      visit(states, bound.log_joint(states));
+    }
+  }
+
+  const BoundModel& bound;
+  std::vector<Layer> layers;
+  std::size_t first;
+  std::size_t units = 0;
+};
+
+/// f = exp(-t E), one unit at a time.
+class GenericChains final : public Chains {
+ public:
+  GenericChains(const FreeLayers& free, States start, std::vector<Stream> streams)
+      : free_(free), streams_(std::move(streams)), states_(std::move(start)) {
+    for (std::size_t layer = free.first; layer < free.layers.size(); ++layer) {
+      if (states_[layer].is<Unset>()) states_[layer] = Means(streams_.size(), free.layers[layer].size, 0.5F);
+      for (std::size_t unit = 0; unit < free.layers[layer].size; ++unit) units_.emplace_back(layer, unit);
+    }
+    states_ = draw_from_means(std::move(states_), streams_);
+    log_joints_ = free.bound.log_joint(states_);
+  }
+
+  void sweep(std::span<const double> at, Order order) override {
+    sweep(at, order, [](std::size_t, std::size_t, std::size_t, double log_odds) { return log_odds; });
+  }
+
+  /// Draws each unit with the log-odds adjust(layer, row, unit, its Gibbs log-odds).
+  template <class Adjust>
+  void sweep(std::span<const double> at, Order order, const Adjust& adjust) {
+    for (std::size_t visit = 0; visit < units_.size(); ++visit) {
+      const auto [layer, unit] = units_[order == Order::forward ? visit : units_.size() - 1 - visit];
+      Bits& bits = states_[layer].as<Bits>();
+      for (std::size_t row = 0; row < bits.rows(); ++row) bits[row][unit] ^= 1;
+      const arma::vec flipped = free_.bound.log_joint(states_);
+      for (std::size_t row = 0; row < bits.rows(); ++row) {
+        // Equal values include two impossible states, whose difference is not a number.
+        const bool level = at[row] == 0 || flipped[row] == log_joints_[row];
+        const double gain = level ? 0 : at[row] * (flipped[row] - log_joints_[row]);
+        const bool flipped_on = bits[row][unit] != 0;
+        const bool on =
+            streams_[row].uniform() < sigmoid(adjust(layer, row, unit, flipped_on ? gain : -gain));
+        if (on == flipped_on) log_joints_[row] = flipped[row];
+        bits[row][unit] = on;
+      }
+    }
+  }
+
+  void add_log_ratio(std::span<const double> from, std::span<const double> to,
+                     std::span<double> log_weights) override {
+    for (std::size_t row = 0; row < log_weights.size(); ++row) {
+      if (to[row] != from[row]) log_weights[row] += (to[row] - from[row]) * log_joints_[row];
+    }
+  }
+
+  States states() override { return states_; }
+
+ private:
+  const FreeLayers& free_;
+  std::vector<Stream> streams_;
+  States states_;
+  std::vector<std::pair<std::size_t, std::size_t>> units_;
+  arma::vec log_joints_;
+};
+
+class GenericPath final : public Path {
+ public:
+  GenericPath(const BoundModel& bound, Phase phase) : free_(bound, phase) {}
+
+  std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
+    return std::make_unique<GenericChains>(free_, std::move(start), std::move(streams));
+  }
+  double log_base(const Examples& /*examples*/, std::size_t /*row*/) const override {
+    return free_.units * std::numbers::ln2;
+  }
+  /// The energy varies most at the uniform base, so the steps start small.
+  double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
+
+ private:
+  FreeLayers free_;
+};
+
+class GenericGibbs final : public GibbsChains {
+ public:
+  explicit GenericGibbs(const BoundModel& bound) : bound_(bound) {}
+
+  std::unique_ptr<Path> clamped() const override {
+    return std::make_unique<GenericPath>(bound_, Phase::posterior);
+  }
+  std::unique_ptr<Path> free(const DataSummary& /*data*/) const override {
+    return std::make_unique<GenericPath>(bound_, Phase::model);
+  }
+
+ private:
+  const BoundModel& bound_;
+};
+
+class GenericAnnealing final : public Annealing {
+ public:
+  explicit GenericAnnealing(const BoundModel& bound)
+      : gibbs_(require<GibbsChains>(bound)), normalized_(bound.model().normalized()) {}
+
+  std::unique_ptr<Path> clamped() const override { return gibbs_->clamped(); }
+  std::vector<std::unique_ptr<Path>> free(const DataSummary& data) const override {
+    std::vector<std::unique_ptr<Path>> paths;
+    if (!normalized_) paths.push_back(gibbs_->free(data));
+    return paths;
+  }
+
+ private:
+  std::unique_ptr<GibbsChains> gibbs_;
+  bool normalized_;
+};
+
+class GenericEnumeration final : public Enumeration {
+ public:
+  explicit GenericEnumeration(const BoundModel& bound) : bound_(bound) {}
+
+  std::size_t units(Phase phase) const override {
+    return is_trivial(phase) ? 0 : FreeLayers(bound_, phase).units;
+  }
+
+  std::vector<double> log_sums(const Examples& examples, Phase phase,
+                               const std::function<void(double)>& progress) const override {
+    std::vector<double> sums(examples.rows());
+    if (is_trivial(phase) || sums.empty()) return sums;
+    const FreeLayers free(bound_, phase);
+    const std::size_t cases = phase == Phase::posterior ? sums.size() : 1;
+    std::atomic<std::uint64_t> done = 0;
+    parallel_for(cases, 1, [&](std::size_t row, std::size_t) {
+      LogSum sum;
+      free.enumerate(examples, row, [&](const States&, const arma::vec& log_joints) {
+        for (const double log_joint : log_joints) sum.add(log_joint);
+        if (progress) progress(std::ldexp(done += log_joints.n_elem, -static_cast<int>(free.units)) / cases);
+      });
+      sums[row] = sum.value();
+    });
+    if (phase == Phase::model) std::ranges::fill(sums, double{sums[0]});
+    return sums;
+  }
+
+  States states(const Examples& examples, Phase phase) const override {
+    const FreeLayers free(bound_, phase);
+    std::vector<States> cases(phase == Phase::posterior ? examples.rows() : 1);
+    parallel_for(cases.size(), 1, [&](std::size_t row, std::size_t) {
+      States all;
+      std::vector<double> logs;
+      free.enumerate(examples, row, [&](const States& states, const arma::vec& log_joints) {
+        all.append(states);
+        logs.insert(logs.end(), log_joints.begin(), log_joints.end());
+      });
+      // Impossible states may have no gradient. NaN weights are kept, so that they show.
+      const double log_sum = log_sum_exp(logs);
+      std::vector<std::size_t> kept;
+      for (std::size_t i = 0; i < logs.size(); ++i) {
+        if (!(logs[i] - log_sum < -40)) kept.push_back(i);
+      }
+      cases[row] = all.select(kept);
+      for (const std::size_t i : kept)
+        cases[row].weights.push_back(std::exp(logs[i] - log_sum) / cases.size());
+    });
+    States all = States::join(cases);
+    for (const States& part : cases)
+      all.weights.insert(all.weights.end(), part.weights.begin(), part.weights.end());
+    all.exact = true;
+    return all;
+  }
+
+ private:
+  bool is_trivial(Phase phase) const { return phase == Phase::model && bound_.model().normalized(); }
+
+  const BoundModel& bound_;
+};
+
+class GenericMeanField final : public MeanField {
+ public:
+  explicit GenericMeanField(const BoundModel& bound) : free_(bound, Phase::posterior) {}
+
+  States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> streams) const override {
+    States means = States::clamped(examples, free_.layers.size());
+    GenericChains chains(free_, means, std::move(streams));
+    for (std::size_t layer = 1; layer < free_.layers.size(); ++layer) {
+      means[layer] = Means(examples.rows(), free_.layers[layer].size);
+    }
+    for (std::size_t sweep = 0; sweep < sweeps; ++sweep) {
+      const MeanFieldStage stage = mean_field_stage(sweep, sweeps);
+      chains.sweep(std::vector<double>(examples.rows(), stage.beta), Order::forward,
+                   [&](std::size_t layer, std::size_t row, std::size_t unit, double log_odds) {
+                     float& average = means[layer].as<Means>()[row][unit];
+                     return average += stage.averaging_rate * (std::clamp(log_odds, -1e3, 1e3) - average);
+                   });
+    }
+    for (std::size_t layer = 1; layer < free_.layers.size(); ++layer) {
+      for (float& value : means[layer].as<Means>().values()) value = sigmoid(value);
+    }
+    return means;
+  }
+  bool linear() const override { return false; }
+
+ private:
+  FreeLayers free_;
+};
+
+/// By a table of every joint state.
+class GenericDraws final : public ExactDraws {
+ public:
+  explicit GenericDraws(const BoundModel& bound) : free_(bound, Phase::model) {}
+
+  States draw(std::span<const std::uint64_t> /*lengths*/, std::vector<Stream> streams) const override {
+    arma::vec logs;
+    free_.enumerate(
+        {}, 0, [&](const States&, const arma::vec& log_joints) { logs = arma::join_cols(logs, log_joints); });
+    const arma::vec running = arma::cumsum(arma::exp(logs - logs.max()));
+    std::vector<std::uint64_t> numbers(streams.size());
+    for (std::size_t row = 0; row < numbers.size(); ++row) {
+      const double target = streams[row].uniform() * running.back();
+      numbers[row] = std::lower_bound(running.begin(), running.end() - 1, target) - running.begin();
+    }
+    States states;
+    free_.set_numbered(numbers, states);
+    return states;
+  }
+
+ private:
+  FreeLayers free_;
+};
+
+/// From f(v) with each unit flipped in turn.
+class GenericPseudoLikelihood final : public PseudoLikelihood {
+ public:
+  explicit GenericPseudoLikelihood(const BoundModel& bound) : enumeration_(require<Enumeration>(bound)) {}
+
+  std::vector<double> log_values(const Examples& examples) const override {
+    const std::size_t width = examples.columns();
+    std::vector<double> values(examples.rows());
+    parallel_for(values.size(), 1, [&](std::size_t row, std::size_t) {
+      Examples neighbours = examples.select(std::vector<std::size_t>(width + 1, row));
+      for (std::size_t unit = 0; unit < width; ++unit) neighbours.as<Bits>()[unit][unit] ^= 1;
+      const std::vector<double> logs = enumeration_->log_sums(neighbours, Phase::posterior, {});
+      for (std::size_t unit = 0; unit < width; ++unit) values[row] -= softplus(logs[unit] - logs[width]);
+    });
+    return values;
+  }
+
+ private:
+  std::unique_ptr<Enumeration> enumeration_;
+};
+
+}  // namespace
+
+std::unique_ptr<Capability> generic_capability(const BoundModel& bound, std::string_view name) {
+  if (name == GibbsChains::kName) return std::make_unique<GenericGibbs>(bound);
+  if (name == Annealing::kName) return std::make_unique<GenericAnnealing>(bound);
+  if (name == Enumeration::kName) return std::make_unique<GenericEnumeration>(bound);
+  if (name == MeanField::kName) return std::make_unique<GenericMeanField>(bound);
+  if (bound.model().layers().front().units != Units::binary) return nullptr;
+  if (name == ExactDraws::kName && FreeLayers(bound, Phase::model).units <= kMostUnitsForDraws) {
+    return std::make_unique<GenericDraws>(bound);
+  }
+  if (name == PseudoLikelihood::kName &&
+      require<Enumeration>(bound)->units(Phase::posterior) <= kMostUnitsForPseudoLikelihood) {
+    return std::make_unique<GenericPseudoLikelihood>(bound);
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Capability> find_capability(const BoundModel& bound, std::string_view name) {
+  auto own = bound.offer(name);
+  return own ? std::move(own) : generic_capability(bound, name);
+}
+
+}  // namespace schatten

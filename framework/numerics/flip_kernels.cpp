@@ -1,0 +1,158 @@
+#include <schatten/numerics/flip_kernels.hpp>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "schatten/numerics/flip_kernels.cpp"
+#include <schatten/numerics/simd_targets.hpp>
+
+#include <hwy/foreach_target.h>
+
+#include <schatten/numerics/simd_math-inl.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace schatten::HWY_NAMESPACE {
+
+using flip_kernels::kOddsRange;
+using flip_kernels::kWeightRange;
+using flip_kernels::Trial;
+
+bool exponentiate_row(const float* weights, std::size_t size, float* up, float* down) {
+  Vector largest = all(0);
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vector weight = load(weights + i);
+    const Vector factor = exp_in_range(clamp(weight, kWeightRange));
+    largest = hn::Max(largest, hn::Abs(weight));
+    store(factor, up + i);
+    store(hn::Div(all(1), factor), down + i);
+  }
+  return max_of(largest) <= kWeightRange;
+}
+
+void logits_of_row(float* uniforms, std::size_t size) {
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vector u = unless_padding(load(uniforms + i), i, size, 0.5F);
+    store(hn::Log(Floats(), hn::Div(u, hn::Sub(all(1), u))), uniforms + i);
+  }
+}
+
+/// product * (1 + odds * factor): two operations, and no cancellation since every term is positive.
+HWY_INLINE Vector times(Vector product, const Trial& trial, std::size_t i) {
+  return hn::MulAdd(product, hn::Mul(load(trial.odds + i), load(trial.factor + i)), product);
+}
+
+/// The exponents are taken out after every `stretch` values. No factor is below 1, so an overflow in between
+/// stays infinite and shows in the answer.
+HWY_INLINE float log_product(const Trial& trial, std::size_t size, std::size_t stretch) {
+  LongProduct total;
+  for (std::size_t i = 0; i < size;) {
+    const std::size_t end = HWY_MIN(size, i + stretch);
+    Vector a = all(1), b = a, c = a, d = a;
+    for (; i + 4 * kLanes <= end; i += 4 * kLanes) {
+      a = times(a, trial, i);
+      b = times(b, trial, i + kLanes);
+      c = times(c, trial, i + 2 * kLanes);
+      d = times(d, trial, i + 3 * kLanes);
+    }
+    for (; i < end; i += kLanes) a = times(a, trial, i);
+    total.multiply(a);
+    total.multiply(b);
+    total.multiply(c);
+    total.multiply(d);
+    total.normalize();
+  }
+  return total.log();
+}
+
+void try_binary_rows(std::span<Trial> trials, std::size_t size) {
+  for (Trial& trial : trials) trial.total = log_product(trial, size, (trial.careful ? 3 : 32) * 4 * kLanes);
+}
+
+void try_count_rows(std::span<Trial> trials, std::size_t size) {
+  for (Trial& trial : trials) {
+    Vector a = all(0), b = a, c = a, d = a;
+    const float* odds = trial.odds;
+    const float* factor = trial.factor;
+    std::size_t i = 0;
+    for (; i + 4 * kLanes <= size; i += 4 * kLanes) {
+      a = hn::MulAdd(load(odds + i), load(factor + i), a);
+      b = hn::MulAdd(load(odds + i + kLanes), load(factor + i + kLanes), b);
+      c = hn::MulAdd(load(odds + i + 2 * kLanes), load(factor + i + 2 * kLanes), c);
+      d = hn::MulAdd(load(odds + i + 3 * kLanes), load(factor + i + 3 * kLanes), d);
+    }
+    for (; i < size; i += kLanes) a = hn::MulAdd(load(odds + i), load(factor + i), a);
+    trial.total = sum_of(hn::Add(hn::Add(a, b), hn::Add(c, d)));
+  }
+  for (Trial& trial : trials) trial.total = std::log(trial.total);
+}
+
+bool apply_to_row(float* odds, const float* factor, float scale, std::size_t size) {
+  Vector smallest = all(1), largest = smallest;
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vector value = hn::Mul(load(odds + i), hn::Mul(load(factor + i), all(scale)));
+    store(value, odds + i);
+    smallest = hn::Min(smallest, unless_padding(value, i, size, 1));
+    largest = hn::Max(largest, value);
+  }
+  constexpr float kLargestOdds = 1.1e26F;  // exp(kOddsRange)
+  return min_of(smallest) > 1 / kLargestOdds && max_of(largest) < kLargestOdds;
+}
+
+bool odds_from_row(const float* logits, float shift, float* odds, std::size_t size) {
+  Vector largest = all(0);
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vector logit = unless_padding(hn::Sub(load(logits + i), all(shift)), i, size, 0);
+    largest = hn::Max(largest, hn::Abs(logit));
+    store(unless_padding(exp_in_range(clamp(logit, kOddsRange)), i, size, 0), odds + i);
+  }
+  return max_of(largest) <= kOddsRange;
+}
+
+double row_normalizer(const float* logits, const float* weights, float sign, std::size_t size, bool counts) {
+  const Blend at{logits, 1, weights, sign};
+  if (!counts) return positive_sum(size, at) + softplus_remainder(size, at);
+  const float largest = row_max(size, at);
+  Vector sum = all(0);
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    sum = hn::Add(sum, unless_padding(exp_of_negative(hn::Sub(at(i), all(largest))), i, size, 0));
+  }
+  return largest + std::log(double{sum_of(sum)});
+}
+
+}  // namespace schatten::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace schatten {
+
+HWY_EXPORT(exponentiate_row);
+HWY_EXPORT(logits_of_row);
+HWY_EXPORT(try_binary_rows);
+HWY_EXPORT(try_count_rows);
+HWY_EXPORT(apply_to_row);
+HWY_EXPORT(odds_from_row);
+HWY_EXPORT(row_normalizer);
+
+bool flip_kernels::exponentiate(const float* weights, std::size_t size, float* up, float* down) {
+  return HWY_DYNAMIC_DISPATCH(exponentiate_row)(weights, size, up, down);
+}
+void flip_kernels::logits_of(float* uniforms, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(logits_of_row)(uniforms, size);
+}
+void flip_kernels::try_binary(std::span<Trial> trials, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(try_binary_rows)(trials, size);
+}
+void flip_kernels::try_counts(std::span<Trial> trials, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(try_count_rows)(trials, size);
+}
+bool flip_kernels::apply(float* odds, const float* factor, float scale, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(apply_to_row)(odds, factor, scale, size);
+}
+bool flip_kernels::odds_from(const float* logits, float shift, float* odds, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(odds_from_row)(logits, shift, odds, size);
+}
+double flip_kernels::normalizer(const float* logits, const float* weights, float sign, std::size_t size,
+                                bool counts) {
+  return HWY_DYNAMIC_DISPATCH(row_normalizer)(logits, weights, sign, size, counts);
+}
+
+}  // namespace schatten
+#endif

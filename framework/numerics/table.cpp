@@ -1,0 +1,147 @@
+#include <schatten/numerics/table.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <new>
+#include <numeric>
+
+#include <schatten/numerics/parallel.hpp>
+#include <schatten/numerics/vectors.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr std::align_val_t kAlignment{kPadding * sizeof(float)};
+
+/// Rows per task, such that a task outweighs its scheduling.
+std::size_t rows_per_piece(std::size_t columns) { return padded(1 + 32768 / padded(columns + 1)); }
+
+using Four = float __attribute__((vector_size(16), aligned(4)));
+
+/// to[j][i] = from[i][j] for 4 x 4 entries.
+void transpose_four(const float* from, std::size_t from_stride, float* to, std::size_t to_stride) {
+  const auto row = [&](std::size_t i) { return *reinterpret_cast<const Four*>(from + i * from_stride); };
+  const Four low01 = __builtin_shufflevector(row(0), row(1), 0, 4, 1, 5);
+  const Four high01 = __builtin_shufflevector(row(0), row(1), 2, 6, 3, 7);
+  const Four low23 = __builtin_shufflevector(row(2), row(3), 0, 4, 1, 5);
+  const Four high23 = __builtin_shufflevector(row(2), row(3), 2, 6, 3, 7);
+  *reinterpret_cast<Four*>(to) = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
+  *reinterpret_cast<Four*>(to + to_stride) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
+  *reinterpret_cast<Four*>(to + 2 * to_stride) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
+  *reinterpret_cast<Four*>(to + 3 * to_stride) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+}
+
+/// Columns [begin, end) of `from` become the same rows of `to`.
+void transpose(const Table& from, std::size_t begin, std::size_t end, Table& to) {
+  const std::size_t whole_rows = from.rows() / 4 * 4;
+  const std::size_t whole_end = begin + (end - begin) / 4 * 4;
+  for (std::size_t strip = begin; strip < whole_end; strip += kPadding) {
+    for (std::size_t i = 0; i < whole_rows; i += 4) {
+      for (std::size_t j = strip; j < std::min(strip + kPadding, whole_end); j += 4) {
+        transpose_four(&from[i][j], from.stride(), &to[j][i], to.stride());
+      }
+    }
+  }
+  for (std::size_t j = begin; j < end; ++j) {
+    for (std::size_t i = j < whole_end ? whole_rows : 0; i < from.rows(); ++i) to[j][i] = from[i][j];
+  }
+}
+
+/// Rows [begin, end) of sparse x table.
+Table product(const SparseRows& sparse, std::size_t begin, std::size_t end, const Table& table) {
+  Table out(end - begin, table.columns());
+  for (std::size_t row = 0; row < out.rows(); ++row) std::ranges::fill(out[row], 0.0F);
+  add_product(sparse, begin, end - begin, table, out, 0);
+  return out;
+}
+
+}  // namespace
+
+void Table::Free::operator()(float* values) const { ::operator delete[](values, kAlignment); }
+
+// An odd number of cache lines from row to row spreads a column of tiles over all the cache's sets.
+Table::Table(std::size_t rows, std::size_t columns)
+    : rows_(rows),
+      columns_(columns),
+      stride_(padded(columns) | kPadding),
+      values_(static_cast<float*>(::operator new[](rows* stride_ * sizeof(float), kAlignment))) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::fill_n(values_.get() + row * stride_ + columns, padded(columns) - columns, 0.0F);
+  }
+}
+
+Table::Table(std::size_t rows, std::size_t columns, const double* values) : Table(rows, columns) {
+  parallel_for(rows, rows_per_piece(columns), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t row = begin; row < end; ++row) narrow(values + row * columns, (*this)[row]);
+  });
+}
+
+Table Table::transposed() const {
+  Table result(columns_, rows_);
+  parallel_for(columns_, rows_per_piece(rows_),
+               [&](std::size_t begin, std::size_t end) { transpose(*this, begin, end, result); });
+  return result;
+}
+
+Term* SparseRows::begin_row(std::size_t most_terms) {
+  const std::size_t needed = ends_.back() + most_terms + 1;
+  if (terms_.size() < needed) terms_.resize(2 * needed);
+  return terms_.data() + ends_.back();
+}
+
+void SparseRows::push_back(std::span<const std::uint8_t> bits) {
+  Term* next = begin_row(bits.size());
+  for (std::size_t first = 0; first < bits.size(); first += 64) {
+    for (std::uint64_t word = pack_bits(bits.subspan(first)); word != 0; word &= word - 1) {
+      *next++ = {static_cast<std::uint32_t>(first + std::countr_zero(word)), 1};
+    }
+  }
+  end_row(next);
+}
+
+void SparseRows::push_back(std::span<const float> values) {
+  Term* next = begin_row(values.size());
+  for (std::uint32_t i = 0; i < values.size(); ++i) {
+    *next = {i, values[i]};
+    next += values[i] != 0;
+  }
+  end_row(next);
+}
+
+SparseRows SparseRows::transposed(std::size_t columns, std::span<const float> row_weights) const {
+  SparseRows result;
+  result.ends_.assign(columns + 2, 0);
+  for (std::size_t i = 0; i < ends_.back(); ++i) ++result.ends_[terms_[i].index + 2];
+  std::partial_sum(result.ends_.begin(), result.ends_.end(), result.ends_.begin());
+  result.terms_.resize(ends_.back());
+  for (std::uint32_t row = 0; row < rows(); ++row) {
+    for (const auto [column, value] : (*this)[row]) {
+      result.terms_[result.ends_[column + 1]++] = {row, value * row_weights[row]};
+    }
+  }
+  result.ends_.pop_back();
+  return result;
+}
+
+void add_product_by_rows(const SparseRows& sparse, const Table& table, double* sums) {
+  parallel_for(sparse.rows(), kPadding, [&](std::size_t begin, std::size_t end) {
+    const Table part = product(sparse, begin, end, table);
+    for (std::size_t row = begin; row < end; ++row)
+      add_widened(part[row - begin], sums + row * table.columns());
+  });
+}
+
+void add_product_by_columns(const SparseRows& sparse, const Table& table, double* sums) {
+  constexpr std::size_t kRows = 4 * kPadding;
+  parallel_for(sparse.rows(), kRows, [&](std::size_t begin, std::size_t end) {
+    const Table part = product(sparse, begin, end, table);
+    Table turned(part.columns(), part.rows());
+    transpose(part, 0, part.columns(), turned);
+    for (std::size_t column = 0; column < turned.rows(); ++column) {
+      add_widened(turned[column], sums + column * sparse.rows() + begin);
+    }
+  });
+}
+
+}  // namespace schatten

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <schatten/numerics/rows.hpp>
+
+namespace schatten {
+
+/// Every vector width divides this many floats.
+inline constexpr std::size_t kPadding = 16;
+constexpr std::size_t padded(std::size_t count) { return (count + kPadding - 1) / kPadding * kPadding; }
+
+/// Rows of floats for the kernels: aligned, and padded so that no loop needs a remainder.
+/// A new table's padding is zero and its entries are not set.
+class Table {
+ public:
+  Table() = default;
+  Table(std::size_t rows, std::size_t columns);
+  /// From rows of doubles laid end to end.
+  Table(std::size_t rows, std::size_t columns, const double* values);
+
+  std::size_t rows() const { return rows_; }
+  std::size_t columns() const { return columns_; }
+  std::size_t stride() const { return stride_; }
+  /// The row without its padding, which follows it in memory.
+  std::span<float> operator[](std::size_t row) { return {values_.get() + row * stride_, columns_}; }
+  std::span<const float> operator[](std::size_t row) const {
+    return {values_.get() + row * stride_, columns_};
+  }
+
+  Table transposed() const;
+
+ private:
+  struct Free {
+    void operator()(float* values) const;
+  };
+
+  std::size_t rows_ = 0;
+  std::size_t columns_ = 0;
+  std::size_t stride_ = 0;
+  std::unique_ptr<float[], Free> values_;
+};
+
+struct Term {
+  std::uint32_t index;
+  float value;
+};
+
+/// Sparse rows, built one after another. Clearing keeps the memory.
+class SparseRows {
+ public:
+  std::size_t rows() const { return ends_.size() - 1; }
+  std::span<const Term> operator[](std::size_t row) const {
+    return {terms_.data() + ends_[row], ends_[row + 1] - ends_[row]};
+  }
+
+  void clear() { ends_.resize(1); }
+  /// Room for the next row; end_row() says how much of it was used.
+  Term* begin_row(std::size_t most_terms);
+  void end_row(const Term* end) { ends_.push_back(end - terms_.data()); }
+  /// The nonzero values as a new row.
+  void push_back(std::span<const std::uint8_t> bits);
+  void push_back(std::span<const float> values);
+
+  /// One row for each of the `columns`; row i's terms are scaled by row_weights[i].
+  SparseRows transposed(std::size_t columns, std::span<const float> row_weights) const;
+
+ private:
+  std::vector<std::size_t> ends_{0};
+  std::vector<Term> terms_;
+};
+
+/// out[out_first + i] += sum over the terms of sparse[first + i] of value * table[index], for i < count.
+/// Binary states are sparse, so this beats a dense product.
+void add_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+                 Table& out, std::size_t out_first);
+inline void add_product(const SparseRows& sparse, const Table& table, Table& out) {
+  add_product(sparse, 0, sparse.rows(), table, out, 0);
+}
+
+/// sums += sparse x table, where `sums` is a dense matrix of doubles laid out by rows, or by columns.
+/// It runs on all threads.
+void add_product_by_rows(const SparseRows& sparse, const Table& table, double* sums);
+void add_product_by_columns(const SparseRows& sparse, const Table& table, double* sums);
+
+}  // namespace schatten

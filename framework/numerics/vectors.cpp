@@ -1,0 +1,244 @@
+#include <schatten/numerics/vectors.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "schatten/numerics/vectors.cpp"
+#include <schatten/numerics/simd_targets.hpp>
+
+#include <hwy/foreach_target.h>
+
+#include <schatten/numerics/simd_math-inl.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace schatten::HWY_NAMESPACE {
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+void narrow_row(const double* HWY_RESTRICT from, float* HWY_RESTRICT to, std::size_t size) {
+  for (std::size_t i = 0; i < size; ++i) to[i] = static_cast<float>(from[i]);
+}
+
+void add_widened_row(const float* HWY_RESTRICT from, double* HWY_RESTRICT to, std::size_t size) {
+  for (std::size_t i = 0; i < size; ++i) to[i] += from[i];
+}
+
+std::ptrdiff_t count_word_ones(std::span<const std::uint64_t> words, const std::uint64_t* other) {
+  std::ptrdiff_t count = 0;
+  for (std::size_t i = 0; i < words.size(); ++i)
+    count += hwy::PopCount(words[i] ^ (other != nullptr ? other[i] : 0));
+  return count;
+}
+
+/// One tile of one output row stays in registers while the terms go by.
+template <std::size_t kVectors>
+HWY_INLINE void add_tile(std::span<const Term> terms, const float* table, std::size_t stride, float* out) {
+  Vector sums[kVectors];
+  for (std::size_t k = 0; k < kVectors; ++k) sums[k] = load(out + k * kLanes);
+  for (const Term& term : terms) {
+    const float* row = table + term.index * stride;
+    const Vector value = all(term.value);
+    for (std::size_t k = 0; k < kVectors; ++k) sums[k] = hn::MulAdd(load(row + k * kLanes), value, sums[k]);
+  }
+  for (std::size_t k = 0; k < kVectors; ++k) store(sums[k], out + k * kLanes);
+}
+
+struct Product {
+  const SparseRows& sparse;
+  std::size_t first;
+  std::size_t count;
+  const Table& table;
+  Table& out;
+  std::size_t out_first;
+
+  /// Tiles are the outer loop, so that a tile of the table stays in cache from one row to the next.
+  template <std::size_t kVectors>
+  void from_column(std::size_t column) const {
+    const std::size_t width = (table.columns() + kLanes - 1) / kLanes * kLanes;
+    for (; column + kVectors * kLanes <= width; column += kVectors * kLanes) {
+      for (std::size_t i = 0; i < count; ++i) {
+        add_tile<kVectors>(sparse[first + i], table[0].data() + column, table.stride(),
+                           out[out_first + i].data() + column);
+      }
+    }
+    if constexpr (kVectors > 1) {
+      if (column < width) from_column<kVectors - 1>(column);
+    }
+  }
+};
+
+void add_sparse_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+                        Table& out, std::size_t out_first) {
+  Product{sparse, first, count, table, out, out_first}.from_column<12>(0);
+}
+
+void sigmoid_row(float* logits, std::size_t size) {
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vector odds_against = exp_in_range(clamp(hn::Neg(load(logits + i)), kSaturated));
+    store(unless_padding(hn::Div(all(1), hn::Add(all(1), odds_against)), i, size, 0), logits + i);
+  }
+}
+
+void softmax_row(float* logits, std::size_t size, float total) {
+  const Vector largest = all(row_max(size, Scaled{logits, 1}));
+  Vector sum = all(0);
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vector mass = unless_padding(exp_of_negative(hn::Sub(load(logits + i), largest)), i, size, 0);
+    sum = hn::Add(sum, mass);
+    store(mass, logits + i);
+  }
+  const Vector scale = all(total / sum_of(sum));
+  for (std::size_t i = 0; i < size; i += kLanes) store(hn::Mul(load(logits + i), scale), logits + i);
+}
+
+double softplus_row_change(const float* a, std::size_t size, float from, float to) {
+  // softplus(t a) = t max(a, 0) + log(1 + exp(-t |a|)) for t >= 0
+  return (double{to} - from) * positive_sum(size, Scaled{a, 1}) + softplus_remainder(size, Scaled{a, to}) -
+         softplus_remainder(size, Scaled{a, from});
+}
+
+HWY_INLINE Blend blend_of(const Tempered& logits, float sign) {
+  const float* input = logits.input.data();
+  if (logits.base == nullptr) return {input, sign * logits.beta, input, 0};
+  return {input, sign * logits.beta, logits.base, sign * (1 - logits.beta)};
+}
+
+template <class At>
+HWY_INLINE void draw_bits_at(const At& negated_logits, std::size_t size, Stream& stream,
+                             std::uint64_t* words) {
+  constexpr std::size_t kStretch = 1024;
+  HWY_ALIGN std::array<float, kStretch> uniforms;
+  for (std::size_t first = 0; first < size; first += kStretch) {
+    const std::size_t count = HWY_MIN(kStretch, size - first);
+    stream.fill(std::span(uniforms).first(64 * words_for(count)));
+    for (std::size_t done = 0; done < count; done += 64) {
+      std::uint64_t word = 0;
+      for (std::size_t i = done; i < HWY_MIN(count, done + 64); i += kLanes) {
+        // u < sigmoid(x) without a division
+        const Vector u = load(&uniforms[i]);
+        const auto on =
+            hn::Lt(hn::MulAdd(u, exp_in_range(clamp(negated_logits(first + i), kSaturated)), u), all(1));
+        std::array<std::uint8_t, 8> mask{};
+        hn::StoreMaskBits(Floats(), on, mask.data());
+        word |= std::bit_cast<std::uint64_t>(mask) << (i - done);
+      }
+      *words++ = count - done < 64 ? word & ((std::uint64_t{1} << (count - done)) - 1) : word;
+    }
+  }
+}
+
+void draw_row_bits(const Tempered& logits, Stream& stream, std::uint64_t* words) {
+  if (logits.base == nullptr || logits.beta == 1) {
+    draw_bits_at(Scaled{logits.input.data(), -logits.beta}, logits.input.size(), stream, words);
+  } else {
+    draw_bits_at(blend_of(logits, -1), logits.input.size(), stream, words);
+  }
+}
+
+/// The first of `count` ascending values, `stride` apart, that reaches each target; all searched in step.
+HWY_INLINE hn::Vec<Integers> search(const float* values, hn::Vec<Integers> at, std::int32_t count,
+                                    std::int32_t stride, Vector targets) {
+  while (count > 1) {
+    const std::int32_t half = count / 2;
+    const Vector probe = hn::GatherIndex(Floats(), values + (half - 1) * stride, at);
+    const auto beyond = hn::RebindMask(Integers(), hn::Lt(probe, targets));
+    at = hn::Add(at, hn::IfThenElseZero(beyond, hn::Set(Integers(), half * stride)));
+    count -= half;
+  }
+  return at;
+}
+
+void draw_row_tokens(const Tempered& logits, std::size_t length, Stream& stream, float* running,
+                     Term* tokens) {
+  // Seen as rows of kPadding words, the masses are summed down the columns, which costs one vector addition.
+  // A token then picks a column by the column totals, and a word within it.
+  const std::size_t size = logits.input.size();
+  const std::size_t width = padded(size);
+  const Blend at = blend_of(logits, 1);
+  const Vector largest = all(row_max(size, at));
+  for (std::size_t i = 0; i < width; i += kLanes) {
+    const Vector mass = unless_padding(exp_of_negative(hn::Sub(at(i), largest)), i, size, 0);
+    store(i < kPadding ? mass : hn::Add(mass, load(running + i - kPadding)), running + i);
+  }
+  const float* totals = running + width - kPadding;
+  std::array<float, kPadding> across;
+  float sum = 0;
+  for (std::size_t column = 0; column < kPadding; ++column) across[column] = sum += totals[column];
+
+  constexpr std::size_t kStretch = 32;
+  HWY_ALIGN std::array<float, 2 * kStretch> uniforms;
+  HWY_ALIGN std::array<std::int32_t, kStretch> words;
+  for (std::size_t first = 0; first < length; first += kStretch) {
+    stream.fill(uniforms);
+    const std::size_t count = HWY_MIN(kStretch, length - first);
+    for (std::size_t i = 0; i < count; i += kLanes) {
+      const auto column =
+          search(across.data(), hn::Zero(Integers()), kPadding, 1, hn::Mul(load(&uniforms[i]), all(sum)));
+      const Vector target = hn::Mul(load(&uniforms[kStretch + i]), hn::GatherIndex(Floats(), totals, column));
+      hn::StoreU(search(running, column, width / kPadding, kPadding, target), Integers(), &words[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) *tokens++ = {static_cast<std::uint32_t>(words[i]), 1};
+  }
+}
+
+}  // namespace schatten::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace schatten {
+
+HWY_EXPORT(target_name);
+HWY_EXPORT(narrow_row);
+HWY_EXPORT(add_widened_row);
+HWY_EXPORT(add_sparse_product);
+HWY_EXPORT(count_word_ones);
+HWY_EXPORT(sigmoid_row);
+HWY_EXPORT(softmax_row);
+HWY_EXPORT(softplus_row_change);
+HWY_EXPORT(draw_row_bits);
+HWY_EXPORT(draw_row_tokens);
+
+const char* simd_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+
+void narrow(const double* from, std::span<float> to) {
+  HWY_DYNAMIC_DISPATCH(narrow_row)(from, to.data(), to.size());
+}
+
+void add_widened(std::span<const float> from, double* to) {
+  HWY_DYNAMIC_DISPATCH(add_widened_row)(from.data(), to, from.size());
+}
+
+void add_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+                 Table& out, std::size_t out_first) {
+  HWY_DYNAMIC_DISPATCH(add_sparse_product)(sparse, first, count, table, out, out_first);
+}
+
+std::ptrdiff_t count_ones(std::span<const std::uint64_t> words, const std::uint64_t* other) {
+  return HWY_DYNAMIC_DISPATCH(count_word_ones)(words, other);
+}
+
+void sigmoid_in_place(std::span<float> logits) {
+  HWY_DYNAMIC_DISPATCH(sigmoid_row)(logits.data(), logits.size());
+}
+
+void softmax_in_place(std::span<float> logits, float total) {
+  HWY_DYNAMIC_DISPATCH(softmax_row)(logits.data(), logits.size(), total);
+}
+
+double softplus_change(std::span<const float> a, float from, float to) {
+  return HWY_DYNAMIC_DISPATCH(softplus_row_change)(a.data(), a.size(), from, to);
+}
+
+void draw_bits(const Tempered& logits, Stream& stream, std::uint64_t* words) {
+  HWY_DYNAMIC_DISPATCH(draw_row_bits)(logits, stream, words);
+}
+
+void draw_tokens(const Tempered& logits, std::size_t length, Stream& stream, std::span<float> scratch,
+                 Term* tokens) {
+  HWY_DYNAMIC_DISPATCH(draw_row_tokens)(logits, length, stream, scratch.data(), tokens);
+}
+
+}  // namespace schatten
+#endif

@@ -1,0 +1,100 @@
+// The variational bound under a factorised q fitted to each example:
+//     E_q[-E] + H(q) - log Z <= log p(v)
+// It is a lower bound where Z is 1 or can be enumerated. Otherwise Z is annealed, and it is an estimate.
+//
+//     {"plugin": "elbo", "sweeps": 50, "samples": 20}
+
+#include <schatten/core/annealing.hpp>
+#include <schatten/core/draws.hpp>
+#include <schatten/core/plugin.hpp>
+#include <schatten/numerics/parallel.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr std::size_t kMostUnitsForExactZ = 16;
+
+double entropy(const States& means, std::size_t row) {
+  double sum = 0;
+  for (std::size_t layer = 1; layer < means.layers.size(); ++layer) {
+    for (const double mean : means[layer].as<Means>()[row]) {
+      if (mean > 0 && mean < 1) sum -= mean * std::log(mean) + (1 - mean) * std::log1p(-mean);
+    }
+  }
+  return sum;
+}
+
+class Elbo final : public Evaluator {
+ public:
+  static Description describe() {
+    std::vector<Option> options{
+        Option::integer("sweeps", "Sweeps of coordinate ascent for each example's q")
+            .at_least(1)
+            .by_default(std::int64_t{50}),
+        Option::integer("samples", "Draws from q for each example, where its means will not do")
+            .at_least(2)
+            .at_most(1e4)
+            .by_default(std::int64_t{10})};
+    for (Option& option : Annealer::options()) {
+      if (option.name != "example_chains") options.push_back(std::move(option));
+    }
+    return {"elbo", "The mean-field lower bound on the log-likelihood", options};
+  }
+
+  explicit Elbo(const Options& options)
+      : annealer_(options), sweeps_(options.integer("sweeps")), samples_(options.integer("samples")) {}
+
+  void check(const BoundModel& bound) const override {
+    require<MeanField>(bound);
+    if (!bound.model().normalized()) Annealer::check(bound);
+  }
+
+  std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
+                               Evaluation& evaluation) const override {
+    const auto enumeration = require<Enumeration>(bound);
+    const Estimate log_z = enumeration->units(Phase::model) <= kMostUnitsForExactZ
+                               ? Estimate{enumeration->log_sums(examples, Phase::model, {})}
+                               : annealer_.log_z(bound, examples, evaluation);
+    Result result = annealing_result(log_z.steps ? ResultKind::estimate : ResultKind::lower_bound,
+                                     unnormalized_bounds(bound, examples, evaluation), &log_z, examples);
+    // More steps would not close this bound's gap, so it must not be taken for a run that converges.
+    result.steps.reset();
+    return {result};
+  }
+
+ private:
+  /// E_q[-E] + H(q)
+  Estimate unnormalized_bounds(const BoundModel& bound, const Examples& examples,
+                               Evaluation& evaluation) const {
+    const auto mean_field = require<MeanField>(bound);
+    const std::size_t samples = mean_field->linear() ? 1 : samples_;
+    Estimate bounds{std::vector<double>(examples.rows())};
+    arma::vec variances(examples.rows());
+    StepCounter counter(evaluation, "mean field", examples.rows());
+    parallel_for(examples.rows(), kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
+      const States means =
+          mean_field->fit(examples.slice(begin, end), sweeps_,
+                          Stream(evaluation.seed(), "mean field", begin).successive(end - begin));
+      for (std::size_t row = begin; row < end; ++row) {
+        States states = means.slice(row - begin, row - begin + 1);
+        auto streams = Stream(evaluation.seed(), "draws from q", row * samples).successive(samples);
+        const arma::vec logs = bound.log_joint(
+            mean_field->linear() ? states : draw_from_means(repeat_rows(states, samples), streams));
+        bounds.logs[row] = arma::mean(logs) + entropy(states, 0);
+        variances[row] = arma::var(logs) / samples;
+      }
+      counter.add(end - begin);
+    });
+    bounds.monte_carlo_error = std::sqrt(arma::accu(variances)) / examples.rows();
+    return bounds;
+  }
+
+  Annealer annealer_;
+  std::size_t sweeps_;
+  std::size_t samples_;
+};
+
+}  // namespace
+}  // namespace schatten
+
+SCHATTEN_PLUGIN(schatten::Elbo)

@@ -1,0 +1,82 @@
+// Reverse annealing (Burda, Grosse and Salakhutdinov 2015), as a check on AIS. Each chain first finds hidden
+// states for its example along the clamped path, and then runs backwards.
+//
+// With a Z it runs back along the free path. Its weight is unbiased for the probability that forward
+// annealing ends at v, which tends to p(v) as the steps grow; on real data it may lie on either side. With Z
+// = 1 it runs back along the clamped path and reports 1 / mean(w). That is no bound either, since its start
+// is not an exact draw from the posterior.
+//
+//     {"plugin": "raise", "steps": 10000, "examples": 200}
+
+#include <schatten/core/annealing.hpp>
+#include <schatten/core/plugin.hpp>
+
+namespace schatten {
+namespace {
+
+/// Anneals the block's hidden states into its start, and returns the logs of the estimates of f(v).
+std::vector<double> run_clamped(const Path& clamped, ChainBlock& block) {
+  auto exact = clamped.log_sums(block.start[0]);
+  const auto chains = clamped.chains(block.start, block.other_streams());
+  std::vector<double> logs(block.streams.size());
+  if (exact) {
+    logs = std::move(*exact);
+    chains->sweep(std::vector<double>(logs.size(), 1), Order::forward);
+  } else {
+    for (std::size_t row = 0; row < logs.size(); ++row) logs[row] = clamped.log_base(block.start[0], row);
+    anneal(clamped, *chains, Order::forward, block, logs);
+  }
+  block.start = chains->states();
+  return logs;
+}
+
+ChainRecipe back_along_clamped(const Path& clamped) {
+  ChainRecipe recipe = reverse_recipe(clamped);
+  recipe.log_weights = [&clamped, reverse = recipe.log_weights](ChainBlock& block) {
+    run_clamped(clamped, block);
+    return reverse(block);
+  };
+  return recipe;
+}
+
+ChainRecipe back_along_free(const Path& clamped, const Path& free) {
+  // The reverse run estimates 1 / Z, so the two weights multiply to an estimate of p(v).
+  const auto log_weights = [&clamped, reverse = reverse_recipe(free).log_weights](ChainBlock& block) {
+    std::vector<double> logs = run_clamped(clamped, block);
+    std::ranges::transform(logs, reverse(block), logs.begin(), std::plus());
+    return logs;
+  };
+  return {"reverse", log_weights};
+}
+
+class Raise final : public Evaluator {
+ public:
+  static Description describe() {
+    return {"raise", "The log-likelihood by reverse annealing, as a check on AIS",
+            Annealer::options_per_example()};
+  }
+
+  explicit Raise(const Options& options) : annealer_(options) {}
+
+  void check(const BoundModel& bound) const override { Annealer::check(bound); }
+
+  std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
+                               Evaluation& evaluation) const override {
+    const auto annealing = require<Annealing>(bound);
+    const auto clamped = annealing->clamped();
+    const auto free = annealing->free(summarize(examples));
+    ChainRecipe recipe = free.empty() ? back_along_clamped(*clamped) : back_along_free(*clamped, *free[0]);
+    recipe.passes = clamped->log_sums(examples.slice(0, 1)) ? 1 : 2;
+    const Estimate logs =
+        annealer_.per_example(recipe, States::clamped(examples, bound.model().layers().size()), evaluation);
+    return {annealing_result(ResultKind::estimate, logs, nullptr, examples)};
+  }
+
+ private:
+  Annealer annealer_;
+};
+
+}  // namespace
+}  // namespace schatten
+
+SCHATTEN_PLUGIN(schatten::Raise)

@@ -1,0 +1,68 @@
+// Contrastive divergence (Hinton 2002): the model phase from chains that start at the batch and take k
+// sweeps. It is biased, less so as k grows.
+//
+//     {"plugin": "cd", "sweeps": 25}
+
+#include <schatten/core/draws.hpp>
+#include <schatten/core/persistent_chains.hpp>
+#include <schatten/core/plugin.hpp>
+
+namespace schatten {
+namespace {
+
+/// The examples under hidden states taken evenly from the posterior's weights: each example's own, if it has
+/// rows of its own.
+States starts(const Batch& batch, const States& posterior) {
+  const std::size_t count = batch.examples.rows();
+  std::vector<std::size_t> rows;
+  double passed = 0;
+  for (std::size_t row = 0; row < posterior.rows(); ++row) {
+    passed += posterior.weight(row);
+    while (rows.size() < count && (rows.size() + 0.5) / count <= passed) rows.push_back(row);
+  }
+  rows.resize(count);
+  States states = States::clamped(batch.examples, posterior.layers.size());
+  for (std::size_t layer = 1; layer < states.layers.size(); ++layer) {
+    if (!posterior[layer].is<ExactMeans>()) states[layer] = posterior[layer].select(rows);
+  }
+  return states;
+}
+
+class ContrastiveDivergence final : public Sampler {
+ public:
+  static Description describe() {
+    return {"cd",
+            "Contrastive divergence: short chains from the data",
+            {Option::integer("sweeps", "Gibbs sweeps from the data: the k of CD-k")
+                 .at_least(1)
+                 .by_default(std::int64_t{10})}};
+  }
+
+  ContrastiveDivergence(const Options& options, const SamplerContext& context)
+      : context_(context), sweeps_(options.integer("sweeps")) {}
+
+  bool covers(Phase phase) const override { return phase == Phase::model; }
+  void check(const BoundModel& bound, Phase /*phase*/) const override {
+    require_model_chains(bound, context_.data);
+  }
+
+  States sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) override {
+    const auto path = require<GibbsChains>(bound)->free(context_.data);
+    const States start = starts(batch, posterior);
+    return in_blocks(start.rows(), {context_.seed, "cd", batch.position}, [&](const RowBlock& block) {
+      const auto chains = path->chains(start.slice(block.begin, block.end), block.streams);
+      const std::vector<double> at(block.streams.size(), 1);
+      for (std::size_t sweep = 0; sweep < sweeps_; ++sweep) chains->sweep(at, Order::forward);
+      return chains->statistics();
+    });
+  }
+
+ private:
+  SamplerContext context_;
+  std::size_t sweeps_;
+};
+
+}  // namespace
+}  // namespace schatten
+
+SCHATTEN_PLUGIN(schatten::ContrastiveDivergence)
