@@ -1,0 +1,5 @@
+
+add_executable(make_report make_report.cpp)
+target_link_libraries(make_report PRIVATE schatten_report Schatten::core)
+set_target_properties(make_report PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+schatten_pytest(report)

@@ -1,0 +1,259 @@
+#include "chart.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "scale.hpp"
+#include "text.hpp"
+
+namespace schatten::report {
+namespace {
+
+constexpr std::array kColours{"#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9"};
+constexpr std::array kDashes{"none", "6 3", "1.5 2.5"};
+/// A circle, a square, three triangles and a diamond, around the origin.
+constexpr std::array kMarkers{"m-3.4 0a3.4 3.4 0 1 0 6.8 0a3.4 3.4 0 1 0-6.8 0z",
+                              "m-3-3h6v6h-6z",
+                              "m0-4.3l4 7h-8z",
+                              "m0-4.4l4 4.4l-4 4.4l-4-4.4z",
+                              "m0 4.3l4-7h-8z",
+                              "m-4.3 0l7 4v-8z",
+                              "m4.3 0l-7 4v-8z"};
+
+constexpr double kPlotWidth = 400;
+constexpr double kPlotHeight = 290;
+constexpr double kTop = 12;
+constexpr double kFoot = 46;
+constexpr double kRow = 19;
+constexpr double kCharacter = 6.6;
+constexpr std::size_t kLongestLabel = 30;
+
+const char* colour(std::size_t style) { return kColours[style % kColours.size()]; }
+std::size_t round_of(std::size_t style) { return style / kColours.size() % kDashes.size(); }
+
+struct Range {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  bool empty() const { return low > high; }
+};
+
+class Canvas {
+ public:
+  template <class... Arguments>
+  void add(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    fmt::format_to(std::back_inserter(body_), text, std::forward<Arguments>(arguments)...);
+    body_ += '\n';
+  }
+
+  void text(double x, double y, std::string_view anchor, std::string_view words, std::string_view more = {}) {
+    add(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}"{}>{}</text>)", x, y, anchor, more, markup(words));
+  }
+  void line(double x1, double y1, double x2, double y2, std::string_view stroke, std::string_view more = {}) {
+    add(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="{}"{}/>)", x1, y1, x2, y2, stroke, more);
+  }
+  void stroke(std::string_view path, std::size_t style, bool thin) {
+    add(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}" stroke-dasharray="{}" stroke-linejoin="round"/>)",
+        path, colour(style), thin ? 0.9 : 1.7, kDashes[round_of(style)]);
+  }
+  void marker(double x, double y, std::size_t style) {
+    add(R"(<path d="M{:.1f} {:.1f}{}" fill="{}" stroke="{}" stroke-width="1.2"/>)", x, y,
+        kMarkers[(style + 3 * (style / kColours.size())) % kMarkers.size()],
+        round_of(style) == 1 ? "#fff" : colour(style), colour(style));
+  }
+  void cross(double x, double y, std::size_t style) {
+    add(R"(<path d="M{:.1f} {:.1f}m-4-4l8 8m0-8l-8 8" stroke="{}" stroke-width="2"/>)", x, y, colour(style));
+  }
+
+  void x_axis(const Scale& x, double left, double bottom, std::string_view label) {
+    for (const auto& [value, words] : x.ticks()) {
+      line(x(value), bottom, x(value), bottom + (words.empty() ? 2.5 : 5), "#333");
+      if (words.empty()) continue;
+      line(x(value), kTop, x(value), bottom, "#e8e8e8");
+      text(x(value), bottom + 18, "middle", words);
+    }
+    line(left, bottom, left + kPlotWidth, bottom, "#333");
+    text(left + kPlotWidth / 2, bottom + 38, "middle", shortened(label, 70), R"( font-size="13")");
+  }
+
+  void y_axis(const Scale& y, double left, double bottom, std::string_view label) {
+    for (const auto& [value, words] : y.ticks()) {
+      line(left - (words.empty() ? 2.5 : 5), y(value), left, y(value), "#333");
+      if (words.empty()) continue;
+      line(left, y(value), left + kPlotWidth, y(value), "#e8e8e8");
+      text(left - 8, y(value) + 4, "end", words);
+    }
+    line(left, kTop, left, bottom, "#333");
+    const std::string turned =
+        fmt::format(R"x( font-size="{}" transform="rotate(-90)")x", character_count(label) > 48 ? 11 : 13);
+    text(-(kTop + bottom) / 2, 15, "middle", shortened(label, 58), turned);
+  }
+
+  std::string finish(std::string_view title, double width, double height) const {
+    return fmt::format(
+        R"(<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="{0:.0f}" )"
+        R"(height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" role="img" font-family="Helvetica, Arial, sans-serif" )"
+        R"(font-size="12" fill="#1a1a1a"><title>{2}</title><rect width="100%" height="100%" fill="#fff"/>)"
+        "\n{3}</svg>\n",
+        width, height, markup(title), body_);
+  }
+
+ private:
+  std::string body_;
+};
+
+double text_width(std::string_view text) {
+  return kCharacter * std::min(character_count(text), kLongestLabel);
+}
+
+std::string path_of(const Points& points, double Point::* height, const Scale& x, const Scale& y) {
+  std::string path;
+  for (const Point& point : points) {
+    path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', x(point.x), y(point.*height));
+  }
+  return path;
+}
+
+void draw_band(Canvas& canvas, const Points& points, std::size_t style, const Scale& x, const Scale& y) {
+  if (points.empty() || std::isnan(points[0].low)) return;
+  const std::string back = path_of({points.rbegin(), points.rend()}, &Point::low, x, y);
+  canvas.add(R"(<path d="{}L{}z" fill="{}" fill-opacity="0.15"/>)", path_of(points, &Point::high, x, y),
+             back.substr(1), colour(style));
+}
+
+void draw_lines(Canvas& canvas, const Series& series, bool mark_all, const Scale& x, const Scale& y) {
+  canvas.add("<g><title>{}</title>", markup(series.label));
+  for (const Points& points : series.lines) {
+    canvas.stroke(path_of(points, &Point::y, x, y), series.style, series.lost);
+    // Counted from the end, and staggered, so that neighbouring lines' markers do not hide each other.
+    const std::size_t stride = mark_all ? 1 : std::max<std::size_t>(points.size() / 5, 1);
+    for (std::size_t back = 0; back < points.size(); ++back) {
+      const Point& point = points[points.size() - 1 - back];
+      const bool marked = back == 0 || (back + series.style) % stride == 0;
+      if (marked && y.shows(point.y)) canvas.marker(x(point.x), y(point.y), series.style);
+    }
+  }
+  canvas.add("</g>");
+}
+
+/// Returns its width.
+double draw_legend(Canvas& canvas, const std::vector<Series>& all, double left) {
+  double width = 0;
+  double y = kTop + 8;
+  for (const Series& series : all) {
+    canvas.stroke(fmt::format("M{:.1f} {:.1f}h30", left, y), series.style, series.lost);
+    canvas.marker(left + 15, y, series.style);
+    canvas.text(left + 36, y + 4, "start", shortened(series.label, kLongestLabel));
+    width = std::max(width, 40 + text_width(series.label));
+    y += kRow;
+  }
+  return width;
+}
+
+}  // namespace
+
+std::string draw(const LineChart& chart) {
+  Range xs;
+  Range ys;
+  for (const Series& series : chart.series) {
+    for (const Point& point : series.crosses) xs.add(point.x);
+    for (const Points& points : series.lines) {
+      for (const Point& point : points) {
+        xs.add(point.x);
+        for (const double value : {point.y, point.low, point.high}) ys.add(value);
+      }
+    }
+  }
+  if (ys.empty()) return {};
+  if (chart.y_range) ys = {chart.y_range->first, chart.y_range->second};
+
+  const double bottom = kTop + kPlotHeight;
+  const Scale y(ys.low, ys.high, chart.log_y, bottom, kTop);
+  double left = 60;
+  for (const Tick& tick : y.ticks()) left = std::max(left, 34 + text_width(tick.text));
+  const Scale x(xs.low, xs.high, xs.low > 0, left, left + kPlotWidth);
+  Canvas canvas;
+  canvas.x_axis(x, left, bottom, chart.x_label);
+  canvas.y_axis(y, left, bottom, chart.y_label);
+
+  canvas.add(
+      R"x(<clipPath id="clip-{0}"><rect x="{1:.1f}" y="{2}" width="{3}" height="{4}"/></clipPath><g clip-path="url(#clip-{0})">)x",
+      chart.name, left, kTop, kPlotWidth, kPlotHeight);
+  for (const double level : chart.guides) {
+    canvas.line(left, y(level), left + kPlotWidth, y(level), "#777", R"( stroke-dasharray="2 3")");
+  }
+  for (const Series& series : chart.series) {
+    for (const Points& points : series.lines) draw_band(canvas, points, series.style, x, y);
+  }
+  // The first in the legend is drawn on top.
+  for (std::size_t i = chart.series.size(); i-- > 0;)
+    draw_lines(canvas, chart.series[i], chart.mark_all, x, y);
+  canvas.add("</g>");
+  for (const Series& series : chart.series) {
+    const auto height = [&](const Point& p) {
+      return std::isnan(p.y) ? bottom - 6 : std::clamp(y(p.y), kTop, bottom - 6);
+    };
+    for (const Point& point : series.crosses) canvas.cross(x(point.x), height(point), series.style);
+    for (const Point& point : series.rings) {
+      canvas.add(R"(<circle cx="{:.1f}" cy="{:.1f}" r="7.5" fill="none" stroke="{}"/>)", x(point.x),
+                 height(point), colour(series.style));
+    }
+  }
+  const double legend_left = left + kPlotWidth + 12;
+  const double width = legend_left + draw_legend(canvas, chart.series, legend_left);
+  return canvas.finish(chart.title, width, std::max(bottom + kFoot, kTop + kRow * chart.series.size() + 4));
+}
+
+std::string draw_intervals(const std::string& title, const std::string& x_label,
+                           const std::vector<IntervalRow>& rows) {
+  Range xs;
+  double left = 40;
+  for (const IntervalRow& row : rows) {
+    left = std::max(left, 18 + text_width(row.label));
+    if (row.mean.count == 0) continue;
+    for (const double value : row.seeds) xs.add(value);
+    xs.add(row.mean.low);
+    xs.add(row.mean.high);
+  }
+  const double spacing = kRow + 4;
+  const double bottom = kTop + spacing * rows.size();
+  const Scale x(xs.low, xs.high, false, left, left + kPlotWidth);
+  Canvas canvas;
+  canvas.x_axis(x, left, bottom, x_label);
+  double y = kTop + spacing / 2;
+  for (const IntervalRow& row : rows) {
+    canvas.text(left - 10, y + 4, "end", shortened(row.label, kLongestLabel));
+    if (row.mean.count == 0) {
+      canvas.text(left + 4, y + 4, "start", shortened(row.note, 60), R"( fill="#a33a00")");
+    } else {
+      canvas.line(left, y, left + kPlotWidth, y, "#f0f0f0");
+      for (const double value : row.seeds) canvas.line(x(value), y - 7, x(value), y + 7, "#888");
+      if (std::isfinite(row.mean.low)) {
+        canvas.line(x(row.mean.low), y, x(row.mean.high), y, colour(row.style), R"( stroke-width="2.2")");
+      }
+      canvas.marker(x(row.mean.mean), y, row.style);
+    }
+    y += spacing;
+  }
+  return canvas.finish(title, left + kPlotWidth + 24, bottom + kFoot);
+}
+
+std::string draw_png(const std::string& title, std::string_view png, std::size_t width, std::size_t height) {
+  constexpr double kWidth = 570;
+  const double shown_height = std::ceil(kWidth * height / width);
+  Canvas canvas;
+  canvas.add(
+      R"(<image width="{}" height="{}" style="image-rendering:pixelated" xlink:href="data:image/png;base64,{}"/>)",
+      kWidth, shown_height, base64(png));
+  return canvas.finish(title, kWidth, shown_height);
+}
+
+}  // namespace schatten::report

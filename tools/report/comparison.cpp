@@ -1,0 +1,172 @@
+#include "comparison.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "text.hpp"
+
+namespace schatten::report {
+namespace {
+
+Standing standing_of(const Contender& contender, const Measure& measure) {
+  Standing standing{&contender};
+  std::map<std::string, std::size_t> absent;
+  bool lost = !contender.sound();
+  for (const Run* run : contender.runs) {
+    const auto score = std::ranges::find(run->scores, measure, &Score::measure);
+    if (!run->done()) {
+      ++absent[run->status];
+    } else if (score == run->scores.end()) {
+      ++absent[run->scores.empty() ? "not scored" : "scored otherwise"];
+      lost = true;
+    } else if (!std::isfinite(score->value)) {
+      ++absent["without a finite score"];
+      lost = true;
+    } else {
+      standing.values[run->seed] = score->value;
+      standing.scores.push_back(&*score);
+      standing.doubted |= !score->warnings.empty();
+    }
+  }
+  for (const auto& [reason, count] : absent) {
+    standing.absences += fmt::format("{}{} of {} {}", standing.absences.empty() ? "" : ", ", count,
+                                     contender.runs.size(), reason);
+  }
+  if (const Tuning* tuning = contender.tuning())
+    standing.doubted |= tuning->at_edge || tuning->evaluation_warned;
+  if (!lost) standing.mean = t_interval(values_of(standing.values));
+  return standing;
+}
+
+/// Two digits of a typical interval, or without intervals about five of the value.
+int decimals_for(const std::vector<Standing>& standings) {
+  std::vector<double> widths;
+  for (const Standing& standing : standings) {
+    if (standing.mean.half_width() > 0) widths.push_back(standing.mean.half_width());
+  }
+  if (widths.empty()) return std::abs(standings.front().mean.mean) < 30 ? 3 : 2;
+  std::ranges::sort(widths);
+  return std::clamp(1 - static_cast<int>(std::floor(std::log10(widths[(widths.size() - 1) / 2]))), 2, 4);
+}
+
+Ranking rank(const std::vector<Contender>& contenders, const Measure& measure) {
+  Ranking ranking{measure};
+  std::vector<Standing>& standings = ranking.standings;
+  for (const Contender& contender : contenders) standings.push_back(standing_of(contender, measure));
+  std::ranges::stable_sort(standings, {}, [&](const Standing& standing) {
+    return standing.mean.count == 0 ? HUGE_VAL : -measure.sign() * standing.mean.mean;
+  });
+  std::vector<double> p_values;
+  for (std::size_t i = 0; i < standings.size() && standings[i].mean.count > 0; ++i) {
+    const bool tied = i > 0 && standings[i].mean.mean == standings[i - 1].mean.mean;
+    standings[i].rank = tied ? standings[i - 1].rank : i + 1;
+    if (i > 0) standings[i].difference = paired_difference(standings[i].values, standings[0].values);
+    p_values.push_back(standings[i].difference.p);
+  }
+  p_values = holm(p_values);
+  for (std::size_t i = 0; i < p_values.size(); ++i) standings[i].difference.p = p_values[i];
+  ranking.decimals = decimals_for(standings);
+  return ranking;
+}
+
+void judge(Comparison& comparison) {
+  std::vector<Measure> measures;
+  std::set<std::string> processors;
+  for (const Contender& contender : comparison.contenders) {
+    for (const Run* run : contender.finished()) {
+      for (const Score& score : run->scores) {
+        if (std::ranges::count(measures, score.measure) == 0) measures.push_back(score.measure);
+      }
+      processors.insert(run->cpu + ", " +
+                        (run->threads > 0 ? counted(run->threads, "thread") : "changing threads"));
+      if (run->threads == 0 || run->cpu.find(" + ") != std::string::npos) comparison.seconds_compare = false;
+    }
+  }
+  comparison.processors.assign(processors.begin(), processors.end());
+  if (processors.size() > 1) comparison.seconds_compare = false;
+  if (measures.empty()) measures.emplace_back();
+  for (const Measure& measure : measures) comparison.rankings.push_back(rank(comparison.contenders, measure));
+}
+
+}  // namespace
+
+bool Contender::sound() const {
+  return std::ranges::all_of(runs, [](const Run* run) { return run->done() || run->pending(); });
+}
+
+std::vector<const Run*> Contender::finished() const {
+  std::vector<const Run*> done;
+  std::ranges::copy_if(runs, std::back_inserter(done), &Run::done);
+  return done;
+}
+
+const Tuning* Contender::tuning() const {
+  return !runs.empty() && runs[0]->tuning ? &*runs[0]->tuning : nullptr;
+}
+
+std::vector<double> values_of(const BySeed& by_seed) {
+  std::vector<double> values;
+  values.reserve(by_seed.size());
+  for (const auto& [seed, value] : by_seed) values.push_back(value);
+  return values;
+}
+
+Interval paired_difference(const BySeed& a, const BySeed& b) {
+  std::vector<double> differences;
+  for (const auto& [seed, value] : a) {
+    if (b.contains(seed)) differences.push_back(value - b.at(seed));
+  }
+  return t_interval(differences);
+}
+
+std::size_t Ranking::ranked() const {
+  return std::ranges::count_if(standings, [](const Standing& standing) { return standing.rank > 0; });
+}
+
+const Standing& Ranking::of(const Contender& contender) const {
+  return *std::ranges::find(standings, &contender, &Standing::contender);
+}
+
+std::vector<const Contender*> Comparison::in_order() const {
+  std::vector<const Contender*> order;
+  order.reserve(contenders.size());
+  for (const Standing& standing : rankings.front().standings) order.push_back(standing.contender);
+  return order;
+}
+
+std::vector<Comparison> compare(const Batch& batch) {
+  std::vector<Comparison> comparisons;
+  std::map<std::pair<std::string, std::string>, std::size_t> comparison_index;
+  std::map<std::pair<std::size_t, std::string>, std::size_t> contender_index;
+  std::map<std::string, std::size_t> styles;
+  // The final runs come first, since they are in the manifest's order.
+  for (const bool trials : {false, true}) {
+    for (const Run& run : batch.runs) {
+      if (run.is_trial != trials) continue;
+      const std::size_t c =
+          comparison_index.try_emplace({run.problem, run.model}, comparisons.size()).first->second;
+      if (c == comparisons.size()) comparisons.push_back({.problem = run.problem, .title = run.model});
+      std::vector<Contender>& contenders = comparisons[c].contenders;
+      const std::size_t k = contender_index.try_emplace({c, run.optimizer}, contenders.size()).first->second;
+      if (k == contenders.size()) {
+        contenders.push_back({run.optimizer, styles.try_emplace(run.optimizer, styles.size()).first->second});
+      }
+      (trials ? contenders[k].trials : contenders[k].runs).push_back(&run);
+    }
+  }
+  const bool several_problems = std::ranges::any_of(comparisons, [&](const Comparison& comparison) {
+    return comparison.problem != comparisons[0].problem;
+  });
+  for (std::size_t c = 0; c < comparisons.size(); ++c) {
+    Comparison& comparison = comparisons[c];
+    if (several_problems) comparison.title = comparison.problem + ": " + comparison.title;
+    comparison.name = slug(fmt::format("{} {}", c + 1, comparison.title));
+    judge(comparison);
+  }
+  return comparisons;
+}
+
+}  // namespace schatten::report

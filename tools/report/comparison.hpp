@@ -1,0 +1,86 @@
+#pragma once
+
+// The runs, grouped into what may be compared, and ranked.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batch.hpp"
+#include "statistics.hpp"
+
+namespace schatten::report {
+
+/// One optimizer on one model.
+struct Contender {
+  std::string label;
+  /// Its place among all the batch's optimizers, which fixes how it is drawn in every figure.
+  std::size_t style;
+  /// The final runs, one for each seed.
+  std::vector<const Run*> runs;
+  std::vector<const Run*> trials;
+
+  /// No seed diverged or failed.
+  bool sound() const;
+  std::vector<const Run*> finished() const;
+  /// Null if it was not tuned.
+  const Tuning* tuning() const;
+};
+
+using BySeed = std::map<std::uint64_t, double>;
+std::vector<double> values_of(const BySeed& by_seed);
+/// a - b over the seeds that both have.
+Interval paired_difference(const BySeed& a, const BySeed& b);
+
+/// One contender under one measure.
+struct Standing {
+  const Contender* contender;
+  BySeed values;
+  std::vector<const Score*> scores;
+  /// Shared in a tie. It is 0, and the figures below are missing, if any seed was lost: the mean of the
+  /// survivors would flatter.
+  std::size_t rank = 0;
+  Interval mean;
+  /// Against the first, with p adjusted for the number of such comparisons.
+  Interval difference;
+  /// What became of the other seeds: "1 of 3 diverged".
+  std::string absences;
+  /// An evaluation warned, or its tuning did.
+  bool doubted = false;
+};
+
+struct Ranking {
+  Measure measure;
+  /// Best first; those without a rank last.
+  std::vector<Standing> standings;
+  /// Enough to show the intervals.
+  int decimals = 2;
+
+  std::size_t ranked() const;
+  const Standing& of(const Contender& contender) const;
+};
+
+/// The optimizers on one model of one problem.
+struct Comparison {
+  std::string problem;
+  std::string title;
+  /// Begins the names of its files.
+  std::string name;
+  std::vector<Contender> contenders;
+  /// One for each measure, the main one first. With no results, one whose measure is blank.
+  std::vector<Ranking> rankings;
+  /// What the finished runs were timed on: "AMD EPYC, 2 threads".
+  std::vector<std::string> processors;
+  /// All of them on one processor type and thread count.
+  bool seconds_compare = true;
+
+  bool scored() const { return !rankings.front().measure.metric.empty(); }
+  /// In the order of the main ranking.
+  std::vector<const Contender*> in_order() const;
+};
+
+/// The comparisons point into the batch and into themselves: move them, but do not copy them.
+std::vector<Comparison> compare(const Batch& batch);
+
+}  // namespace schatten::report

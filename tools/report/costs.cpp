@@ -1,0 +1,156 @@
+// What each optimizer spent, and how soon it reached a common target.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "curves.hpp"
+#include "sections.hpp"
+#include "text.hpp"
+
+namespace schatten::report {
+namespace {
+
+using Arrivals = std::map<std::uint64_t, Arrival>;
+
+Cell number_cell(double value) { return {rounded(value), {value}}; }
+
+Arrivals arrivals_of(const Contender& contender, const Measure& measure, double target) {
+  Arrivals arrivals;
+  for (const Run* run : contender.finished()) {
+    const Curve* curve = curve_of(*run, measure);
+    if (const auto arrival = curve != nullptr ? arrival_of(*curve, target) : std::nullopt)
+      arrivals[run->seed] = *arrival;
+  }
+  return arrivals;
+}
+
+bool any_earlier(const Arrivals& arrivals) {
+  return std::ranges::any_of(arrivals, [](const auto& entry) { return entry.second.earlier; });
+}
+
+/// The geometric mean of the cost, and the speed-up over the reference, paired by seed.
+void add_cost(const Arrivals& own, const Arrivals& reference, Axis axis, std::vector<Cell>& row) {
+  std::vector<double> costs;
+  std::vector<double> ratios;
+  for (const auto& [seed, arrival] : own) {
+    costs.push_back(arrival.at.*axis);
+    if (reference.contains(seed) && costs.back() > 0)
+      ratios.push_back(reference.at(seed).at.*axis / costs.back());
+  }
+  row.push_back(number_cell(ratio_interval(costs).mean));
+  if (any_earlier(own)) row.back().text.insert(0, "≤ ");
+
+  // A reference that arrived unseen makes the ratio too high, and own such an arrival too low.
+  if (&own != &reference && any_earlier(own) && any_earlier(reference)) ratios.clear();
+  const Interval ratio = ratio_interval(ratios);
+  Cell cell{ratios.empty() ? "" : rounded(ratio.mean) + "×", {ratio.mean, ratio.low, ratio.high}};
+  if (&own != &reference && !ratios.empty()) {
+    if (any_earlier(own) || any_earlier(reference)) cell.text.insert(0, any_earlier(own) ? "≥ " : "≤ ");
+    if (std::isfinite(ratio.low))
+      cell.text += fmt::format(" ({} to {})", rounded(ratio.low), rounded(ratio.high));
+  }
+  row.push_back(cell);
+}
+
+Table speed_table(const Comparison& comparison, const Measure& measure, const Target& target) {
+  Table table{
+      fmt::format(
+          "The cost of first reaching {} on the learning curves ({}), the best that every seed of {} "
+          "reaches. Speed-ups are over that optimizer: geometric means of ratios paired by seed, with "
+          "95% intervals.",
+          fixed(target.value, comparison.rankings[0].decimals), method_of(measure), target.set_by->label),
+      {{"Optimizer"}}};
+  std::vector<std::pair<Axis, std::string>> axes{{&Progress::updates, "Updates"},
+                                                 {&Progress::examples, "Examples"}};
+  if (comparison.seconds_compare) axes.emplace_back(&Progress::seconds, "Seconds");
+  for (const auto& [axis, heading] : axes) {
+    const std::string field = slug(heading) + "_speed_up";
+    table.columns.push_back({heading, true, {slug(heading)}});
+    table.columns.push_back(
+        {"Speed-up", true, {field, field + "_low", field + "_high"}, "in " + slug(heading)});
+  }
+  table.columns.push_back({"Notes"});
+
+  const Arrivals reference = arrivals_of(*target.set_by, measure, target.value);
+  for (const Contender* contender : comparison.in_order()) {
+    const Arrivals own = arrivals_of(*contender, measure, target.value);
+    const std::size_t seeds = contender->runs.size() - std::ranges::count_if(contender->runs, &Run::pending);
+    if (seeds == 0) continue;
+    auto& row = table.rows.emplace_back(1, Cell{contender->label});
+    if (own.size() == seeds) {
+      for (const auto& [axis, heading] : axes)
+        add_cost(contender == target.set_by ? reference : own, reference, axis, row);
+      row.push_back({any_earlier(own) ? "already there when first measured" : ""});
+    } else {
+      row.resize(table.columns.size() - 1);
+      row.push_back({.text = contender->sound()
+                                 ? fmt::format("reached by {} of {}", own.size(), counted(seeds, "seed"))
+                                 : "a seed diverged or failed",
+                     .alarming = !contender->sound()});
+    }
+  }
+  return table;
+}
+
+std::string tuned_values(const Contender& contender) {
+  const Tuning* tuning = contender.tuning();
+  if (tuning == nullptr) return "not tuned";
+  std::vector<std::string> values;
+  for (const auto& [key, value] : contender.runs[0]->varied) {
+    if (std::ranges::count(tuning->keys, key) == 0) continue;
+    values.push_back(key + " " + (std::isnan(value.number) ? value.text : rounded(value.number)));
+  }
+  return fmt::format("{}{}{}", counted(tuning->trials, "trial"), values.empty() ? "" : ": ",
+                     fmt::join(values, ", "));
+}
+
+}  // namespace
+
+void add_speed_ups(Page& page, const Comparison& comparison) {
+  const std::vector<Measure> measures = curve_measures(comparison);
+  if (measures.empty()) return;
+  const std::vector<Target> targets = targets_of(comparison, measures[0]);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    page.heading(3, i == 0 ? "Time to a common target" : "Time to the better half's target");
+    page.table(comparison.name + (i == 0 ? "-speed" : "-speed-better-half"),
+               speed_table(comparison, measures[0], targets[i]));
+  }
+}
+
+void add_settings(Page& page, const Comparison& comparison) {
+  Table table{"Means over the finished seeds. The clock runs during updates only.",
+              {{"Optimizer"},
+               {"Tuning"},
+               {"Updates", true, {"updates"}},
+               {"Examples", true, {"examples"}},
+               {"Seconds", true, {"seconds"}},
+               {"ms", true, {"ms_per_update"}, "per update"},
+               {"Schedule, rules and rates"}}};
+  if (comparison.seconds_compare && !comparison.processors.empty()) {
+    table.caption += " Timed on " + comparison.processors[0] + ".";
+  }
+  for (const Contender* contender : comparison.in_order()) {
+    const std::vector<const Run*> finished = contender->finished();
+    const auto mean = [&](double Run::* figure) {
+      std::vector<double> values(finished.size());
+      std::ranges::transform(finished, values.begin(), figure);
+      return mean_of(values);
+    };
+    const double seconds = comparison.seconds_compare ? mean(&Run::seconds) : kMissing;
+    const std::vector<const Run*>& recorded = finished.empty() ? contender->runs : finished;
+    table.rows.push_back(
+        {{contender->label},
+         {tuned_values(*contender)},
+         number_cell(mean(&Run::updates)),
+         number_cell(mean(&Run::examples)),
+         number_cell(seconds),
+         number_cell(mean(&Run::updates) > 0 ? 1000 * seconds / mean(&Run::updates) : kMissing),
+         {recorded.empty() ? "" : load_rules(*recorded[0])}});
+  }
+  page.heading(3, "Settings and cost");
+  page.table(comparison.name + "-settings", table);
+}
+
+}  // namespace schatten::report

@@ -1,0 +1,153 @@
+#include "curves.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace schatten::report {
+namespace {
+
+/// Linear in log x, between the neighbours of an x within the curve's span.
+double value_at(const Points& points, double x) {
+  const auto after = std::ranges::lower_bound(points, x, {}, &Point::x);
+  if (after == points.end()) return points.back().y;
+  if (after == points.begin() || after->x == x) return after->y;
+  const Point& before = *(after - 1);
+  return std::lerp(before.y, after->y, std::log(x / before.x) / std::log(after->x / before.x));
+}
+
+/// With a higher value better.
+double best_of(const Curve& curve) {
+  double best = -HUGE_VAL;
+  for (const double value : curve.values) {
+    if (std::isfinite(value)) best = std::max(best, curve.measure.sign() * value);
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Measure> curve_measures(const Comparison& comparison) {
+  std::vector<Measure> measures;
+  for (const Contender& contender : comparison.contenders) {
+    for (const Run* run : contender.finished().empty() ? contender.runs : contender.finished()) {
+      for (const Curve& curve : run->curves) {
+        const Measure& m = curve.measure;
+        const bool is_new = std::ranges::none_of(measures, [&](const Measure& known) {
+          return known.split == m.split && known.evaluator == m.evaluator;
+        });
+        if (is_new) measures.push_back(m);
+      }
+    }
+  }
+  std::ranges::stable_partition(measures, [](const Measure& measure) { return measure.split != "train"; });
+  return measures;
+}
+
+const Curve* curve_of(const Run& run, const Measure& measure) {
+  const auto curve = std::ranges::find(run.curves, measure, &Curve::measure);
+  return curve == run.curves.end() ? nullptr : &*curve;
+}
+
+Points points_of(const Curve& curve, Axis axis) {
+  Points points;
+  for (std::size_t i = 0; i < curve.values.size(); ++i) {
+    const double x = curve.progress[i].*axis;
+    const bool advances = x > (points.empty() ? 0 : points.back().x);
+    if (advances && std::isfinite(x) && std::isfinite(curve.values[i]))
+      points.push_back({x, curve.values[i]});
+  }
+  return points;
+}
+
+Points band_of(const std::vector<Points>& curves) {
+  if (curves.size() == 1) return curves[0];
+  double first = 0;
+  double last = HUGE_VAL;
+  for (const Points& points : curves) {
+    first = std::max(first, points.front().x);
+    last = std::min(last, points.back().x);
+  }
+  if (curves.empty() || first > last) return {};
+  std::vector<double> grid{first};
+  for (const Point& point : curves[0]) {
+    if (point.x > first && point.x < last) grid.push_back(point.x);
+  }
+  if (last > first) grid.push_back(last);
+
+  Points band;
+  std::vector<double> values(curves.size());
+  for (const double x : grid) {
+    std::ranges::transform(curves, values.begin(), [&](const Points& points) { return value_at(points, x); });
+    band.push_back({x, mean_of(values), std::ranges::min(values), std::ranges::max(values)});
+  }
+  return band;
+}
+
+std::optional<Arrival> arrival_of(const Curve& curve, double target) {
+  std::optional<std::size_t> previous;
+  for (std::size_t i = 0; i < curve.values.size(); ++i) {
+    if (!std::isfinite(curve.values[i]) || curve.progress[i].updates == 0) continue;
+    if (curve.measure.sign() * (curve.values[i] - target) < 0) {
+      previous = i;
+      continue;
+    }
+    Progress at = curve.progress[i];
+    if (!previous) return Arrival{at, at.updates > 1};
+    const double share = (target - curve.values[*previous]) / (curve.values[i] - curve.values[*previous]);
+    for (const Axis axis : {&Progress::updates, &Progress::examples, &Progress::seconds}) {
+      const double before = curve.progress[*previous].*axis;
+      if (before > 0) at.*axis = before * std::pow(at.*axis / before, share);
+    }
+    return Arrival{at, false};
+  }
+  return std::nullopt;
+}
+
+std::vector<Target> targets_of(const Comparison& comparison, const Measure& measure) {
+  std::vector<Target> levels;
+  double best_start = -HUGE_VAL;
+  for (const Contender& contender : comparison.contenders) {
+    if (!contender.sound() || contender.finished().empty()) continue;
+    double level = HUGE_VAL;
+    for (const Run* run : contender.finished()) {
+      const Curve* curve = curve_of(*run, measure);
+      level = std::min(level, curve == nullptr ? -HUGE_VAL : best_of(*curve));
+      if (curve != nullptr && curve->progress[0].updates == 0) {
+        best_start = std::fmax(best_start, measure.sign() * curve->values[0]);
+      }
+    }
+    levels.push_back({level, &contender});
+  }
+  if (levels.size() < 2) return {};
+  std::erase_if(levels, [&](const Target& level) { return level.value <= best_start; });
+  std::ranges::stable_sort(levels, {}, &Target::value);
+
+  std::vector<Target> targets;
+  if (!levels.empty()) targets.push_back(levels[0]);
+  if (levels.size() >= 4 && levels[levels.size() / 2].value > levels[0].value) {
+    targets.push_back(levels[levels.size() / 2]);
+  }
+  for (Target& target : targets) target.value *= measure.sign();
+  return targets;
+}
+
+std::optional<UnitOfTime> cheapest_update(const Comparison& comparison) {
+  // An optimizer that sets its own batch has no one cost. The others all draw the same number of examples.
+  std::map<double, std::vector<UnitOfTime>> by_batch;
+  for (const Contender& contender : comparison.contenders) {
+    std::vector<double> costs;
+    double batch = 0;
+    for (const Run* run : contender.finished()) {
+      if (run->updates == 0 || run->seconds <= 0) continue;
+      costs.push_back(run->seconds / run->updates);
+      batch = run->examples / run->updates;
+    }
+    if (!costs.empty() && batch == std::floor(batch)) by_batch[batch].push_back({&contender, mean_of(costs)});
+  }
+  if (by_batch.empty() || !comparison.seconds_compare) return std::nullopt;
+  const auto usual =
+      std::ranges::max_element(by_batch, {}, [](const auto& entry) { return entry.second.size(); });
+  return std::ranges::min(usual->second, {}, &UnitOfTime::seconds);
+}
+
+}  // namespace schatten::report

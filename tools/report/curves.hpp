@@ -1,0 +1,59 @@
+#pragma once
+
+// What is read off the learning curves: seed bands, and the time to reach a target.
+
+#include <optional>
+#include <vector>
+
+#include "comparison.hpp"
+
+namespace schatten::report {
+
+using Axis = double Progress::*;
+
+/// The first metric of each split and kind that the comparison has curves of, held-out splits first.
+std::vector<Measure> curve_measures(const Comparison& comparison);
+/// Null if the run has no such curve.
+const Curve* curve_of(const Run& run, const Measure& measure);
+
+struct Point {
+  double x;
+  double y;
+  /// The range over seeds, if there are several.
+  double low = kMissing;
+  double high = kMissing;
+};
+using Points = std::vector<Point>;
+
+/// The points that a logarithmic axis can show.
+Points points_of(const Curve& curve, Axis axis);
+/// The mean and range of several curves, over the stretch that all of them cover.
+Points band_of(const std::vector<Points>& curves);
+
+struct Arrival {
+  Progress at;
+  /// It was already past the target when first measured, so it took at most this long.
+  bool earlier;
+};
+
+/// Where the curve first reaches the target, interpolated as the figures draw it.
+std::optional<Arrival> arrival_of(const Curve& curve, double target);
+
+struct Target {
+  double value;
+  /// Its weakest seed's best point is the target.
+  const Contender* set_by;
+};
+
+/// The highest level that every seed of every sound optimizer reaches; then, among four or more, the level
+/// that the better half reaches. An optimizer that never rose above the starting points sets neither.
+std::vector<Target> targets_of(const Comparison& comparison, const Measure& measure);
+
+/// The optimizer with the cheapest update at the full batch, and that update's seconds.
+struct UnitOfTime {
+  const Contender* contender;
+  double seconds;
+};
+std::optional<UnitOfTime> cheapest_update(const Comparison& comparison);
+
+}  // namespace schatten::report

@@ -1,0 +1,280 @@
+// What goes into each chart.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "chart.hpp"
+#include "sections.hpp"
+#include "text.hpp"
+
+namespace schatten::report {
+namespace {
+
+std::string axis_label(const Measure& measure) { return quantity_of(measure) + " (nats)"; }
+
+/// Adds the chart under `heading`, which it then clears, so that a run of charts has one.
+void add_chart(Page& page, std::string& heading, LineChart chart, std::string caption) {
+  if (chart.series.size() > kMostSeries) {
+    caption +=
+        fmt::format(" Only the first {} of {} optimizers are drawn.", kMostSeries, chart.series.size());
+    chart.series.resize(kMostSeries);
+  }
+  std::string svg = draw(chart);
+  if (svg.empty()) return;
+  if (!heading.empty()) page.heading(3, std::exchange(heading, {}));
+  page.figure(chart.name, std::move(svg), caption);
+}
+
+/// The finished seeds' band; else, or if a seed was lost, each seed by itself.
+template <class PointsOfRun>
+Series series_of(const Contender& contender, const PointsOfRun& points_of_run) {
+  Series series{contender.label, contender.style};
+  series.lost = !contender.sound() || contender.finished().empty();
+  for (const Run* run : series.lost ? contender.runs : contender.finished()) {
+    Points points = points_of_run(*run);
+    if (points.empty()) continue;
+    if (!run->done() && !run->pending()) series.crosses.push_back(points.back());
+    series.lines.push_back(std::move(points));
+  }
+  if (Points band = series.lost ? Points{} : band_of(series.lines); !band.empty())
+    series.lines = {std::move(band)};
+  if (series.lost) series.label += contender.sound() ? " (unfinished)" : " (×)";
+  return series;
+}
+
+/// Early values lie so far below the final ones that showing them all would squeeze those into one line.
+/// `ends` are the values that matter: each line's last, or each line's best.
+std::optional<std::pair<double, double>> focus(const std::vector<Series>& all, double sign,
+                                               std::vector<double> ends) {
+  double best = -HUGE_VAL;
+  std::vector<double> values;
+  for (const Series& series : all) {
+    if (series.lost) continue;
+    for (const Points& points : series.lines) {
+      for (const Point& point : points) {
+        values.push_back(sign * point.y);
+        best = std::fmax(std::fmax(best, sign * point.y), std::fmax(sign * point.low, sign * point.high));
+      }
+    }
+  }
+  if (ends.empty()) return std::nullopt;
+  for (double& end : ends) end *= sign;
+  std::ranges::sort(values);
+  const double bulk = values[values.size() * 2 / 5];
+  // A line that ends far below the bulk of all points has gone astray, and may leave the chart.
+  std::erase_if(ends, [&](double end) { return best - end > 4 * (best - bulk); });
+  const double weakest = ends.empty() ? bulk : std::ranges::min(ends);
+  const double worst = std::max(values.front(), std::min(bulk, weakest - 0.3 * (best - weakest)));
+  return sign > 0 ? std::pair(worst, best) : std::pair(-best, -worst);
+}
+
+LineChart curve_chart(const Comparison& comparison, const Measure& measure, Axis axis, double unit) {
+  LineChart chart{.y_label = axis_label(measure)};
+  std::vector<double> ends;
+  for (const Contender* contender : comparison.in_order()) {
+    Series series = series_of(*contender, [&](const Run& run) {
+      const Curve* curve = curve_of(run, measure);
+      Points points = curve == nullptr ? Points{} : points_of(*curve, axis);
+      for (Point& point : points) point.x /= unit;
+      return points;
+    });
+    if (series.lines.empty() && contender->sound()) continue;
+    if (!series.lost) ends.push_back(series.lines[0].back().y);
+    chart.series.push_back(std::move(series));
+  }
+  chart.y_range = focus(chart.series, measure.sign(), ends);
+  return chart;
+}
+
+struct Trial {
+  double score;
+  bool chosen;
+};
+/// The best trial at each value of one option.
+using Sweep = std::map<double, Trial>;
+
+void note_trial(Sweep& sweep, double value, Trial trial, double sign) {
+  const auto [known, is_new] = sweep.try_emplace(value, trial);
+  if (trial.chosen || std::isnan(known->second.score) || sign * (trial.score - known->second.score) > 0)
+    known->second = trial;
+}
+
+struct SweepChart {
+  std::optional<Measure> measure;
+  std::vector<std::pair<Series, Sweep>> sweeps;
+
+  Sweep& of(const std::string& label, std::size_t style) {
+    const auto known = std::ranges::find(sweeps, label, [](const auto& entry) { return entry.first.label; });
+    return known != sweeps.end() ? known->second : sweeps.emplace_back(Series{label, style}, Sweep{}).second;
+  }
+};
+
+void add_sweeps(Page& page, std::string& heading, const std::string& name, const std::string& key,
+                SweepChart sweeps, std::string_view caption) {
+  if (!sweeps.measure) return;
+  const Measure& measure = *sweeps.measure;
+  LineChart chart{.name = name,
+                  .title = "Sensitivity to " + key,
+                  .x_label = key,
+                  .y_label = axis_label(measure),
+                  .mark_all = true};
+  std::vector<double> bests;
+  for (auto& [series, sweep] : sweeps.sweeps) {
+    if (sweep.size() < 2) continue;
+    Points line;
+    for (const auto& [value, trial] : sweep) {
+      (std::isfinite(trial.score) ? line : series.crosses).push_back({value, trial.score});
+      if (trial.chosen) series.rings.push_back({value, trial.score});
+    }
+    if (!line.empty())
+      bests.push_back(std::ranges::max(line, {}, [&](const Point& p) { return measure.sign() * p.y; }).y);
+    series.lines = {line};
+    chart.series.push_back(std::move(series));
+  }
+  if (const auto range = focus(chart.series, measure.sign(), bests)) {
+    // Wider than for curves: how a bad value fails is part of the picture.
+    const double best = measure.higher_is_better ? range->second : range->first;
+    double worst = best;
+    for (const Series& series : chart.series) {
+      for (const Point& point : series.lines[0]) {
+        const double gap = measure.sign() * (best - point.y);
+        if (gap > measure.sign() * (best - worst) && gap <= 20 * (range->second - range->first))
+          worst = point.y;
+      }
+    }
+    if (worst != best) chart.y_range = std::minmax(best, worst);
+  }
+  add_chart(page, heading, std::move(chart),
+            fmt::format("{} ({}). × diverged or failed.", caption, method_of(measure)));
+}
+
+/// By tuned key.
+std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
+  std::map<std::string, SweepChart> charts;
+  for (const Contender* contender : comparison.in_order()) {
+    for (const Run* trial : contender->trials) {
+      if (trial->pending() || !trial->tuning) continue;
+      for (const auto& [key, value] : trial->varied) {
+        if (std::isnan(value.number) || std::ranges::count(trial->tuning->keys, key) == 0) continue;
+        SweepChart& chart = charts[key];
+        if (!chart.measure && !trial->scores.empty()) chart.measure = trial->scores[0].measure;
+        note_trial(chart.of(contender->label, contender->style), value.number,
+                   {trial->tuning->score, trial->tuning->chosen}, chart.measure ? chart.measure->sign() : 1);
+      }
+    }
+  }
+  return charts;
+}
+
+/// Optimizers that `each` made for several values of `key` become one line, named without that value.
+SweepChart each_sweep(const Comparison& comparison, const std::string& key) {
+  const Ranking& ranking = comparison.rankings[0];
+  SweepChart chart{ranking.measure};
+  for (const Contender& contender : comparison.contenders) {
+    if (contender.runs.empty() || (contender.sound() && contender.finished().empty())) continue;
+    const auto value = contender.runs[0]->varied.find(key);
+    if (value == contender.runs[0]->varied.end()) continue;
+    std::string label = contender.label;
+    const std::string part = " " + key + "=" + value->second.text;
+    const std::size_t at = label.rfind(part);
+    if (at == std::string::npos) continue;
+    note_trial(chart.of(label.erase(at, part.size()), contender.style), value->second.number,
+               {ranking.of(contender).mean.mean, false}, ranking.measure.sign());
+  }
+  return chart;
+}
+
+}  // namespace
+
+void add_interval_figure(Page& page, const Comparison& comparison) {
+  const Ranking& ranking = comparison.rankings[0];
+  if (ranking.ranked() == 0 || ranking.standings.size() < 2) return;
+  std::vector<IntervalRow> rows;
+  rows.reserve(ranking.standings.size());
+  for (const Standing& s : ranking.standings) {
+    rows.push_back({s.contender->label, s.contender->style, s.mean, values_of(s.values), s.absences});
+  }
+  page.figure(
+      comparison.name + "-intervals", draw_intervals(comparison.title, axis_label(ranking.measure), rows),
+      fmt::format("Means with 95% intervals; a grey tick is one seed ({}).", method_of(ranking.measure)));
+}
+
+void add_curves(Page& page, const Comparison& comparison) {
+  struct Horizontal {
+    std::string name;
+    std::string label;
+    Axis axis;
+    double unit = 1;
+  };
+  std::vector<Horizontal> horizontals{{"updates", "Updates", &Progress::updates},
+                                      {"examples", "Examples drawn", &Progress::examples}};
+  if (comparison.seconds_compare) horizontals.push_back({"seconds", "Seconds", &Progress::seconds});
+  if (const auto unit = cheapest_update(comparison); unit && comparison.contenders.size() > 1) {
+    horizontals.push_back({"unit-time",
+                           fmt::format("Time, in updates of {} ({} ms)",
+                                       shortened(unit->contender->label, 30), rounded(1000 * unit->seconds)),
+                           &Progress::seconds, unit->seconds});
+  }
+
+  std::string heading = "Learning curves";
+  const std::vector<Measure> measures = curve_measures(comparison);
+  for (std::size_t m = 0; m < measures.size(); ++m) {
+    const std::vector<Target> targets = m == 0 ? targets_of(comparison, measures[m]) : std::vector<Target>{};
+    for (const auto& [name, label, axis, unit] : horizontals) {
+      LineChart chart = curve_chart(comparison, measures[m], axis, unit);
+      chart.name =
+          fmt::format("{}-curves-{}{}", comparison.name,
+                      m == 0 ? "" : slug(fmt::format("{} {}", m + 1, measures[m].split)) + "-", name);
+      chart.title = comparison.title + ": learning curves";
+      chart.x_label = label;
+      for (const Target& target : targets) chart.guides.push_back(target.value);
+      const bool any_lost = std::ranges::any_of(chart.series, &Series::lost);
+      add_chart(page, heading, std::move(chart),
+                fmt::format("Mean and range over seeds ({}).{}{}", method_of(measures[m]),
+                            targets.empty() ? "" : " Dotted: the targets.",
+                            any_lost ? " Thin lines are single seeds; × diverged or failed." : ""));
+    }
+  }
+}
+
+void add_sensitivity(Page& page, const Comparison& comparison) {
+  std::string heading = "Sensitivity";
+  for (auto& [key, chart] : tuning_sweeps(comparison)) {
+    add_sweeps(page, heading, comparison.name + "-tuning-" + slug(key), key, std::move(chart),
+               "The best tuning trial at each value, on the first seed; the chosen one is ringed");
+  }
+  if (!comparison.scored()) return;
+  for (const std::string key : {"rate", "rate_scale"}) {
+    add_sweeps(page, heading, comparison.name + "-each-" + slug(key), key, each_sweep(comparison, key),
+               "The mean over seeds at each value");
+  }
+}
+
+void add_batch_growth(Page& page, const Comparison& comparison) {
+  LineChart chart{.name = comparison.name + "-batch",
+                  .title = comparison.title + ": batch growth",
+                  .x_label = "Updates",
+                  .y_label = "Examples per update",
+                  .log_y = true};
+  for (const Contender* contender : comparison.in_order()) {
+    bool grows = false;
+    Series series = series_of(*contender, [&](const Run& run) {
+      Points points;
+      for (const Progress& at : load_progress(run)) {
+        if (at.batch > 0 && at.updates > (points.empty() ? 0 : points.back().x))
+          points.push_back({at.updates, at.batch});
+        grows |= !points.empty() && points.back().y != points[0].y;
+      }
+      return points;
+    });
+    if (grows) chart.series.push_back(std::move(series));
+  }
+  std::string heading = "Batch growth";
+  add_chart(page, heading, std::move(chart),
+            "Mean and range over seeds, for the optimizers whose batch changes.");
+}
+
+}  // namespace schatten::report

@@ -1,0 +1,170 @@
+#include "report.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "sections.hpp"
+#include "text.hpp"
+
+namespace schatten {
+namespace report {
+namespace {
+
+/// Later models get their rankings only, so that a browser can still open the page.
+constexpr std::size_t kMostDetailed = 100;
+
+std::string tally(const Batch& batch) {
+  std::map<std::string, std::size_t> by_status;
+  for (const Run& run : batch.runs) ++by_status[run.status];
+  std::vector<std::string> parts;
+  parts.reserve(by_status.size());
+  for (const auto& [status, count] : by_status) parts.push_back(fmt::format("{} {}", count, status));
+  const std::size_t trials = std::ranges::count_if(batch.runs, &Run::is_trial);
+  return fmt::format("{}{}: {}. Schatten {}", counted(batch.runs.size(), "run"),
+                     trials == 0 ? "" : fmt::format(", {} of them tuning trials", trials),
+                     fmt::join(parts, ", "), batch.version);
+}
+
+/// Each distinct message once, with the runs that gave it.
+void add_run_warnings(const Comparison& comparison, const Contender& contender, Table& table) {
+  struct Sources {
+    std::set<std::uint64_t> seeds;
+    std::set<const Run*> trials;
+  };
+  std::map<std::string, Sources> messages;
+  for (const auto* runs : {&contender.runs, &contender.trials}) {
+    for (const Run* run : *runs) {
+      const auto note = [&](const std::string& message) {
+        Sources& sources = messages[message];
+        run->is_trial ? void(sources.trials.insert(run)) : void(sources.seeds.insert(run->seed));
+      };
+      if (!run->done() && !run->pending()) note(run->status + (run->error.empty() ? "" : ": " + run->error));
+      for (const Score& score : run->scores) {
+        for (const std::string& warning : score.warnings) note(score.measure.evaluator + ": " + warning);
+      }
+    }
+  }
+  if (const Tuning* tuning = contender.tuning()) {
+    for (const std::string& warning : tuning->warnings)
+      table.rows.push_back({{comparison.title}, {contender.label}, {"tuning"}, {warning}});
+  }
+  for (const auto& [message, sources] : messages) {
+    std::vector<std::string> where;
+    if (!sources.seeds.empty())
+      where.push_back(
+          fmt::format("seed{} {}", sources.seeds.size() == 1 ? "" : "s", fmt::join(sources.seeds, ", ")));
+    if (!sources.trials.empty()) where.push_back(counted(sources.trials.size(), "trial"));
+    table.rows.push_back(
+        {{comparison.title}, {contender.label}, {fmt::to_string(fmt::join(where, "; "))}, {message}});
+  }
+}
+
+std::string seconds_warning(const Comparison& comparison) {
+  return fmt::format(
+      "Seconds are not compared, since the runs were timed on different set-ups: {}. Run them on one "
+      "processor type with one --threads.",
+      fmt::join(comparison.processors, "; "));
+}
+
+Table warnings_table(const Batch& batch, const std::vector<Comparison>& comparisons) {
+  Table table{"Every warning and error.", {{"Where"}, {"Optimizer"}, {"Runs"}, {"Message"}}};
+  for (const Problem& problem : batch.problems) {
+    for (const std::string& warning : problem.warnings)
+      table.rows.push_back({{problem.label}, {}, {}, {warning}});
+    for (const Score& score : problem.reference) {
+      for (const std::string& warning : score.warnings) {
+        table.rows.push_back(
+            {{problem.label}, {}, {"the generating model"}, {score.measure.evaluator + ": " + warning}});
+      }
+    }
+  }
+  for (const Comparison& comparison : comparisons) {
+    if (!comparison.seconds_compare)
+      table.rows.push_back({{comparison.title}, {}, {}, {seconds_warning(comparison)}});
+    for (const Contender& contender : comparison.contenders) add_run_warnings(comparison, contender, table);
+  }
+  return table;
+}
+
+Table runs_table(const Batch& batch) {
+  Table table{"Each run's first result. summary.csv has them all.",
+              {{"Run"},
+               {"Optimizer"},
+               {"Role"},
+               {"Seed", true},
+               {"Status"},
+               {"Value", true, {"value"}},
+               {"Standard error", true, {"standard_error"}},
+               {"Split"},
+               {"Evaluator"}}};
+  for (const Run& run : batch.runs) {
+    const Score score = run.scores.empty() ? Score{} : run.scores[0];
+    table.rows.push_back({{run.id},
+                          {run.optimizer},
+                          {run.is_trial ? "trial" : "final"},
+                          {fmt::to_string(run.seed)},
+                          {.text = run.status, .alarming = !run.done() && !run.pending()},
+                          {fixed(score.value, 3), {score.value}},
+                          {fixed(score.standard_error, 3), {score.standard_error}},
+                          {score.measure.split},
+                          {method_of(score.measure)}});
+  }
+  return table;
+}
+
+void add_details(Page& page, const Comparison& comparison) {
+  add_interval_figure(page, comparison);
+  if (!comparison.seconds_compare) page.paragraph(seconds_warning(comparison), "notice");
+  add_speed_ups(page, comparison);
+  add_curves(page, comparison);
+  add_sensitivity(page, comparison);
+  add_batch_growth(page, comparison);
+  add_features(page, comparison);
+  add_settings(page, comparison);
+}
+
+Page compose(const Batch& batch) {
+  const std::vector<Comparison> comparisons = compare(batch);
+  const Table warnings = warnings_table(batch, comparisons);
+  Page page(batch.name.empty() ? "Report" : batch.name);
+  page.paragraph(tally(batch), "quiet");
+  if (std::ranges::any_of(batch.runs, &Run::pending)) {
+    page.paragraph("Some runs have not finished, so these figures may change.", "notice");
+  }
+  add_overview(page, comparisons);
+
+  std::vector<std::pair<std::string, std::string>> contents;
+  for (std::size_t i = 0; i < std::min(comparisons.size(), kMostDetailed); ++i) {
+    contents.emplace_back(comparisons[i].name, comparisons[i].title);
+  }
+  contents.emplace_back("all-warnings", fmt::format("Warnings ({})", warnings.rows.size()));
+  contents.emplace_back("all-runs", "Runs");
+  page.contents(contents);
+
+  for (std::size_t i = 0; i < comparisons.size(); ++i) {
+    if (i == kMostDetailed)
+      page.paragraph(fmt::format("Only the first {} models have figures.", kMostDetailed), "notice");
+    page.heading(2, comparisons[i].title, comparisons[i].name);
+    add_rankings(page, comparisons[i], batch);
+    if (i < kMostDetailed) add_details(page, comparisons[i]);
+  }
+
+  page.heading(2, "Warnings", "all-warnings");
+  if (warnings.rows.empty()) page.paragraph("None.");
+  page.table("warnings", warnings);
+  page.heading(2, "Runs", "all-runs");
+  page.folded_table("Every run", "runs", runs_table(batch));
+  return page;
+}
+
+}  // namespace
+}  // namespace report
+
+std::filesystem::path build_report(const std::filesystem::path& folder) {
+  return report::compose(report::load_batch(folder)).write(folder);
+}
+
+}  // namespace schatten

@@ -1,0 +1,27 @@
+#pragma once
+
+// The parts of the report. Each adds nothing where it has nothing to show.
+
+#include "comparison.hpp"
+#include "page.hpp"
+
+namespace schatten::report {
+
+// standings.cpp
+void add_overview(Page& page, const std::vector<Comparison>& comparisons);
+void add_rankings(Page& page, const Comparison& comparison, const Batch& batch);
+
+// costs.cpp
+void add_speed_ups(Page& page, const Comparison& comparison);
+void add_settings(Page& page, const Comparison& comparison);
+
+// figures.cpp
+void add_interval_figure(Page& page, const Comparison& comparison);
+void add_curves(Page& page, const Comparison& comparison);
+void add_sensitivity(Page& page, const Comparison& comparison);
+void add_batch_growth(Page& page, const Comparison& comparison);
+
+// features.cpp: filters or top words
+void add_features(Page& page, const Comparison& comparison);
+
+}  // namespace schatten::report
