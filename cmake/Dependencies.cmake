@@ -9,5 +9,7 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(Matio REQUIRED IMPORTED_TARGET matio)
 pkg_check_modules(XXHash REQUIRED IMPORTED_TARGET libxxhash)
+# FindHDF5 needs a C compiler, and not every build of HDF5 has a pkg-config file.
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial NAMES_PER_DIR REQUIRED)

@@ -14,11 +14,12 @@ add_library(schatten_data STATIC
   readers/documents.cpp
   readers/elements.cpp
   readers/formats.cpp
+  readers/hdf5.cpp
+  readers/hdf5_sender.cpp
   readers/input.cpp
   readers/layout.cpp
   readers/limits.cpp
   readers/matlab.cpp
-  readers/matlab_hdf5.cpp
   readers/matrix.cpp
   readers/npy.cpp
   readers/numpy.cpp
@@ -33,5 +34,6 @@ add_library(schatten_data STATIC
 )
 add_library(Schatten::data ALIAS schatten_data)
 target_link_libraries(schatten_data PUBLIC Schatten::core
-                      PRIVATE nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::Matio PkgConfig::XXHash
+                      PRIVATE nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB ${HDF5_LIBRARY} PkgConfig::XXHash
                               PkgConfig::Zip)
+target_include_directories(schatten_data SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})

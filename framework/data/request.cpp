@@ -51,9 +51,9 @@ const std::vector<Option>& split_options() {
   static const std::vector<Option> options{
       Option::text("file", "The file, or a folder of documents").required(),
       Option::word("format", "The format, where the content does not settle it",
-                   {"idx", "npy", "npz", "matlab", "csv", "tsv", "text", "svmlight", "ldac", "uci",
+                   {"idx", "npy", "npz", "matlab", "hdf5", "csv", "tsv", "text", "svmlight", "ldac", "uci",
                     "matrix_market", "documents"}),
-      Option::text("variable", "The array to read from an .npz or MATLAB file"),
+      Option::text("variable", "The array to read from an .npz, MATLAB or HDF5 file"),
       Option::integers("label_column", "Columns to leave out: numbers from 0 (-1 is the last), or names")
           .or_text(),
       Option::integer("index_base", "The id of the first word").at_least(0).at_most(1),

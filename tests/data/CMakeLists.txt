@@ -1,0 +1,8 @@
+schatten_test(data SOURCES dataset_test.cpp storage_test.cpp LIBRARIES schatten_data)
+foreach(name bad_data formats raw_text tables)
+  schatten_pytest(${name})
+endforeach()
+
+# tools/fuzz builds this itself. The target gives the linter its flags.
+add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz_readers.cpp)
+target_link_libraries(fuzz_readers PRIVATE schatten_data)

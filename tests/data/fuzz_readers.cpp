@@ -89,7 +89,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const std::string parser = named == nullptr ? "tables" : named;
   if (size < 2) return 0;
   const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
-  // Format 7.3 is parsed by matio, in another process.
+  // HDF5 is parsed by its own library, in another process.
+  if (bytes.starts_with("\x89HDF")) return -1;
   if (bytes.size() >= 128 && is_matlab(bytes) && (bytes[124] == 2 || bytes[125] == 2)) return -1;
   const std::vector<std::string>& formats = kFormats.at(parser);
   OptionValues values = kOptions[data[1] % kOptions.size()];

@@ -80,6 +80,13 @@ def matlab_hdf5(variables, **storage):
     return b"MATLAB 7.3 MAT-file".ljust(116) + bytes(8) + b"\0\2IM" + stream.getvalue()[128:]
 
 
+def hdf5(matrix):
+    stream = io.BytesIO()
+    with h5py.File(stream, "w") as file:
+        file["group/x"], file["note"] = matrix, "text"
+    return stream.getvalue()
+
+
 def matlab_big_endian(matrix):
     def element(code, content):
         return struct.pack(">II", code, len(content)) + content + bytes(-len(content) % 8)
@@ -111,6 +118,7 @@ WRITERS = {
     "matlab 7.3": ("matlab", None, lambda m: matlab_hdf5({"x": m}, compression="gzip")),
     "matlab 7.3, sparse": ("matlab", None, lambda m: matlab_hdf5({"x": sparse(m)})),
     "matlab 7.3, field": ("matlab", None, lambda m: matlab_hdf5({"s": {"x": m}})),
+    "hdf5": ("hdf5", None, hdf5),
     "csv": ("csv", "tables", table),
     "csv, zipped": ("csv", "arrays", lambda m: zipped({"table.csv": table(m)})),
     "csv, decimal commas": ("csv", "tables", lambda m: table(m, ";").replace(b".", b",")),

@@ -83,7 +83,7 @@ std::string details() {
   }
   return "The format is recognised by content, gzipped or not: IDX, .npy, .npz (also SciPy's sparse "
          "matrices),\n"
-         "MATLAB v5 and v7.3, CSV, TSV, numbers between blanks, svmlight, LDA-C, UCI docword, Matrix "
+         "MATLAB v5 and v7.3, HDF5, CSV, TSV, numbers between blanks, svmlight, LDA-C, UCI docword, Matrix "
          "Market,\n"
          "and raw text (a folder, one document a line, or a table's column).\n\n"
          "  schatten data fashion-mnist/t10k-images-idx3-ubyte.gz\n"

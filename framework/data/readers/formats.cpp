@@ -19,7 +19,6 @@ void refuse_foreign(std::string_view start) {
            std::pair{"BZh91AY"sv, "a bzip2 file; unpack it with bunzip2"},
            {"\xFD\x37zXZ"sv, "an xz file; unpack it with unxz"},
            {"\x28\xB5\x2F\xFD"sv, "a Zstandard file; unpack it with unzstd"},
-           {"\x89HDF"sv, "an HDF5 file that MATLAB did not write; save the array with numpy.save"},
            {"\x89PNG"sv, "a picture; stack the pictures in one array and save it with numpy.save"},
            {"PAR1\x15"sv, "a Parquet file; save the table as CSV"},
            {"\xD0\xCF\x11\xE0"sv, "an Excel workbook; save the sheet as CSV"},
@@ -103,6 +102,7 @@ Matrix read_content(Input& input, Reading& reading, std::size_t wrappers) {
   };
   if (is("npy", start.starts_with(kNpyMagic))) return read_npy(input, reading);
   if (is("matlab", is_matlab(start))) return read_matlab(input, reading);
+  if (is("hdf5", start.starts_with("\x89HDF"))) return read_hdf5(input, false, reading);
   if (is("idx", is_idx(start))) return read_idx(input, reading);
   if (named.empty()) refuse_foreign(start);
   return read_text(input, reading);
@@ -135,7 +135,7 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
   const Options& options = reading.options;
   if (options.has("variable") && matrix.variable.empty()) {
     throw InputError(
-        "data.variable names an array in an .npz or MATLAB file, and this {} file has no named arrays",
+        "data.variable names an array in an .npz, MATLAB or HDF5 file, and this {} file has no named arrays",
         matrix.format);
   }
   require_content(matrix);

@@ -41,7 +41,7 @@ Matrix read_npz_matrix(ZipArchive& archive, Reading& reading);
 
 bool is_matlab(std::string_view start);
 Matrix read_matlab(Input& input, Reading& reading);
-Matrix read_matlab_hdf5(Input& input, Reading& reading);
+Matrix read_hdf5(Input& input, bool is_matlab, Reading& reading);
 
 bool is_matrix_market(std::string_view sample);
 Matrix read_matrix_market(Input& input, Reading& reading);

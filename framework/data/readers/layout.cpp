@@ -68,6 +68,15 @@ bool counts_upward(const SampleRecord& record) {
   return length >= 2;
 }
 
+/// Whether a column runs 0, 1, 2, ... or 1, 2, 3, ..., at least up to `reach`.
+bool numbers_the_rows(Sample rows, std::size_t column, std::size_t reach) {
+  const auto start = rows.empty() ? std::nullopt : parse_index(cell_at(rows[0], column));
+  if (!start || *start > 1 || *start + rows.size() <= reach) return false;
+  std::uint64_t expected = *start;
+  return std::ranges::all_of(
+      rows, [&](const auto& row) { return parse_index(cell_at(row, column)) == expected++; });
+}
+
 bool holds_only_bits(Sample rows, std::size_t first_column, const std::vector<bool>& is_numeric) {
   return !rows.empty() && std::ranges::all_of(rows, [&](const SampleRecord& record) {
     for (std::size_t column = first_column; column < is_numeric.size(); ++column) {
@@ -95,8 +104,9 @@ bool is_heading(const SampleRecord& record, const std::vector<bool>& is_numeric)
 bool is_numbered_header(Sample rows, const std::vector<bool>& is_numeric, Remarks& remarks) {
   const SampleRecord& first = rows[0];
   if (rows.size() < 2 || !counts_upward(first)) return false;
-  if (first.cells[0].empty() && !cell_at(rows[1], 0).empty()) return true;
   const std::size_t numbers = count_kind(first, CellKind::number);
+  if (first.cells[0].empty() && !cell_at(rows[1], 0).empty())
+    return numbers > 2 || numbers_the_rows(rows.subspan(1), 0, 1);
   for (std::size_t column = 0; numbers > 2 && column < std::min(first.width, is_numeric.size()); ++column) {
     if (is_numeric[column] && kind_of(first.cells[column]) == CellKind::text) return true;
   }
@@ -211,14 +221,6 @@ class LayoutFinder {
                                [&](const auto& row) { return seen.insert(cell_at(row, column)).second; });
   }
 
-  bool numbers_the_rows(std::size_t column) const {
-    const auto start = rows().empty() ? std::nullopt : parse_index(cell_at(rows()[0], column));
-    if (!start || *start > 1 || *start + rows().size() < 3) return false;
-    std::uint64_t expected = *start;
-    return std::ranges::all_of(
-        rows(), [&](const auto& row) { return parse_index(cell_at(row, column)) == expected++; });
-  }
-
   bool is_index(std::size_t column) {
     if (const auto stated = reading_.flag("index_column")) return *stated;
     if (column + 1 == width_) return false;
@@ -230,7 +232,8 @@ class LayoutFinder {
       return true;
     }
     const bool is_named_so = is_one_of(name, {"index", "id", "idx", "row", "rownames", "no", "nr", "...1"});
-    if (!numbers_the_rows(column) && !(is_named_so && rows().size() > 2 && has_distinct_cells(column)))
+    if (!numbers_the_rows(rows(), column, 2) &&
+        !(is_named_so && rows().size() > 2 && has_distinct_cells(column)))
       return false;
     const bool is_index =
         is_named_so || rows().size() >= 16 || holds_only_bits(rows(), column + 1, is_numeric_);

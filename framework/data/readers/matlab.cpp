@@ -1,5 +1,5 @@
-// MATLAB's format 5 (save -v6 and -v7). It is parsed here, not by matio, because every length and checksum
-// has to be checked anyway, and because a stream never holds a matrix of bits as doubles.
+// MATLAB's format 5 (save -v6 and -v7). It is parsed here because matio passes truncated and corrupt files,
+// and because a stream never holds a matrix of bits as doubles.
 #include <map>
 
 #include <schatten/data/readers/arrays.hpp>
@@ -200,7 +200,7 @@ Matrix read_matlab(Input& input, Reading& reading) {
   const bool big_endian = header.ends_with("MI");
   Matrix matrix;
   if (header[big_endian ? kHeaderBytes - 4 : kHeaderBytes - 3] == 2) {
-    matrix = read_matlab_hdf5(input, reading);
+    matrix = read_hdf5(input, true, reading);
   } else {
     input.take(kHeaderBytes);
     VariableReader reader(reading, big_endian);

@@ -1,0 +1,195 @@
+#include <schatten/data/readers/hdf5_sender.hpp>
+
+#include <hdf5.h>
+
+#include <array>
+
+#include <schatten/data/files.hpp>
+#include <schatten/data/readers/arrays.hpp>
+#include <schatten/data/readers/npy.hpp>
+#include <schatten/data/readers/unicode.hpp>
+
+namespace schatten::readers {
+namespace {
+
+template <class Result>
+Result checked(Result result) {
+  if (result < 0) throw InputError("{}", kCorruptHdf5);
+  return result;
+}
+
+bool has_attribute(hid_t object, const char* name) { return checked(H5Aexists(object, name)) > 0; }
+
+/// Empty if it is not stated as MATLAB states it.
+std::string matlab_class(hid_t object) {
+  if (!has_attribute(object, "MATLAB_class")) return "";
+  const hid_t attribute = checked(H5Aopen(object, "MATLAB_class", H5P_DEFAULT));
+  const hid_t type = checked(H5Aget_type(attribute));
+  std::array<char, 256> text{};
+  if (H5Tis_variable_str(type) != 0 || H5Aget_storage_size(attribute) >= text.size()) return "";
+  checked(H5Aread(attribute, type, text.data()));
+  return text.data();
+}
+
+std::vector<hsize_t> extent_of(hid_t dataset) {
+  const hid_t space = checked(H5Dget_space(dataset));
+  std::vector<hsize_t> sizes(checked(H5Sget_simple_extent_ndims(space)));
+  checked(H5Sget_simple_extent_dims(space, sizes.data(), nullptr));
+  return sizes;
+}
+
+class Sender {
+ public:
+  Sender(const std::filesystem::path& path, bool is_matlab, std::function<void(std::string_view)> write)
+      : path_(path), is_matlab_(is_matlab), write_(std::move(write)) {}
+
+  void send(Reading& reading) {
+    try {
+      list(checked(H5Gopen2(checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), "/", H5P_DEFAULT)),
+           "", 0);
+      reading.remarks = {};
+      const std::size_t index = choose_variable(variables_, reading);
+      for (const std::string& note : reading.remarks.notes) send_line(kNote, note);
+      send_line(kName, printable(variables_[index].name));
+      if (H5Iget_type(objects_[index]) == H5I_GROUP) {
+        send_sparse(objects_[index], variables_[index].shape);
+      } else {
+        require_stored(objects_[index]);
+        start_arrays(kDense);
+        send_array(objects_[index]);
+      }
+      send_line(kEnd, "");
+    } catch (const InputError& error) {
+      if (!has_started_arrays_) send_line(kFailure, error.what());
+    }
+  }
+
+ private:
+  void send_line(Hdf5Message message, const std::string& text) const {
+    write_(static_cast<char>(message) + text + '\n');
+  }
+
+  void start_arrays(Hdf5Message message) {
+    send_line(message, "");
+    has_started_arrays_ = true;
+  }
+
+  /// MATLAB lists the axes from the last to the first.
+  std::vector<std::size_t> shape_of(hid_t dataset) const {
+    const std::vector<hsize_t> sizes = extent_of(dataset);
+    return is_matlab_ ? std::vector<std::size_t>(sizes.rbegin(), sizes.rend())
+                      : std::vector<std::size_t>(sizes.begin(), sizes.end());
+  }
+
+  void list(hid_t group, const std::string& prefix, std::size_t depth) {
+    if (depth > kDeepestNesting) throw InputError("structures are nested more than {} deep", kDeepestNesting);
+    H5G_info_t contents{};
+    checked(H5Gget_info(group, &contents));
+    for (hsize_t i = 0; i < contents.nlinks; ++i) {
+      if (++seen_ > kMostVariables) throw InputError("it has more than {} variables", kMostVariables);
+      std::array<char, 1024> name{};
+      checked(H5Lget_name_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_INC, i, name.data(), name.size(),
+                                 H5P_DEFAULT));
+      H5L_info_t link{};
+      checked(H5Lget_info(group, name.data(), &link, H5P_DEFAULT));
+      // Other links lead out of the file, and # starts MATLAB's own records.
+      if (link.type != H5L_TYPE_HARD || name[0] == '#') continue;
+      const hid_t object = checked(H5Oopen(group, name.data(), H5P_DEFAULT));
+      const std::string path = prefix + name.data();
+      if (H5Iget_type(object) == H5I_DATASET) {
+        variables_.push_back({path, shape_of(object), other_content_of(object)});
+        objects_.push_back(object);
+      } else if (H5Iget_type(object) == H5I_GROUP && has_attribute(object, "MATLAB_sparse")) {
+        variables_.push_back({path, sparse_shape(object)});
+        objects_.push_back(object);
+      } else if (H5Iget_type(object) == H5I_GROUP) {
+        list(object, path + (is_matlab_ ? "." : "/"), depth + 1);
+      }
+    }
+  }
+
+  static std::string other_content_of(hid_t dataset) {
+    const H5T_class_t stored = H5Tget_class(checked(H5Dget_type(dataset)));
+    const std::string kind = matlab_class(dataset);
+    if (has_attribute(dataset, "MATLAB_empty")) return "empty";
+    if (kind == "char" || stored == H5T_STRING) return "text";
+    if (has_attribute(dataset, "MATLAB_object_decode")) return "an object";
+    const bool is_real = stored == H5T_INTEGER || stored == H5T_FLOAT || stored == H5T_ENUM;
+    return is_real ? "" : stored == H5T_COMPOUND ? "complex, or records" : "cells or structures";
+  }
+
+  static std::vector<std::size_t> sparse_shape(hid_t group) {
+    const hid_t attribute = checked(H5Aopen(group, "MATLAB_sparse", H5P_DEFAULT));
+    const std::vector<hsize_t> starts = extent_of(checked(H5Dopen2(group, "jc", H5P_DEFAULT)));
+    const bool is_sound = H5Sget_simple_extent_npoints(H5Aget_space(attribute)) == 1 && !starts.empty();
+    std::uint64_t rows = 0;
+    checked(is_sound ? H5Aread(attribute, H5T_NATIVE_UINT64, &rows) : -1);
+    return {rows, std::ranges::max(starts) - 1};
+  }
+
+  /// HDF5 gives zeros for what was never written, however much that is.
+  void require_stored(hid_t dataset) const {
+    const std::vector<std::size_t> shape = shape_of(dataset);
+    if (element_count(shape) > file_size(path_) * kDeflateRatio) {
+      throw InputError("the header promises {} values, more than the file holds; it is corrupt",
+                       shape_text(shape));
+    }
+  }
+
+  /// In slabs, so that bits are not all held as doubles.
+  void send_array(hid_t dataset) const {
+    const std::vector<std::size_t> shape = shape_of(dataset);
+    const std::size_t count = element_count(shape);
+    write_(npy_header(npy_type<double>(), shape, is_matlab_));
+    if (count == 0) return;
+    std::vector<hsize_t> edge = shape.empty() ? std::vector<hsize_t>{1} : extent_of(dataset);
+    std::vector<hsize_t> start(edge.size(), 0);
+    const std::size_t slices = edge[0];
+    const std::size_t slice_size = count / slices;
+    require_memory(8.0 * slice_size);
+    const hid_t stored = checked(H5Dget_space(dataset));
+    std::vector<double> slab;
+    for (; start[0] < slices; start[0] += edge[0]) {
+      edge[0] = std::clamp<std::size_t>((8 << 20) / slice_size, 1, slices - start[0]);
+      slab.resize(edge[0] * slice_size);
+      if (!shape.empty())
+        checked(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, edge.data(), nullptr));
+      const hid_t held = checked(H5Screate_simple(edge.size(), edge.data(), nullptr));
+      checked(H5Dread(dataset, H5T_NATIVE_DOUBLE, held, stored, H5P_DEFAULT, slab.data()));
+      write_(bytes_of<double>(slab));
+    }
+  }
+
+  void send_sparse(hid_t group, const std::vector<std::size_t>& shape) {
+    require_size(shape[0], shape[1]);
+    start_arrays(kSparse);
+    write_(npy_header(npy_type<std::size_t>(), std::array{shape.size()}));
+    write_(bytes_of<std::size_t>(shape));
+    for (const char* name : {"jc", "ir", "data"}) {
+      if (checked(H5Lexists(group, name, H5P_DEFAULT)) == 0) {  // A matrix of zeros has only jc.
+        write_(npy_header(npy_type<double>(), std::array<std::size_t, 1>{0}));
+        continue;
+      }
+      const hid_t dataset = checked(H5Dopen2(group, name, H5P_DEFAULT));
+      require_stored(dataset);
+      send_array(dataset);
+    }
+  }
+
+  const std::filesystem::path& path_;
+  bool is_matlab_;
+  std::function<void(std::string_view)> write_;
+  bool has_started_arrays_ = false;
+  std::size_t seen_ = 0;
+  std::vector<Variable> variables_;
+  std::vector<hid_t> objects_;
+};
+
+}  // namespace
+
+void send_hdf5(const std::filesystem::path& path, bool is_matlab, Reading& reading,
+               const std::function<void(std::string_view)>& write) {
+  Sender(path, is_matlab, write).send(reading);
+}
+
+}  // namespace schatten::readers

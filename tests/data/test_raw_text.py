@@ -1,0 +1,74 @@
+"""Documents become counts and a vocabulary."""
+
+import csv
+import gzip
+import io
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+
+from reading import read, refused
+from support.program import refusal, schatten_json
+
+DOCUMENTS = ['The cat sat on the mat, and the cat "slept".', "#Dogs chase a CAT; dogs bark", "",
+             "Café in Zürich: CAFÉ ΑΘΗΝΑ", "the mat was red"]
+
+
+def counted_by_scikit_learn(vocabulary):
+    return CountVectorizer(vocabulary=vocabulary).transform(DOCUMENTS).toarray().tolist()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_one_document_a_line(tmp_path, encoding):
+    rows, report = read(tmp_path, "\r\n".join(DOCUMENTS).encode(encoding), stop_words="none")
+    assert sorted(report["vocabulary"]) == sorted(CountVectorizer().fit(DOCUMENTS).vocabulary_)
+    assert rows == counted_by_scikit_learn(report["vocabulary"])
+    assert "data.format=documents" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("column", ["body", 0])
+def test_a_column(tmp_path, delimiter, column):
+    table = io.StringIO()
+    rows = [(text.replace(" on ", "\non "), index) for index, text in enumerate(DOCUMENTS)]
+    csv.writer(table, delimiter=delimiter).writerows([("body", "id"), *rows])
+    rows, report = read(tmp_path, table.getvalue(), text_column=column)
+    assert rows == counted_by_scikit_learn(report["vocabulary"])
+    assert "data.text_column" in refused(tmp_path, table.getvalue())
+
+
+def test_a_folder(tmp_path):
+    for name, text in zip(["a/1", "a/2.gz", "b/c/3", "b/d", "e"], DOCUMENTS):
+        path = tmp_path / "posts" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+    (tmp_path / "posts" / ".hidden").write_bytes(b"\0\0\0")
+    (tmp_path / "posts" / "loop").symlink_to(tmp_path / "posts")
+    report = schatten_json("data", tmp_path / "posts", "--out", tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").tolist() == counted_by_scikit_learn(report["vocabulary"])
+    (tmp_path / "posts" / "picture").write_bytes(b"abc\0")
+    assert '"picture"' in refusal("data", tmp_path / "posts")
+
+
+def test_vocabulary_options(tmp_path):
+    def vocabulary(**options):
+        return read(tmp_path, "\n".join(DOCUMENTS), **options)[1]["vocabulary"]
+
+    assert vocabulary(vocabulary_size=4) == ["cat", "café", "dogs", "mat"]
+    assert vocabulary(vocabulary_size=1, stop_words="none") == ["the"]
+    assert vocabulary(min_documents=2) == ["cat", "mat"]
+    (tmp_path / "stop").write_text("CAT the\nmat\n")
+    assert vocabulary(vocabulary_size=2, stop_words=str(tmp_path / "stop")) == ["café", "dogs"]
+
+
+@pytest.mark.parametrize("words", ["mat\nzebra\nCat\n", "mat 7\nzebra 5\nCat 1", "0\tmat\r\n1\tzebra\r\n2\tCat\r\n"])
+def test_a_given_vocabulary(tmp_path, words):
+    (tmp_path / "words").write_text(words)
+    rows, _ = read(tmp_path, "\n".join(DOCUMENTS), vocabulary=str(tmp_path / "words"))
+    assert rows == counted_by_scikit_learn(["mat", "zebra", "cat"])
+
+
+@pytest.mark.parametrize("content", ["7 1:1 2:3 3:4 4:11 5:12 6:1000\n", "1,3,4,11,12,1000\n"])
+def test_damping(tmp_path, content):
+    assert read(tmp_path, content, damping="log")[0] == [[1, 1, 2, 2, 3, 7]]

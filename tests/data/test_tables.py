@@ -1,0 +1,104 @@
+"""Tables as people save them, and those that can be read in two ways."""
+
+import pytest
+
+from reading import read, refused
+
+CLEAN = "1,0,1\n0,0,1\n1,1,0\n"
+MATRIX = [[1, 0, 1], [0, 0, 1], [1, 1, 0]]
+SAVED = {
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "Windows-1252": ("größe,é,c\n" + CLEAN).encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "decimal commas": "1,0;0,0;1,0\n0;0;1,000\n1;1;0\n",
+    "decimal commas between blanks": "1,0 0,0 1,0\n0,0 0,0 1,0\n1,0 1,0 0,0\n",
+    "quoted decimal commas": '"1,0","0,0","1,0"\n0,0,1\n1,1,0\n',
+    "quoted": '"a, ""x""","b\nb","c"\n"1","0","1"\n"0", "0" ,"1"\n1,1,0\n',
+    "header": "a,b,c\n" + CLEAN,
+    "header with a year": "a,1990,c\n" + CLEAN,
+    "title": "Survey 2024\n\nExported by us\na,b,c\n" + CLEAN,
+    "padded title": "Survey,,\n,,\na,b,c\n" + CLEAN + ",,\n",
+    "title without a header": "The second survey\n" + CLEAN,
+    "comments and blank lines": "# a,b,c\n\n1,0,1 # first\n  \n% note\n0,0,1\n1,1,0\n\n",
+    "trailing separators": "a;b;c;\n1;0;1;\n0;0;1;;\n1;1;0\n",
+    "left margin": ",a,b,c\n,1,0,1\n,0,0,1\n,1,1,0\n",
+    "spellings": "1.0,FALSE,TRUE\n0e0,-0,+1\nTrue,1.,.0\n",
+    "spins": "+1,-1,1\n-1,\u22121,1\n1,1,-1.0\n",
+    "aligned": "  1   0\t1\n  0   0\t1 \n  1   1\t0\n",
+    "spaces around cells": "1, 0, 1\n0 ,\u00a00, 1\n1, 1, 0\n",
+    "bars": CLEAN.replace(",", "|"),
+    "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "pandas": ",a,b,c\n0,1,0,1\n1,0,0,1\n2,1,1,0\n",
+    "pandas, numbered": ",0,1,2\n0,1,0,1\n1,0,0,1\n2,1,1,0\n",
+    "pandas, shuffled": ",0,1,2\n7,1,0,1\n3,0,0,1\n5,1,1,0\n",
+    "pandas, twice": ",Unnamed: 0,a,b,c\n0,0,1,0,1\n1,1,0,0,1\n2,2,1,1,0\n",
+    "pandas, no index": "0,1,2\n" + CLEAN,
+    "pandas, no header": "0,1,0,1\n1,0,0,1\n2,1,1,0\n",
+    "pandas, named index": "id,a,b,c\n17,1,0,1\n12,0,0,1\n40,1,1,0\n",
+    "write.csv": '"","V1","V2","V3"\n"1",1,0,1\n"2",0,0,1\n"3",1,1,0\n',
+    "write.table": '"V1" "V2" "V3"\n"1" 1 0 1\n"2" 0 0 1\n"3" 1 1 0\n',
+    "row names": "ann,1,0,1\nbo,0,0,1\ncy,1,1,0\n",
+    "text label": "a,b,c,kind\n1,0,1,red deer\n0,0,1,fox\n1,1,0,fox\n",
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_gives_the_clean_matrix(tmp_path, name):
+    assert read(tmp_path, SAVED[name])[0] == MATRIX
+
+
+def test_a_clean_file_gets_no_remarks(tmp_path):
+    report = read(tmp_path, CLEAN)[1]
+    assert report["notes"] == report["warnings"] == []
+
+
+def test_line_ends_and_characters_that_straddle_a_buffer(tmp_path):
+    for encoding in ("utf-8", "utf-16"):
+        rows, _ = read(tmp_path, ("a,b\r\n" + "1,\u22122\r\n" * 40_000).encode(encoding))
+        assert rows == [[1, -2]] * 40_000
+    assert "line 40001" in refused(tmp_path, "1,0\r\n" * 40_000 + "1\r\n")
+
+
+@pytest.mark.parametrize("content, guess, option, value, other", [
+    ("0,1,2\n5,0,7\n", [[0, 1, 2], [5, 0, 7]], "header", True, [[5, 0, 7]]),
+    ("0,1,2\n1,0,1\n", [[1, 0, 1]], "header", False, [[0, 1, 2], [1, 0, 1]]),
+    ("0,1\n1,1\n", [[0, 1], [1, 1]], "header", True, [[1, 1]]),
+    ("1,5\n2,0\n3,9\n", [[1, 5], [2, 0], [3, 9]], "index_column", True, [[5], [0], [9]]),
+    ("1,1\n2,0\n3,1\n", [[1], [0], [1]], "index_column", False, [[1, 1], [2, 0], [3, 1]]),
+    ("label,a\n5,0\n3,1\n", [[5, 0], [3, 1]], "label_column", "label", [[0], [1]]),
+    ("1.500;2\n3;4\n", [[1.5, 2], [3, 4]], "decimal", ",", [[1500, 2], [3, 4]]),
+    ("1 2:5\n1 1:3\n", [[0, 0, 5], [0, 3, 0]], "format", "svmlight", [[0, 5], [3, 0]]),
+    ("7 2:5\n7 1:3\n", [[0, 5], [3, 0]], "index_base", 0, [[0, 0, 5], [0, 3, 0]]),
+])
+def test_a_guess_names_the_option_that_settles_it(tmp_path, content, guess, option, value, other):
+    rows, report = read(tmp_path, content)
+    assert rows == guess
+    assert f"data.{option}" in " ".join(report["notes"] + report["warnings"])
+    rows, report = read(tmp_path, content, **{option: value})
+    assert (rows, report["warnings"]) == (other, [])
+
+
+def test_a_comma_that_may_group_thousands_is_refused(tmp_path):
+    content = "1;2\n1,234;5\n"
+    assert "line 2" in refused(tmp_path, content) and "data.decimal" in refused(tmp_path, content)
+    assert read(tmp_path, content, decimal=",")[0] == [[1, 2], [1.234, 5]]
+    assert read(tmp_path, content, decimal=".")[0] == [[1, 2], [1234, 5]]
+    assert "data.decimal" in refused(tmp_path, "1,5;2\n1.5;2\n")
+
+
+def test_a_row_of_empty_cells_is_reported(tmp_path):
+    rows, report = read(tmp_path, "1,0\n,\n0,1\n")
+    assert rows == [[1, 0], [0, 1]] and "line 2" in report["warnings"][0]
+
+
+def test_options_settle_the_rest(tmp_path):
+    assert read(tmp_path, "3 3\n" + CLEAN.replace(",", " "), skip_lines=1)[0] == MATRIX
+    rows, report = read(tmp_path, "a,kind,b,place\n1,x,0,y\n", label_column="kind,place")
+    assert (rows, report["vocabulary"]) == ([[1, 0]], ["a", "b"])
+    assert 'did you mean "kind"' in refused(tmp_path, "a,kind\n1,0\n", label_column="kinds")
+    assert "2 columns" in refused(tmp_path, "1,0\n", label_column=2)
