@@ -8,6 +8,12 @@ add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC doctest::doctest Schatten::core)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
+add_library(test_fixtures STATIC support/models.cpp)
+target_link_libraries(test_fixtures PUBLIC doctest::doctest schatten_host schatten_training)
+target_include_directories(test_fixtures PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+add_dependencies(test_fixtures schatten_plugins)
+schatten_precompile(test_fixtures)
+
 # schatten_test(NAME SOURCES file... [LIBRARIES target...]): one doctest program, build/tests/test_NAME.
 function(schatten_test name)
   cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})

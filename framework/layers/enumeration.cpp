@@ -71,7 +71,8 @@ class Scores {
       return;
     }
     if (!network.is_counts(lowest())) lengths_.ones();
-    const arma::rowvec all = std::exchange(lengths_, arma::unique(lengths_));
+    const arma::rowvec all = lengths_;
+    lengths_ = arma::unique(all);
     for (std::size_t row = 0; row < all.n_elem; ++row) {
       case_of_[row] = std::lower_bound(lengths_.begin(), lengths_.end(), all[row]) - lengths_.begin();
     }

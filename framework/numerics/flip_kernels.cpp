@@ -40,7 +40,7 @@ HWY_INLINE Vector times(Vector product, const Trial& trial, std::size_t i) {
 }
 
 /// The exponents are taken out after every `stretch` values. No factor is below 1, so an overflow in between
-/// stays infinite and shows in the answer.
+/// cannot come undone, and shows in the answer.
 HWY_INLINE float log_product(const Trial& trial, std::size_t size, std::size_t stretch) {
   LongProduct total;
   for (std::size_t i = 0; i < size;) {

@@ -62,16 +62,16 @@ HWY_INLINE Vector exp_of_negative(Vector x) { return exp_in_range(hn::Max(x, all
 /// A product of factors of at least 1, kept as mantissa and exponent in each lane so that it cannot overflow.
 class LongProduct {
  public:
-  HWY_INLINE LongProduct() : mantissa_(all(1)), exponent_(hn::Zero(Integers())), largest_(all(1)) {}
+  HWY_INLINE LongProduct() : mantissa_(all(1)), exponent_(hn::Zero(Integers())), overflow_(all(0)) {}
 
   /// Call normalize() at least every 100 factors.
   HWY_INLINE void multiply(Vector factor) {
-    largest_ = hn::Max(largest_, factor);
+    overflow_ = hn::MulAdd(factor, all(0), overflow_);
     mantissa_ = hn::Mul(mantissa_, split(factor));
   }
   HWY_INLINE void normalize() { mantissa_ = split(mantissa_); }
 
-  /// The log of the product over all lanes, after normalize(). NaN if a factor was infinite.
+  /// The log of the product over all lanes, after normalize(). NaN if a factor was not finite.
   HWY_INLINE float log() const {
     // log m = 2 atanh(z) with z = (m - sqrt 2) / (m + sqrt 2), plus (log 2) / 2
     const Vector root = all(std::numbers::sqrt2_v<float>);
@@ -79,7 +79,7 @@ class LongProduct {
     const Vector z2 = hn::Mul(z, z);
     const Vector series =
         hn::MulAdd(hn::MulAdd(hn::MulAdd(all(2.0F / 7), z2, all(0.4F)), z2, all(2.0F / 3)), z2, all(2));
-    const Vector twos = hn::Add(hn::ConvertTo(Floats(), exponent_), hn::MulAdd(largest_, all(0), all(0.5F)));
+    const Vector twos = hn::Add(hn::ConvertTo(Floats(), exponent_), hn::Add(overflow_, all(0.5F)));
     return sum_of(hn::MulAdd(twos, all(std::numbers::ln2_v<float>), hn::Mul(series, z)));
   }
 
@@ -94,7 +94,8 @@ class LongProduct {
 
   Vector mantissa_;
   hn::Vec<Integers> exponent_;
-  Vector largest_;
+  /// Zero, or NaN once a factor was not finite. A running maximum could drop a NaN.
+  Vector overflow_;
 };
 
 /// The sum of log(1 + exp(-|x|)) over a padded row whose vectors `at` gives.

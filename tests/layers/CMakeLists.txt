@@ -1,0 +1,1 @@
+schatten_test(kernels SOURCES kernels_test.cpp LIBRARIES test_fixtures Schatten::layers PkgConfig::Highway)
