@@ -21,7 +21,7 @@ def counted_by_scikit_learn(vocabulary):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_one_document_a_line(tmp_path, encoding):
-    rows, report = read(tmp_path, "\r\n".join(DOCUMENTS).encode(encoding), stop_words="none")
+    rows, report = read(tmp_path, "\r\n".join([*DOCUMENTS, "", " "]).encode(encoding), stop_words="none")
     assert sorted(report["vocabulary"]) == sorted(CountVectorizer().fit(DOCUMENTS).vocabulary_)
     assert rows == counted_by_scikit_learn(report["vocabulary"])
     assert "data.format=documents" in report["warnings"][0]
@@ -32,7 +32,7 @@ def test_one_document_a_line(tmp_path, encoding):
 def test_a_column(tmp_path, delimiter, column):
     table = io.StringIO()
     rows = [(text.replace(" on ", "\non "), index) for index, text in enumerate(DOCUMENTS)]
-    csv.writer(table, delimiter=delimiter).writerows([("body", "id"), *rows])
+    csv.writer(table, delimiter=delimiter).writerows([("Body", "id"), *rows, ("", "")])
     rows, report = read(tmp_path, table.getvalue(), text_column=column)
     assert rows == counted_by_scikit_learn(report["vocabulary"])
     assert "data.text_column" in refused(tmp_path, table.getvalue())

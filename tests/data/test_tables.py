@@ -43,6 +43,7 @@ SAVED = {
     "write.csv": '"","V1","V2","V3"\n"1",1,0,1\n"2",0,0,1\n"3",1,1,0\n',
     "write.table": '"V1" "V2" "V3"\n"1" 1 0 1\n"2" 0 0 1\n"3" 1 1 0\n',
     "row names": "ann,1,0,1\nbo,0,0,1\ncy,1,1,0\n",
+    "two text labels": "1,0,1,x,y\n0,0,1,x,z\n1,1,0,w,y\n",
     "text label": "a,b,c,kind\n1,0,1,red deer\n0,0,1,fox\n1,1,0,fox\n",
 }
 
@@ -71,7 +72,7 @@ def test_line_ends_and_characters_that_straddle_a_buffer(tmp_path):
     ("1,5\n2,0\n3,9\n", [[1, 5], [2, 0], [3, 9]], "index_column", True, [[5], [0], [9]]),
     ("1,1\n2,0\n3,1\n", [[1], [0], [1]], "index_column", False, [[1, 1], [2, 0], [3, 1]]),
     ("label,a\n5,0\n3,1\n", [[5, 0], [3, 1]], "label_column", "label", [[0], [1]]),
-    ("1.500;2\n3;4\n", [[1.5, 2], [3, 4]], "decimal", ",", [[1500, 2], [3, 4]]),
+    ("1.500\t2\n3\t4\n", [[1.5, 2], [3, 4]], "decimal", ",", [[1500, 2], [3, 4]]),
     ("1 2:5\n1 1:3\n", [[0, 0, 5], [0, 3, 0]], "format", "svmlight", [[0, 5], [3, 0]]),
     ("7 2:5\n7 1:3\n", [[0, 5], [3, 0]], "index_base", 0, [[0, 0, 5], [0, 3, 0]]),
 ])
@@ -98,7 +99,7 @@ def test_a_row_of_empty_cells_is_reported(tmp_path):
 
 def test_options_settle_the_rest(tmp_path):
     assert read(tmp_path, "3 3\n" + CLEAN.replace(",", " "), skip_lines=1)[0] == MATRIX
-    rows, report = read(tmp_path, "a,kind,b,place\n1,x,0,y\n", label_column="kind,place")
+    rows, report = read(tmp_path, "a,kind,b,place\n1,x,0,y\n", label_column="kind,Place")
     assert (rows, report["vocabulary"]) == ([[1, 0]], ["a", "b"])
     assert 'did you mean "kind"' in refused(tmp_path, "a,kind\n1,0\n", label_column="kinds")
     assert "2 columns" in refused(tmp_path, "1,0\n", label_column=2)

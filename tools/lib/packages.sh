@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 )
 TEST_PACKAGES=(
-  doctest-dev librapidcheck-dev python3 python3-h5py python3-numpy python3-pil python3-pytest python3-scipy
+  curl doctest-dev librapidcheck-dev python3 python3-h5py python3-numpy python3-pil python3-pytest python3-scipy
   python3-sklearn
 )
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)

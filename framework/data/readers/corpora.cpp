@@ -259,7 +259,7 @@ Matrix read_uci(Input& input, Reading& reading) {
 bool is_matrix_market(std::string_view sample) {
   for (std::string_view line; !sample.empty() && (line.empty() || is_comment(line));) {
     line = trimmed(take_until(sample, '\n'));
-    if (ascii_lower(line.substr(0, 14)) == "%%matrixmarket") return true;
+    if (ascii_lower(line.substr(0, 40)).find("%%matrixmarket") != kNowhere) return true;
   }
   return false;
 }

@@ -77,7 +77,7 @@ std::pair<std::size_t, bool> find_text_column(Records& records, Reading& reading
     std::vector<std::string> names;
     for (std::size_t titles = 0; titles <= kMostTitles && records.next(); ++titles) {
       const auto& cells = records.cells();
-      if (const auto found = std::ranges::find(cells, name); found != cells.end()) {
+      if (const auto found = find_name(cells, name); found != cells.end()) {
         if (titles > 0) reading.remarks.note("skipped {} above the table", counted(titles, "line"));
         return {found - cells.begin(), false};
       }
@@ -151,9 +151,16 @@ Matrix read_document_lines(Input& input, Reading& reading) {
         "table's data.text_column");
   }
   WordCounter counter;
+  const std::size_t skipped = input.line();
+  std::size_t documents = 0;
   for (std::string_view line; input.next_line(line);) {
+    if (trimmed(line).empty()) continue;
+    while (++documents < input.line() - skipped) counter.end_document(documents + skipped);
     counter.add(line);
     counter.end_document(input.line());
+  }
+  if (const std::size_t blank = input.line() - skipped - documents; blank > 0) {
+    reading.remarks.note("skipped {} at the end", counted(blank, "blank line"));
   }
   return std::move(counter).finish();
 }
@@ -169,7 +176,12 @@ Matrix read_document_column(Input& input, Reading& reading) {
   const std::size_t cells = records.cells().size();
   const std::size_t least = std::max(column + 1, is_document ? cells : records.width());
   WordCounter counter;
+  std::size_t separator_rows = 0;
   while (std::exchange(is_document, false) || records.next()) {
+    if (cells > 1 && records.width() == 0) {
+      ++separator_rows;
+      continue;
+    }
     if (records.cells().size() < least || records.width() > cells) {
       throw InputError(
           "line {}: the row has {} and the first has {}; text that holds the delimiter needs quotes",
@@ -178,6 +190,8 @@ Matrix read_document_column(Input& input, Reading& reading) {
     counter.add(records.cells()[column]);
     counter.end_document(records.line());
   }
+  if (separator_rows > 0)
+    reading.remarks.warn("skipped {} whose cells are all empty", counted(separator_rows, "row"));
   return std::move(counter).finish();
 }
 

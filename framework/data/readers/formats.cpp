@@ -226,7 +226,7 @@ std::vector<bool> label_columns(const Reading& reading, std::size_t columns,
   const char separator = std::ranges::count(names, listed) > 0 ? '\0' : ',';
   for (std::string_view rest = listed; !rest.empty();) {
     const std::string_view name = trimmed(take_until(rest, separator));
-    const auto found = std::ranges::find(names, name);
+    const auto found = find_name(names, name);
     if (found == names.end()) {
       throw InputError("data.label_column: there is no column {}{}", shown(name),
                        names.size() <= 30 ? "; " + printable(suggestion(name, names)) : "");

@@ -155,7 +155,9 @@ class LayoutFinder {
         layout_.roles[first++] = Role::left_out;
     }
     if (!reading_.options.has("label_column") && first + 1 < width_) {
-      for (const std::size_t column : {first, width_ - 1}) consider_as_label(column);
+      std::size_t last = width_ - 1;
+      while (first < last && leave_out_label(first)) ++first;
+      while (first < last && leave_out_label(last)) --last;
     }
     return std::move(layout_);
   }
@@ -243,7 +245,7 @@ class LayoutFinder {
     return is_index;
   }
 
-  void consider_as_label(std::size_t column) {
+  bool leave_out_label(std::size_t column) {
     const auto is_short_text = [&](const SampleRecord& row) {
       const std::string_view cell = cell_at(row, column);
       // A cell such as "0 1" is data under the wrong delimiter, and a sentence is raw text.
@@ -260,6 +262,7 @@ class LayoutFinder {
       reading_.remarks.warn("{} was read as data; if it is a label, set data.label_column={}",
                             describe(column), number);
     }
+    return layout_.roles[column] == Role::left_out;
   }
 
   Sample sample_;

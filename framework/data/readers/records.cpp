@@ -162,7 +162,7 @@ std::optional<double> DecimalMarks::parse(std::string_view cell, std::size_t lin
   return value;
 }
 
-void DecimalMarks::finish(char delimiter, Remarks& remarks) const {
+void DecimalMarks::finish(Remarks& remarks) const {
   constexpr const char* kFix = R"(name the decimal mark with data.decimal, as "." or ",")";
   if (comma_.line > 0 && point_.line > 0) {
     throw InputError("line {} has {} and line {} has {}; {}", comma_.line, shown(comma_.cell), point_.line,
@@ -173,7 +173,7 @@ void DecimalMarks::finish(char delimiter, Remarks& remarks) const {
                      shown(comma_.cell), kFix);
   }
   if (comma_.line > 0) remarks.note("read commas as decimal marks");
-  if (point_.line > 0 && !point_.is_decimal && delimiter == ';') {
+  if (point_.line > 0 && !point_.is_decimal) {
     remarks.warn("line {}: read the point in {} as a decimal mark; if it groups thousands, {}", point_.line,
                  shown(point_.cell), kFix);
   }

@@ -60,7 +60,7 @@ class DecimalMarks {
 
   std::optional<double> parse(std::string_view cell, std::size_t line);
   /// Refuses a file that mixes the marks or leaves them open.
-  void finish(char delimiter, Remarks& remarks) const;
+  void finish(Remarks& remarks) const;
 
  private:
   struct Sighting {

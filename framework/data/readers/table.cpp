@@ -93,7 +93,7 @@ Matrix read_table(Input& input, Reading& reading) {
     matrix.lines.push_back(records.line());
     if (matrix.lines.size() > kMostRows) require_size(matrix.lines.size(), 0);
   }
-  marks.finish(delimiter, reading.remarks);
+  marks.finish(reading.remarks);
   if (first_gap > 0) reading.remarks.warn("line {}: rows whose cells are all empty are skipped", first_gap);
   if (records.comments() > 0) reading.remarks.note("skipped {}", counted(records.comments(), "comment line"));
   matrix.shape = {matrix.lines.size(), row.size()};

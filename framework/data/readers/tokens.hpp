@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,13 @@ inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 /// Without blanks, no-break spaces or stray byte-order marks at either end.
 std::string_view trimmed(std::string_view text);
 std::string ascii_lower(std::string_view text);
+
+/// The name as it is spelt, or else in another case.
+template <class Names>
+auto find_name(const Names& names, std::string_view name) {
+  const auto exact = std::ranges::find(names, name);
+  return exact != names.end() ? exact : std::ranges::find(names, ascii_lower(name), ascii_lower);
+}
 
 /// Removes and returns the text before the separator, or all of it.
 std::string_view take_until(std::string_view& text, char separator);
