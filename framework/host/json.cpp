@@ -106,6 +106,13 @@ std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+void check_format(const Json& json, const std::filesystem::path& file) {
+  if (json.contains("format") && json["format"].is_number() && json["format"] > kFormat) {
+    throw InputError("{}: it has format {}, and this Schatten reads format {}; use a newer Schatten",
+                     file.string(), json_text(json["format"]), kFormat);
+  }
+}
+
 Json to_json(const OptionValue& value) {
   return std::visit(
       []<class T>(const T& held) {

@@ -21,6 +21,11 @@ Json parse_json(std::string_view text, std::string_view source);
 /// Bytes that are not UTF-8 are replaced, and NaN and infinity become null. A negative indent gives one line.
 std::string json_text(const Json& json, int indent = -1);
 
+/// The version of manifests, and of every file that the host writes.
+constexpr int kFormat = 1;
+/// Throws InputError if the object's "format" is newer.
+void check_format(const Json& json, const std::filesystem::path& file);
+
 Json to_json(const OptionValue& value);
 Json to_json(const OptionValues& values);
 /// The options beside "plugin", as in a manifest.

@@ -1,0 +1,60 @@
+#pragma once
+
+// model.npz: a model's blocks as arrays, and metadata that says what they are.
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <schatten/core/model.hpp>
+#include <schatten/data/preprocessing.hpp>
+
+namespace schatten {
+
+class Registry;
+
+/// What is stored beside the parameters.
+struct ModelRecord {
+  Choice choice;
+  Preprocessing preprocessing;
+  /// Of the training data.
+  DataSummary summary;
+  std::uint64_t seed = 1;
+  std::uint64_t updates = 0;
+};
+
+/// A file as it is, without its plugin. Weights from elsewhere have no record.
+struct ModelFile {
+  NamedArrays arrays;
+  std::optional<ModelRecord> record;
+};
+
+struct StoredModel {
+  /// For weights from elsewhere it is made up: it has their width, and a summary of uniform data.
+  ModelRecord record;
+  bool has_metadata;
+  std::unique_ptr<Model> model;
+  Parameters parameters;
+};
+
+void save_model(const std::filesystem::path& file, const ModelRecord& record,
+                const std::vector<Block>& blocks, const Parameters& parameters);
+
+/// This and the next two throw InputError, naming the file.
+ModelFile read_model_file(const std::filesystem::path& file);
+
+/// `name` is the value of --model, which a file without metadata needs. The option "hidden" of such a model
+/// is read off W1, W2, ...; `options` gives any others.
+StoredModel open_model(const std::filesystem::path& file, const Registry& registry,
+                       const std::optional<std::string>& name = {}, const OptionValues& options = {});
+
+/// The blocks' arrays, checked for their shapes and for NaN.
+Parameters parameters_from(const NamedArrays& arrays, const std::vector<Block>& blocks,
+                           const std::filesystem::path& file);
+NamedArrays arrays_from(const Parameters& parameters, const std::vector<Block>& blocks);
+
+/// Stands in where there is no training data: uniform units, or documents of one length.
+DataSummary uniform_summary(Units units, std::size_t columns, std::uint64_t length = 1);
+
+}  // namespace schatten
