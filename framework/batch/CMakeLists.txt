@@ -1,0 +1,18 @@
+add_library(schatten_batch STATIC
+  claim.cpp
+  curve_size.cpp
+  ledger.cpp
+  plan.cpp
+  planner.cpp
+  process.cpp
+  results_table.cpp
+  scheduler.cpp
+  setups.cpp
+  slurm.cpp
+  summary.cpp
+  worker.cpp
+)
+target_link_libraries(schatten_batch PUBLIC schatten_host)
+# Nothing here is hot, and the JSON library's templates are slow to optimise.
+target_compile_options(schatten_batch PRIVATE -O1)
+schatten_precompile(schatten_batch)

@@ -71,6 +71,26 @@ void ProgressLine::show(std::string_view text) {
   }
 }
 
+void Pace::observe(const std::string& stage, double fraction, std::uint64_t updates) {
+  last_ = {fraction, updates};
+  if (stage == stage_ && fraction >= first_.fraction) return;
+  stage_ = stage;
+  first_ = last_;
+  since_first_.restart();
+}
+
+std::string Pace::text() const {
+  std::string text = fmt::format("{} {:.0f}%", stage_, 100 * last_.fraction);
+  const double seconds = since_first_.seconds();
+  if (last_.updates > first_.updates) {
+    const double rate = (last_.updates - first_.updates) / seconds;
+    text += fmt::format(", {:.{}f} updates/s", rate, rate < 10 ? 1 : 0);
+  }
+  const double done = last_.fraction - first_.fraction;
+  return done > 0 ? fmt::format("{}, {} left", text, duration_text(seconds * (1 - last_.fraction) / done))
+                  : text;
+}
+
 std::string duration_text(double seconds) {
   const auto whole = std::llround(seconds);
   if (seconds < 10) return fmt::format("{:.1f} s", seconds);

@@ -3,6 +3,7 @@
 // Text for people. Results go to standard output; progress, notes and warnings to standard error.
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,35 @@ class ProgressLine {
 
  private:
   std::chrono::steady_clock::time_point next_;
+};
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  void restart() { start_ = Clock::now(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// Follows work through its stages, to tell its rate and the time left in the present one.
+class Pace {
+ public:
+  void observe(const std::string& stage, double fraction, std::uint64_t updates = 0);
+  /// "training 45%, 92 updates/s, 20 s left"
+  std::string text() const;
+
+ private:
+  struct Point {
+    double fraction = 0;
+    std::uint64_t updates = 0;
+  };
+
+  std::string stage_;
+  Point first_;
+  Point last_;
+  Stopwatch since_first_;
 };
 
 /// "4.2 s", "3 min 05 s", "2 h 10 min".

@@ -15,10 +15,14 @@ class Interrupted : public Error {
   int signal_;
 };
 
+/// Until catch_interrupts(), SIGINT and SIGTERM end the program at once, with the status 128 + signal.
+void exit_on_interrupt();
 /// From now on SIGINT, SIGTERM and SIGHUP are only noted. Under nohup, SIGHUP stays ignored.
 void catch_interrupts();
 /// The signal that was noted, or 0.
 int pending_interrupt();
+/// How many SIGINTs were noted.
+int keyboard_interrupts();
 void throw_if_interrupted();
 
 }  // namespace schatten

@@ -7,6 +7,7 @@
 #include <set>
 
 #include <schatten/core/errors.hpp>
+#include <schatten/data/files.hpp>
 
 namespace schatten {
 namespace {
@@ -111,6 +112,21 @@ void check_format(const Json& json, const std::filesystem::path& file) {
     throw InputError("{}: it has format {}, and this Schatten reads format {}; use a newer Schatten",
                      file.string(), json_text(json["format"]), kFormat);
   }
+}
+
+std::optional<Json> read_record(const std::filesystem::path& file) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) return std::nullopt;
+  Json record = Json::parse(read_file(file), nullptr, false);
+  if (!record.contains("format")) return std::nullopt;
+  check_format(record, file);
+  return record;
+}
+
+void write_record(const std::filesystem::path& file, Json record) {
+  Json marked{{"format", kFormat}};
+  for (auto& [key, value] : record.get_ref<Json::object_t&>()) marked[key] = std::move(value);
+  write_atomically(file, json_text(marked, 1) + '\n');
 }
 
 Json to_json(const OptionValue& value) {

@@ -26,6 +26,11 @@ constexpr int kFormat = 1;
 /// Throws InputError if the object's "format" is newer.
 void check_format(const Json& json, const std::filesystem::path& file);
 
+/// A file that the program wrote, or nothing if it is missing or damaged. A newer format throws InputError.
+std::optional<Json> read_record(const std::filesystem::path& file);
+/// Atomic. "format" is put first.
+void write_record(const std::filesystem::path& file, Json record);
+
 Json to_json(const OptionValue& value);
 Json to_json(const OptionValues& values);
 /// The options beside "plugin", as in a manifest.

@@ -8,6 +8,7 @@
 
 #include <schatten/host/guards.hpp>
 #include <schatten/host/plugin_file.hpp>
+#include <schatten/host/training.hpp>
 
 namespace schatten {
 namespace {
@@ -39,8 +40,7 @@ void check_name(const std::string& name) {
 template <class Factory, class... Context>
 auto construct_from(const LoadedPlugin& loaded, const OptionValues& given, const Context&... context) {
   return in_name_of(loaded.title(), [&] {
-    return std::get<Factory>(loaded.plugin->factory)(Options(loaded.description().options, given),
-                                                     context...);
+    return std::get<Factory>(loaded.plugin->factory)(Options(loaded.options(), given), context...);
   });
 }
 
@@ -57,6 +57,15 @@ bool LoadedPlugin::built_in() const {
 }
 
 std::string LoadedPlugin::title() const { return fmt::format("{} \"{}\"", name_of(kind()), name()); }
+
+std::vector<Option> LoadedPlugin::options() const {
+  std::vector<Option> all = description().options;
+  if (kind() == PluginKind::optimizer) return optimizer_options(all);
+  if (kind() == PluginKind::evaluator && std::ranges::find(all, "examples", &Option::name) == all.end()) {
+    all.push_back(Option::integer("examples", "Score a fixed random subset of this size").at_least(1));
+  }
+  return all;
+}
 
 fs::path program_file() {
   // Read once: the link changes if the file is replaced while the program runs.
@@ -144,6 +153,12 @@ const LoadedPlugin& Registry::find(PluginKind kind, std::string_view name) const
   return loaded;
 }
 
+Choice Registry::with_defaults(PluginKind kind, const Choice& choice) const {
+  const LoadedPlugin& loaded = find(kind, choice.plugin);
+  return {choice.plugin,
+          in_name_of(loaded.title(), [&] { return Options(loaded.options(), choice.options).values(); })};
+}
+
 std::unique_ptr<Model> Registry::make_model(const Choice& choice, const DataSummary& data) const {
   const LoadedPlugin& loaded = find(PluginKind::model, choice.plugin);
   return guard(construct_from<ModelFactory>(loaded, choice.options, data), loaded.title(), data);
@@ -162,9 +177,7 @@ std::unique_ptr<Optimizer> Registry::make_optimizer(const Choice& choice,
 
 std::unique_ptr<Evaluator> Registry::make_evaluator(const Choice& choice) const {
   const LoadedPlugin& loaded = find(PluginKind::evaluator, choice.plugin);
-  OptionValues own = choice.options;
-  own.erase("examples");
-  return guard(construct_from<EvaluatorFactory>(loaded, own), loaded.title());
+  return guard(construct_from<EvaluatorFactory>(loaded, choice.options), loaded.title());
 }
 
 }  // namespace schatten

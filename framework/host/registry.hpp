@@ -21,6 +21,8 @@ struct LoadedPlugin {
   PluginKind kind() const { return static_cast<PluginKind>(plugin->factory.index()); }
   const Description& description() const { return plugin->description; }
   const std::string& name() const { return plugin->description.name; }
+  /// Its own options, then those that the host gives every plugin of its kind.
+  std::vector<Option> options() const;
   /// Whether it came with the program.
   bool built_in() const;
   /// For messages: `optimizer "ssd"`.
@@ -54,8 +56,9 @@ class Registry {
   const LoadedPlugin& find(std::string_view name) const;
   const LoadedPlugin& find(PluginKind kind, std::string_view name) const;
 
-  /// A Choice holds only the options that its plugin declares: not an optimizer's common ones, and not an
-  /// evaluator's `examples`, which make_evaluator() passes over. A bad option throws InputError.
+  /// All of these check the choice against LoadedPlugin::options(), and throw InputError. The host's options
+  /// take effect elsewhere: see training_settings() and evaluation_rows().
+  Choice with_defaults(PluginKind kind, const Choice& choice) const;
   std::unique_ptr<Model> make_model(const Choice& choice, const DataSummary& data) const;
   std::unique_ptr<Sampler> make_sampler(const Choice& choice, const SamplerContext& context) const;
   std::unique_ptr<Optimizer> make_optimizer(const Choice& choice, const OptimizerContext& context) const;

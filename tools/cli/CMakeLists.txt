@@ -1,10 +1,13 @@
 add_executable(schatten
+  batch_commands.cpp
   command.cpp
   data_command.cpp
   data_flags.cpp
+  evaluate_command.cpp
   main.cpp
   plugins_command.cpp
 )
-target_link_libraries(schatten PRIVATE schatten_host schatten_data Boost::program_options)
+target_link_libraries(schatten PRIVATE schatten_batch schatten_report Boost::program_options)
+target_compile_options(schatten PRIVATE -O1)
 schatten_precompile(schatten)
 add_dependencies(schatten schatten_plugins)

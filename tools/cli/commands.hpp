@@ -6,14 +6,26 @@
 
 namespace schatten::cli {
 
+Command run_command();
+Command check_command();
+Command evaluate_command();
+Command report_command();
 Command data_command();
 Command plugins_command();
+Command worker_command();
+Command slurm_job_command();
 
 /// In the order of the help.
 inline std::vector<Command> commands() {
   return {
-      data_command(),     //
-      plugins_command(),  //
+      run_command(),        //
+      check_command(),      //
+      evaluate_command(),   //
+      report_command(),     //
+      data_command(),       //
+      plugins_command(),    //
+      worker_command(),     //
+      slurm_job_command(),  //
   };
 }
 

@@ -70,6 +70,7 @@ int fail(std::string_view message, int status) {
 int main(int argc, char** argv) {
   using namespace schatten;
   cli::keep_freed_memory();
+  exit_on_interrupt();
   // A write past a file size limit then fails with an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
   try {

@@ -1,0 +1,119 @@
+#include <schatten/batch/ledger.hpp>
+
+#include <algorithm>
+
+#include <schatten/host/manifest/variation.hpp>
+
+namespace schatten {
+namespace {
+
+/// Adds a warning for each tuned number that won at the end of its range.
+void flag_edges(const Tuning& tuning, Verdict& verdict) {
+  for (const auto& [key, best] : tuning.values[*verdict.winner].items()) {
+    bool numeric = true;
+    bool lower = false;
+    bool higher = false;
+    for (const Json& values : tuning.values) {
+      numeric = numeric && values[key].is_number();
+      lower = lower || values[key] < best;
+      higher = higher || values[key] > best;
+    }
+    if (!numeric || lower == higher) continue;
+    verdict.at_edge = true;
+    verdict.warnings.push_back(fmt::format(
+        "tuning chose {}={}, the {} value tried; a better one may lie beyond it, so widen the range", key,
+        json_text(best), lower ? "highest" : "lowest"));
+  }
+}
+
+}  // namespace
+
+TaskState& Ledger::own_state(Job job) {
+  const auto known = states_.find(job);
+  if (known != states_.end()) return known->second;
+  return states_[job] = folder(job).state(plan_.setups.at(job.setup));
+}
+
+TaskState Ledger::state(Job job) {
+  const TaskState& own = own_state(job);
+  const std::optional<Job> before = plan_.pretraining(job);
+  if (own.status != Status::pending || !before) return own;
+  const TaskState& pretraining = own_state(*before);
+  if (pretraining.status == Status::pending || pretraining.status == Status::done) return own;
+  return {pretraining.status, "in pre-training: " + pretraining.error};
+}
+
+TaskState Ledger::state(const PlannedRun& run) {
+  if (const std::optional<Job> known = job(run)) return state(*known);
+  const Status status = verdict(*run.tuning).status;
+  if (status == Status::pending) return {};
+  return {status, status == Status::diverged ? "every tuning trial diverged; try lower rates"
+                                             : "every tuning trial failed or diverged"};
+}
+
+std::optional<Job> Ledger::job(const PlannedRun& run) {
+  if (run.setup) return Job{*run.setup, run.seed};
+  const std::optional<std::size_t> winner = verdict(*run.tuning).winner;
+  return winner ? std::optional(Job{plan_.tunings[*run.tuning].finals.at(*winner), run.seed}) : std::nullopt;
+}
+
+const Verdict& Ledger::verdict(std::size_t tuning) {
+  Verdict& known = verdicts_[tuning];
+  if (known.status == Status::pending) known = judge(plan_.tunings.at(tuning));
+  return known;
+}
+
+Verdict Ledger::judge(const Tuning& tuning) {
+  Verdict verdict;
+  std::size_t failed = 0;
+  Result best;
+  for (std::size_t trial = 0; trial < tuning.trials.size(); ++trial) {
+    const TaskState outcome = state(plan_.runs.at(tuning.trials[trial]));
+    if (outcome.status == Status::pending) return {};
+    if (outcome.status == Status::failed) ++failed;
+    if (outcome.scores.empty()) continue;
+    const Result& result = outcome.scores.front().result;
+    if (!verdict.winner ||
+        (result.higher_is_better ? result.value > best.value : result.value < best.value)) {
+      verdict.winner = trial;
+      best = result;
+    }
+  }
+  if (!verdict.winner) return {failed > 0 ? Status::failed : Status::diverged};
+  verdict.status = Status::done;
+  flag_edges(tuning, verdict);
+  verdict.evaluation_warned = !best.warnings.empty();
+  if (verdict.evaluation_warned) {
+    verdict.warnings.push_back(fmt::format(
+        "tuning chose {} on a figure that warned, and a failed evaluation can look like the best one: {}",
+        varied_text(tuning.values[*verdict.winner]), best.warnings.front()));
+  }
+  if (failed > 0) {
+    verdict.warnings.push_back(
+        fmt::format("{} of {} tuning trials failed, so the winner is the best of the rest", failed,
+                    tuning.trials.size()));
+  }
+  return verdict;
+}
+
+void Ledger::retry(Job job) {
+  if (const std::optional<Job> before = plan_.pretraining(job)) retry(*before);
+  if (!retried_.insert(job).second || own_state(job).status != Status::failed) return;
+  folder(job).forget_failure();
+  own_state(job).status = Status::pending;
+  own_state(job).error.clear();
+}
+
+void Ledger::fail(Job job, const std::string& error) {
+  retried_.insert(job);
+  TaskState& state = own_state(job);
+  state.status = Status::failed;
+  state.error = error;
+  state.scores.clear();
+  try {
+    folder(job).record_failure(plan_.setups.at(job.setup), error);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a full disk is what `error` already reports
+  }
+}
+
+}  // namespace schatten

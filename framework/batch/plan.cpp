@@ -1,0 +1,129 @@
+#include <schatten/batch/plan.hpp>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <schatten/core/errors.hpp>
+#include <schatten/host/run/task_json.hpp>
+
+namespace schatten {
+namespace {
+
+/// A label answers to itself, and to what precedes the values of "each" in it.
+bool answers_to(const std::string& label, const std::string& typed) {
+  if (!label.starts_with(typed + ' ')) return label == typed;
+  const std::string_view rest = std::string_view(label).substr(typed.size() + 1);
+  return rest.substr(0, rest.find(' ')).find('=') != std::string_view::npos;
+}
+
+}  // namespace
+
+SCHATTEN_JSON_FIELDS(PlannedProblem, label, rows, columns, warnings, reference)
+SCHATTEN_JSON_FIELDS(PlannedRun, id, problem, model_label, optimizer_label, varied, role, seed, setup, tuning)
+SCHATTEN_JSON_FIELDS(Tuning, trials, values, finals)
+SCHATTEN_JSON_FIELDS(Plan, name, software, problems, data, setups, tunings, runs)
+
+std::optional<Job> Plan::pretraining(Job job) const {
+  const std::optional<std::size_t> setup = setups.at(job.setup).pretraining;
+  return setup ? std::optional(Job{*setup, job.seed}) : std::nullopt;
+}
+
+std::optional<Job> Plan::reference(std::size_t problem) const {
+  const std::optional<std::size_t> setup = problems.at(problem).reference;
+  return setup ? std::optional(Job{*setup, 1}) : std::nullopt;
+}
+
+Task Plan::task(Job job) const {
+  const Setup& setup = setups.at(job.setup);
+  Task task{setup, job.seed, data.at(setup.data), {software.program, software.core}};
+  for (const std::string& plugin : setup.plugins) task.software.plugins[plugin] = software.plugins.at(plugin);
+  if (const auto before = pretraining(job)) task.pretrained = folder(*before);
+  return task;
+}
+
+std::string Plan::title(const PlannedRun& run) const {
+  std::string which = fmt::format("seed {}", run.seed);
+  if (run.role == "trial") {
+    const std::vector<std::size_t>& trials = tunings.at(*run.tuning).trials;
+    which = fmt::format("trial {}", &run - &runs.at(trials.at(0)) + 1);
+  }
+  return fmt::format("{}{}, {}, {}", problems.size() > 1 ? problems.at(run.problem).label + ", " : "",
+                     run.model_label, run.optimizer_label, which);
+}
+
+std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::string>& labels) {
+  constexpr std::size_t kKinds = 4;
+  const auto names_of = [&](const PlannedRun& run) {
+    return std::array<std::string, kKinds>{plan.problems[run.problem].label, run.model_label,
+                                           run.optimizer_label, run.id};
+  };
+  std::array<std::set<std::string>, kKinds> known;
+  for (const PlannedRun& run : plan.runs) {
+    for (std::size_t kind = 0; const std::string& name : names_of(run)) known.at(kind++).insert(name);
+  }
+  std::array<std::set<std::string>, kKinds> wanted;
+  for (const std::string& label : labels) {
+    // From the finest kind up: a manifest is often named after the optimizer or the model that it is about.
+    std::size_t kind = kKinds;
+    const auto answers = [&](const std::string& name) { return answers_to(name, label); };
+    while (kind > 0 && std::ranges::none_of(known.at(kind - 1), answers)) --kind;
+    if (kind == 0) {
+      std::vector<std::string> accepted;
+      for (std::size_t i = 0; i + 1 < kKinds; ++i)
+        accepted.insert(accepted.end(), known.at(i).begin(), known.at(i).end());
+      throw InputError("--only {}: no problem, model or optimizer has that label; {}", label,
+                       suggestion(label, accepted));
+    }
+    std::ranges::copy_if(known.at(kind - 1), std::inserter(wanted.at(kind - 1), wanted.at(kind - 1).end()),
+                         answers);
+  }
+  std::set<std::size_t> selected;
+  for (std::size_t index = 0; index < plan.runs.size(); ++index) {
+    const PlannedRun& run = plan.runs[index];
+    bool matches = true;
+    for (std::size_t kind = 0; const std::string& name : names_of(run)) {
+      matches = matches && (wanted.at(kind).empty() || wanted.at(kind).contains(name));
+      ++kind;
+    }
+    if (!matches) continue;
+    selected.insert(index);
+    if (!run.setup)
+      selected.insert(plan.tunings[*run.tuning].trials.begin(), plan.tunings[*run.tuning].trials.end());
+  }
+  if (selected.empty())
+    throw InputError("--only: no run has all of those labels; schatten check lists the runs");
+  return {selected.begin(), selected.end()};
+}
+
+void write_plan(const std::filesystem::path& file, const Plan& plan) {
+  Json json = plan;
+  // For people and their scripts. The program works these out again.
+  for (std::size_t index = 0; index < plan.runs.size(); ++index) {
+    const PlannedRun& run = plan.runs[index];
+    Json& entry = json["runs"][index];
+    entry["path"] = run.setup ? Json(plan.folder({*run.setup, run.seed})) : Json();
+    entry["after"] = Json::array();
+    if (!run.setup) {
+      for (const std::size_t trial : plan.tunings[*run.tuning].trials)
+        entry["after"].push_back(plan.runs[trial].id);
+    } else if (const auto before = plan.pretraining({*run.setup, run.seed})) {
+      entry["after"].push_back(plan.folder(*before));
+    }
+  }
+  write_record(file, std::move(json));
+}
+
+Plan read_plan(const std::filesystem::path& file) {
+  if (!std::filesystem::exists(file)) {
+    throw InputError("there is no {}; expected a folder that schatten run has written", file.string());
+  }
+  try {
+    return read_record(file).value_or(Json()).get<Plan>();
+  } catch (const Json::exception& error) {
+    throw InputError("{}: it is damaged ({}); run the manifest again, which keeps the finished runs",
+                     file.string(), error.what());
+  }
+}
+
+}  // namespace schatten

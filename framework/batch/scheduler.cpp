@@ -1,0 +1,278 @@
+#include <schatten/batch/scheduler.hpp>
+
+#include <fmt/ranges.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <csignal>
+#include <list>
+
+#include <schatten/batch/claim.hpp>
+#include <schatten/core/errors.hpp>
+#include <schatten/host/console.hpp>
+#include <schatten/host/interrupt.hpp>
+#include <schatten/host/machine.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr int kPollMilliseconds = 200;
+/// A run that took longer gets a line of its own when it ends.
+constexpr double kNoteworthySeconds = 3;
+
+class Scheduler {
+ public:
+  Scheduler(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, const WorkerSettings& settings)
+      : ledger_(ledger), plan_(ledger.plan()), jobs_(jobs), settings_(settings) {
+    // Trials come first, so a failed one is pending again before its tuning is judged.
+    for (const Goal goal : goals) {
+      if (!has_ended(goal)) waiting_.push_back(goal);
+    }
+    total_ = waiting_.size();
+    if (total_ < goals.size())
+      note(fmt::format("{} of {} already finished", goals.size() - total_, count_text(goals.size(), "run")));
+  }
+
+  bool run() {
+    while (pending_interrupt() == 0) {
+      const bool held_elsewhere = start_workers();
+      if (running_.empty() && !held_elsewhere) break;
+      attend();
+      if (progress_.due()) progress_.show(progress_text());
+    }
+    stop_workers();
+    if (!waiting_.empty() && pending_interrupt() == 0) {
+      warn(fmt::format("{} not started, since tuning trials are unfinished; run the command again",
+                       count_text(waiting_.size(), "run")));
+    }
+    return succeeded_ && waiting_.empty();
+  }
+
+ private:
+  struct Running {
+    Running(Goal goal, Job job, std::unique_ptr<Claim> claim, const Ledger& ledger,
+            const WorkerSettings& settings)
+        : goal(goal),
+          job(job),
+          claim(std::move(claim)),
+          worker(ledger.plan().task(job), ledger.output_folder(), settings) {}
+
+    Goal goal;
+    Job job;
+    /// Declared before the worker, so that it is given up only once the worker is gone.
+    std::unique_ptr<Claim> claim;
+    Worker worker;
+  };
+
+  std::string title(Goal goal, Job job) const {
+    if (goal.kind == Goal::Kind::reference_of_problem)
+      return plan_.problems[goal.index].label + ", generating model";
+    const PlannedRun& run = plan_.runs[goal.index];
+    if (plan_.setups[job.setup].kind == TaskKind::run) return plan_.title(run);
+    return fmt::format("{}, seed {}, pre-training", run.model_label, run.seed);
+  }
+
+  bool has_ended(Goal goal) {
+    const std::optional<Job> job = job_of(goal, ledger_);
+    if (job) ledger_.retry(*job);
+    const Status status = (job ? ledger_.state(*job) : ledger_.state(plan_.runs[goal.index])).status;
+    succeeded_ = succeeded_ && status != Status::failed;
+    return status != Status::pending;
+  }
+
+  /// The goal's pre-training while that is pending, then its own job.
+  std::optional<Job> next_job(Goal goal) {
+    const std::optional<Job> job = job_of(goal, ledger_);
+    const std::optional<Job> before = job ? plan_.pretraining(*job) : std::nullopt;
+    return before && ledger_.state(*before).status == Status::pending ? before : job;
+  }
+
+  bool is_running(const std::string& folder) const {
+    return std::ranges::any_of(running_,
+                               [&](const Running& other) { return plan_.folder(other.job) == folder; });
+  }
+
+  /// Returns whether some goal waits for another command.
+  bool start_workers() {
+    bool held_elsewhere = false;
+    for (auto goal = waiting_.begin(); goal != waiting_.end() && running_.size() < jobs_;) {
+      if (has_ended(*goal)) {
+        goal = waiting_.erase(goal);
+        continue;
+      }
+      const std::optional<Job> job = next_job(*goal);
+      if (!job || is_running(plan_.folder(*job))) {
+        ++goal;
+        continue;
+      }
+      try {
+        std::unique_ptr<Claim> claim = Claim::take(ledger_.folder(*job).path());
+        if (!claim) {
+          held_elsewhere = true;
+          ++goal;
+          continue;
+        }
+        // Another command may have got there first.
+        ledger_.refresh(*job);
+        if (ledger_.state(*job).status != Status::pending) continue;
+        running_.emplace_back(*goal, *job, std::move(claim), ledger_, settings_);
+        goal = waiting_.erase(goal);
+      } catch (const Error& error) {
+        fail(*goal, *job, error.what());
+      }
+    }
+    if (held_elsewhere && running_.empty() && !std::exchange(has_waited_, true)) {
+      note("waiting for runs that another command has claimed");
+    }
+    return held_elsewhere;
+  }
+
+  void fail(Goal goal, Job job, const std::string& error) {
+    ledger_.fail(job, error);
+    note(fmt::format("{}: failed: {}", title(goal, job), error));
+  }
+
+  /// Waits a moment for news from the workers.
+  void attend() {
+    std::vector<pollfd> channels;
+    channels.reserve(running_.size());
+    for (const Running& running : running_)
+      channels.push_back({running.worker.process().channel(), POLLIN, 0});
+    poll(channels.data(), channels.size(), kPollMilliseconds);
+    const bool renewing = since_renewal_.seconds() > Claim::kRenewSeconds;
+    if (renewing) since_renewal_.restart();
+    auto channel = channels.begin();
+    running_.remove_if([&](Running& running) {
+      std::vector<std::string> warnings;
+      const bool exited = (channel++)->revents != 0 && !running.worker.listen(warnings);
+      for (const std::string& warning : warnings)
+        warn(fmt::format("{}: {}", title(running.goal, running.job), warning));
+      if (exited) {
+        conclude(running);
+      } else if (renewing && !running.claim->renew()) {
+        // This process was suspended for so long that another took the run over.
+        waiting_.push_back(running.goal);
+        return true;
+      }
+      return exited;
+    });
+  }
+
+  void conclude(Running& running) {
+    const Worker::Ending ending = running.worker.finish();
+    const std::string name = title(running.goal, running.job);
+    ledger_.refresh(running.job);
+    const Status status = ledger_.state(running.job).status;
+    waiting_.push_front(running.goal);
+    if (status == Status::done || status == Status::diverged) {
+      if (running.job == job_of(running.goal, ledger_)) {
+        ++worked_;
+        worked_seconds_ += running.worker.seconds();
+      }
+      if (running.worker.seconds() > kNoteworthySeconds) {
+        note(fmt::format("{}: {} after {}", name, name_of(status), duration_text(running.worker.seconds())));
+      }
+    } else if (ending.interrupt != 0) {
+      // A signal to a whole job may reach a worker first, and one to a worker alone means the same.
+      if (pending_interrupt() == 0) raise(ending.interrupt == SIGHUP ? SIGTERM : ending.interrupt);
+    } else if (!killed_) {
+      const Setup& setup = plan_.setups[running.job.setup];
+      const std::string cause = ending.error.empty() ? "its process ended without a result" : ending.error;
+      const std::string suspects = fmt::format("; it uses the plugins {}", fmt::join(setup.plugins, ", "));
+      fail(running.goal, running.job, cause.starts_with("its process") ? cause + suspects : cause);
+      note(fmt::format("  its log: {}", ledger_.folder(running.job).log().string()));
+    }
+  }
+
+  void stop_workers() {
+    if (running_.empty()) return;
+    note("stopping: writing checkpoints (press Ctrl-C again to stop at once)");
+    for (const Running& running : running_) running.worker.process().signal(SIGTERM);
+    const Stopwatch watch;
+    int presses = 0;
+    while (!running_.empty()) {
+      // One interruption can arrive twice, for the process and for its group.
+      if (watch.seconds() < 1) presses = keyboard_interrupts();
+      killed_ = keyboard_interrupts() > presses;
+      for (const Running& running : running_) running.worker.process().signal(killed_ ? SIGKILL : 0);
+      attend();
+    }
+  }
+
+  std::string progress_text() const {
+    const std::size_t left = waiting_.size() + running_.size();
+    std::string text = fmt::format("[{}/{}", total_ - left, total_);
+    if (worked_ > 0 && !waiting_.empty()) {
+      const double typical = worked_seconds_ / worked_;
+      double seconds = typical * left;
+      for (const Running& running : running_) seconds -= std::min(typical, running.worker.seconds());
+      text += fmt::format(", about {} left", duration_text(seconds / std::min(jobs_, left)));
+    }
+    text += ']';
+    for (const Running& running : running_) {
+      text += fmt::format("{} {}: {}", &running == &running_.front() ? "" : " |",
+                          title(running.goal, running.job), running.worker.status());
+    }
+    return running_.empty() ? text + " waiting for another command" : text;
+  }
+
+  Ledger& ledger_;
+  const Plan& plan_;
+  std::size_t jobs_;
+  WorkerSettings settings_;
+  std::list<Goal> waiting_;
+  std::list<Running> running_;
+  ProgressLine progress_;
+  Stopwatch since_renewal_;
+  std::size_t total_ = 0;
+  std::size_t worked_ = 0;
+  double worked_seconds_ = 0;
+  bool succeeded_ = true;
+  bool has_waited_ = false;
+  bool killed_ = false;
+};
+
+}  // namespace
+
+std::vector<Goal> goals_for(const Plan& plan, const std::vector<std::size_t>& runs) {
+  std::vector<std::size_t> ordered = runs;
+  std::ranges::stable_sort(ordered, {}, [&](std::size_t index) {
+    const PlannedRun& run = plan.runs[index];
+    return std::pair(run.role != "trial", run.seed);
+  });
+  std::vector<Goal> goals;
+  std::set<std::size_t> problems;
+  for (const std::size_t index : ordered) {
+    goals.push_back({Goal::Kind::run, index});
+    problems.insert(plan.runs[index].problem);
+  }
+  for (const std::size_t problem : problems) {
+    if (plan.reference(problem)) goals.push_back({Goal::Kind::reference_of_problem, problem});
+  }
+  return goals;
+}
+
+std::optional<Job> job_of(Goal goal, Ledger& ledger) {
+  const Plan& plan = ledger.plan();
+  if (goal.kind == Goal::Kind::reference_of_problem) return plan.reference(goal.index);
+  const std::optional<Job> job = ledger.job(plan.runs.at(goal.index));
+  return job && goal.kind == Goal::Kind::pretraining_of_run ? plan.pretraining(*job) : job;
+}
+
+Parallelism choose_parallelism(std::optional<std::size_t> jobs, std::optional<std::size_t> threads,
+                               std::size_t runs, double bytes_per_run) {
+  const std::size_t cores = available_cores();
+  const double fitting = std::min<double>(runs, available_memory() / bytes_per_run);
+  const std::size_t chosen = jobs.value_or(std::max(
+      1.0, std::min<double>(cores / threads.value_or(1), fitting)));  // NOLINT(bugprone-integer-division)
+  return {chosen, threads.value_or(std::max<std::size_t>(1, cores / std::min(chosen, runs)))};
+}
+
+bool reach(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, const WorkerSettings& settings) {
+  catch_interrupts();
+  // A launcher that ignores this signal would hide the workers' exit statuses.
+  std::signal(SIGCHLD, SIG_DFL);
+  return Scheduler(goals, ledger, jobs, settings).run();
+}
+
+}  // namespace schatten

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <schatten/batch/ledger.hpp>
+#include <schatten/batch/worker.hpp>
+
+namespace schatten {
+
+/// Something to get done, with whatever it needs first.
+struct Goal {
+  enum class Kind { run, pretraining_of_run, reference_of_problem };
+
+  Kind kind;
+  /// Of the run or the problem.
+  std::size_t index;
+};
+
+/// These runs and their problems' references. Trials come first, then one seed of everything before the next.
+std::vector<Goal> goals_for(const Plan& plan, const std::vector<std::size_t>& runs);
+/// Nothing for a final run while its tuning has no winner.
+std::optional<Job> job_of(Goal goal, Ledger& ledger);
+
+struct Parallelism {
+  std::size_t jobs;
+  std::size_t threads;
+};
+
+/// Fills in what the user left out. Whole runs use cores better than threads do. It goes by all the runs of
+/// the plan, not by those that are left, so that the runs of a resumed batch are timed alike.
+Parallelism choose_parallelism(std::optional<std::size_t> jobs, std::optional<std::size_t> threads,
+                               std::size_t runs, double bytes_per_run);
+
+/// Reaches the goals, `jobs` processes at a time, waiting for any that another command is working on.
+/// Returns false if one failed or could not be reached. After a signal it lets the workers write their
+/// checkpoints, and returns with pending_interrupt() set.
+bool reach(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, const WorkerSettings& settings);
+
+}  // namespace schatten

@@ -1,0 +1,218 @@
+#include <schatten/batch/setups.hpp>
+
+#include <algorithm>
+
+#include <schatten/batch/curve_size.hpp>
+#include <schatten/data/files.hpp>
+#include <schatten/data/npz.hpp>
+#include <schatten/host/guards.hpp>
+#include <schatten/host/machine.hpp>
+#include <schatten/host/model_store.hpp>
+#include <schatten/host/run/observer.hpp>
+#include <schatten/host/task_data.hpp>
+
+namespace schatten {
+namespace {
+
+Entry default_entry(const Choice& choice, const Entry& model, std::string_view purpose) {
+  return {choice, fmt::format("{}: its default {}", model.place, purpose), choice.plugin};
+}
+
+}  // namespace
+
+SetupMaker::SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset,
+                       std::size_t data_index, std::vector<std::string>& faults)
+    : registry_(registry), problem_(problem), dataset_(dataset), data_index_(data_index), faults_(faults) {}
+
+Pairing SetupMaker::pairing() const {
+  return {registry_, *prepared_->bound, prepared_->choice.plugin, dataset_.source->summary()};
+}
+
+const PreparedModel& SetupMaker::prepare(const Entry& model, const std::filesystem::path& init,
+                                         std::size_t batch) {
+  const std::string wanted = json_text(to_json(model.choice)) + init.string();
+  if (prepared_ && prepared_for_ == wanted) return *prepared_;
+  prepared_for_ = wanted;
+  prepared_ = std::make_unique<PreparedModel>();
+  PreparedModel& prepared = *prepared_;
+  const DataSummary& data = dataset_.source->summary();
+  at_place(model.place, [&] {
+    prepared.choice = registry_.with_defaults(PluginKind::model, model.choice);
+    prepared.model = registry_.make_model(prepared.choice, data);
+    check_fits_in_memory(training_memory(*prepared.model, std::min(batch, data.rows)), "training this model",
+                         "make it or the batch smaller");
+    if (init.empty()) {
+      prepared.parameters = prepared.model->initial_parameters(Stream(0, "initial parameters"));
+    } else {
+      prepared.parameters = parameters_from(read_model_file(init).arrays, prepared.model->blocks(), init);
+      prepared.init = {init.string(), checksum_of_file(init)};
+    }
+    prepared.bound = prepared.model->bind(prepared.parameters);
+    if (init.empty() && prepared.model->pretrains()) prepared.pretraining_plugins = rehearse_pretraining();
+  });
+  return prepared;
+}
+
+/// Pre-training on a few examples and with no updates shows which plugins it needs, and that they suit it.
+std::vector<std::string> SetupMaker::rehearse_pretraining() const {
+  constexpr std::size_t kRows = 10;
+  const Examples& all = *dataset_.train.examples;
+  std::vector<std::string> plugins;
+  Parameters parameters = prepared_->parameters;
+  const TrainPart note_plugins = [&](const Model& part, const ExampleSource& data, const Recipe& recipe) {
+    Parameters initial = part.initial_parameters(Stream(0, "initial parameters"));
+    const auto bound = part.bind(initial);
+    const Pairing pairing(registry_, *bound, prepared_->choice.plugin, data.summary());
+    for (const Choice& sampler : pairing.samplers({})) plugins.push_back(sampler.plugin);
+    plugins.push_back(pairing.optimizer(recipe.optimizer, recipe.batch).plugin);
+    return initial;
+  };
+  prepared_->model->pretrain(parameters, FixedExamples(all.slice(0, std::min(kRows, all.rows()))), 0,
+                             note_plugins);
+  return plugins;
+}
+
+template <class Check>
+Choice SetupMaker::checked(PluginKind kind, const Entry& entry, const Check& check) {
+  return at_place(entry.place, [&] {
+    try {
+      return check();
+    } catch (const PluginError& error) {
+      const std::string fault = fmt::format("{}: {}", entry.place, error.what());
+      if (std::ranges::find(faults_, fault) == faults_.end()) faults_.push_back(fault);
+      return registry_.with_defaults(kind, entry.choice);
+    }
+  });
+}
+
+EvaluationSpec SetupMaker::evaluation(const Entry& evaluator, const std::string& split) {
+  return {evaluator.label,
+          checked(PluginKind::evaluator, evaluator, [&] { return pairing().evaluator(evaluator.choice); }),
+          split};
+}
+
+std::vector<Entry> SetupMaker::evaluators(const Entry& model) const {
+  if (problem_.evaluators) return *problem_.evaluators;
+  return {default_entry(prepared_->model->defaults().evaluator, model, "evaluator")};
+}
+
+std::string SetupMaker::scored_split() const {
+  if (dataset_.test) return "test";
+  return dataset_.validation ? "validation" : "train";
+}
+
+Setup SetupMaker::training(const Candidate& candidate) {
+  const PreparedModel& prepared = prepare(candidate.model, candidate.init, candidate.batch);
+  std::vector<Choice> listed;
+  listed.reserve(candidate.samplers.size());
+  for (const Entry& sampler : candidate.samplers) listed.push_back(sampler.choice);
+  Setup setup{
+      .data = data_index_,
+      .model = prepared.choice,
+      .samplers = at_place(candidate.model.place + ".sampler", [&] { return pairing().samplers(listed); }),
+      .optimizer = checked(PluginKind::optimizer, candidate.optimizer,
+                           [&] { return pairing().optimizer(candidate.optimizer.choice, candidate.batch); }),
+      .budget = candidate.budget,
+      .batch = candidate.batch,
+      .snapshots = candidate.snapshots,
+      .init = prepared.init};
+  double rows = std::min(candidate.batch, dataset_.source->summary().rows);
+  for (const Choice& sampler : setup.samplers) rows += number_in(sampler, "chains", 0);
+  memory_ = std::max(memory_, training_memory(*prepared.model, rows));
+  at_place(candidate.model.place, [&] {
+    check_fits_in_memory(memory_, "training this model", "use fewer chains or a smaller batch");
+  });
+  if (problem_.curves.wanted) add_curves(candidate, setup);
+  return setup;
+}
+
+void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
+  const CurveSettings& curves = problem_.curves;
+  const Entry evaluator = curves.evaluator.value_or(default_entry(
+      prepared_->model->defaults().curve_evaluator, candidate.model, R"(evaluator for "curves")"));
+  // Curves are watched while a recipe is chosen, so they keep off the test data where they can.
+  const std::vector<std::string> splits =
+      curves.splits.empty() ? std::vector{dataset_.validation ? "validation" : scored_split()}
+                            : curves.splits;
+  for (const std::string& split : splits) {
+    if (find_split(dataset_, split) == nullptr) {
+      throw InputError(R"({}.splits: the data has no "{}" split; add one, or leave it out here)",
+                       curves.place, split);
+    }
+    setup.curves.push_back(evaluation(evaluator, split));
+  }
+  // All runs of a problem are sized by its first budget and batch, so that optimizers share their subset.
+  const Candidate& first = problem_.contestants.front().candidates.front();
+  const std::size_t rows = dataset_.source->summary().rows;
+  const CurveSize size = curve_size(
+      {.bound = *prepared_->bound,
+       .example = dataset_.train.examples->slice(0, 1),
+       .evaluator = setup.curves.front().evaluator,
+       .samplers = setup.samplers,
+       .examples_drawn = nominal_updates(first.budget, first.batch, rows) * std::min(first.batch, rows),
+       .splits = splits.size(),
+       .points = curves.points,
+       .examples_are_fixed = curves.evaluator && evaluator.choice.options.contains("examples")});
+  const CurveSize shared =
+      curve_sizes_.emplace(json_text(to_json(candidate.model.choice)), size).first->second;
+  setup.curve_points = shared.points;
+  for (EvaluationSpec& curve : setup.curves)
+    curve.evaluator.options["examples"] = static_cast<std::int64_t>(shared.examples);
+}
+
+Setup SetupMaker::final_run(const Candidate& candidate) {
+  Setup setup = training(candidate);
+  for (const Entry& evaluator : evaluators(candidate.model))
+    setup.evaluations.push_back(evaluation(evaluator, scored_split()));
+  return setup;
+}
+
+Setup SetupMaker::trial(const Candidate& candidate) {
+  if (!dataset_.validation) {
+    throw InputError(
+        R"({}: "tune" picks its winner on validation data, never on test data, and there is none; )"
+        R"(add "validation": 0.1, or a file)",
+        problem_.data_place);
+  }
+  Setup setup = training(candidate);
+  const std::optional<Budget>& budget = problem_.tuning.budget;
+  if (budget && (budget->unit != setup.budget.unit || budget->amount != setup.budget.amount)) {
+    // The winner's trial is not also its first final run, so it needs less.
+    const std::size_t rows = dataset_.source->summary().rows;
+    const double share = nominal_updates(*budget, setup.batch, rows) /
+                         std::max(1.0, nominal_updates(setup.budget, setup.batch, rows));
+    if (!setup.curves.empty()) setup.curve_points = std::max(1.0, setup.curve_points * std::min(share, 1.0));
+    setup.budget = *budget;
+    setup.snapshots = 0;
+  }
+  std::vector<Entry> judges = evaluators(candidate.model);
+  judges.push_back(default_entry(prepared_->model->defaults().evaluator, candidate.model, "evaluator"));
+  setup.evaluations = {evaluation(problem_.tuning.evaluator.value_or(judges.front()), "validation")};
+  return setup;
+}
+
+std::optional<Setup> SetupMaker::pretraining(const Candidate& candidate) {
+  const PreparedModel& prepared = prepare(candidate.model, candidate.init, candidate.batch);
+  if (!prepared.pretraining_plugins) return std::nullopt;
+  return Setup{.kind = TaskKind::pretraining,
+               .data = data_index_,
+               .model = prepared.choice,
+               .plugins = *prepared.pretraining_plugins};
+}
+
+Setup SetupMaker::reference(const Entry& model) {
+  Setup setup{.kind = TaskKind::reference, .data = data_index_, .model = prepare(model, {}, 1).choice};
+  const auto add = [&](const Entry& evaluator) {
+    try {
+      setup.evaluations.push_back(evaluation(evaluator, scored_split()));
+    } catch (
+        const InputError&) {  // NOLINT(bugprone-empty-catch): it was chosen for the models that are trained
+    }
+  };
+  for (const Entry& evaluator : evaluators(model)) add(evaluator);
+  if (setup.evaluations.empty())
+    add(default_entry(prepared_->model->defaults().evaluator, model, "evaluator"));
+  return setup;
+}
+
+}  // namespace schatten

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <schatten/batch/curve_size.hpp>
+#include <schatten/data/dataset.hpp>
+#include <schatten/host/manifest/manifest.hpp>
+#include <schatten/host/pairing.hpp>
+
+namespace schatten {
+
+/// A model entry bound at its starting point, so that the other plugins can be asked about it.
+struct PreparedModel {
+  Choice choice;
+  std::unique_ptr<Model> model;
+  Parameters parameters;
+  std::unique_ptr<BoundModel> bound;
+  std::optional<Fingerprint> init;
+  /// The plugins that its pre-training uses, or nothing if it has none.
+  std::optional<std::vector<std::string>> pretraining_plugins;
+};
+
+/// Resolves and checks the options of one problem's tasks, on one reading of its data. Keys come later.
+class SetupMaker {
+ public:
+  /// Its arguments must outlive it. A plugin that throws when it is asked is noted in `faults`, and left to
+  /// fail its own runs.
+  SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset, std::size_t data_index,
+             std::vector<std::string>& faults);
+
+  Setup final_run(const Candidate& candidate);
+  Setup trial(const Candidate& candidate);
+  std::optional<Setup> pretraining(const Candidate& candidate);
+  /// Scores the model that synthetic data was drawn from.
+  Setup reference(const Entry& model);
+  /// Roughly the bytes that the largest of these setups needs, without the data.
+  double memory() const { return memory_; }
+
+ private:
+  const PreparedModel& prepare(const Entry& model, const std::filesystem::path& init, std::size_t batch);
+  std::vector<std::string> rehearse_pretraining() const;
+  Pairing pairing() const;
+  template <class Check>
+  Choice checked(PluginKind kind, const Entry& entry, const Check& check);
+  EvaluationSpec evaluation(const Entry& evaluator, const std::string& split);
+  Setup training(const Candidate& candidate);
+  void add_curves(const Candidate& candidate, Setup& setup);
+  std::vector<Entry> evaluators(const Entry& model) const;
+  std::string scored_split() const;
+
+  const Registry& registry_;
+  const Problem& problem_;
+  const Dataset& dataset_;
+  std::size_t data_index_;
+  std::vector<std::string>& faults_;
+  /// The last one asked for: candidates come grouped by model.
+  std::unique_ptr<PreparedModel> prepared_;
+  std::string prepared_for_;
+  double memory_ = 0;
+  /// By model.
+  std::map<std::string, CurveSize> curve_sizes_;
+};
+
+}  // namespace schatten

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include <schatten/host/run/task.hpp>
+
+namespace schatten {
+
+/// The processor's model name.
+std::string cpu_name();
+std::string host_name();
+/// The cores that this process may use.
+std::size_t available_cores();
+/// Bytes: the machine's memory, or a smaller limit of this process or its container.
+double available_memory();
+/// Throws InputError unless `bytes` fit in it.
+void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix);
+
+/// The running program and its core library, without any plugins.
+Software running_software();
+
+}  // namespace schatten

@@ -1,0 +1,321 @@
+#include <schatten/host/manifest/manifest.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include <schatten/data/files.hpp>
+#include <schatten/data/readers/unicode.hpp>
+#include <schatten/host/registry.hpp>
+#include <schatten/host/settings.hpp>
+
+namespace schatten {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kLargestManifest = 16 << 20;
+constexpr std::size_t kMostEvaluators = 1000;
+
+std::optional<Budget> budget_in(const Node& node, const Options& options) {
+  std::optional<Budget> budget;
+  for (const std::string unit : kBudgetUnits) {
+    if (!options.has(unit)) continue;
+    if (budget) node.fail(fmt::format(R"("{}" and "{}" both set the budget; keep one)", budget->unit, unit));
+    budget =
+        Budget{unit, unit == "updates" ? static_cast<double>(options.integer(unit)) : options.real(unit)};
+  }
+  return budget;
+}
+
+SplitRequest read_split(const Node& node) {
+  if (node.json().is_string()) return SplitRequest::of(node.json());
+  if (!node.json().is_object()) node.expected(R"(a path, or an object with "file")");
+  SplitRequest split{node.given({split_options()})};
+  if (!node.has("file")) node["file"].expected("a path");
+  return split;
+}
+
+HeldOutRequest read_held_out(const Node& node) {
+  if (node.json().is_null()) return {};
+  if (!node.json().is_number()) return read_split(node);
+  const double fraction = node.json();
+  if (fraction <= 0 || fraction >= 1) node.expected("a path, or a fraction above 0 and below 1");
+  return fraction;
+}
+
+std::vector<std::uint64_t> read_seeds(const Node& node) {
+  if (node.json().is_null()) return {1};
+  std::vector<std::uint64_t> seeds;
+  std::set<std::uint64_t> seen;
+  for (const Node& item : (node.has("each") ? node["each"] : node).items()) {
+    seeds.push_back(std::get<std::int64_t>(item.value(Option::integer("seed", "").at_least(0))));
+    if (!seen.insert(seeds.back()).second)
+      item.fail("this seed is listed twice, which would count one run as two");
+  }
+  if (seeds.empty()) node.expected("at least one seed");
+  return seeds;
+}
+
+SlurmSettings read_slurm(const Node& node) {
+  // sbatch takes minutes and megabytes as bare numbers.
+  Json json = node.json();
+  for (const char* key : {"time", "memory"}) {
+    if (json.contains(key) && json[key].is_number_unsigned()) json[key] = json_text(json[key]);
+  }
+  SlurmSettings slurm{node.holding(json).options(slurm_section())};
+  for (const Node& item : node["options"].items()) {
+    if (!item.json().is_string() || !item.json().get<std::string>().starts_with('-')) {
+      item.expected(R"(one argument for sbatch, such as "--qos=long")");
+    }
+    slurm.arguments.push_back(item.json());
+  }
+  return slurm;
+}
+
+/// Adds values to `varied`, under longer names where it already has theirs.
+void merge(const Json& values, const std::string& owner, Json& varied) {
+  for (const auto& [key, value] : values.items())
+    varied[varied.contains(key) ? owner + '.' + key : key] = value;
+}
+
+class Reader {
+ public:
+  Reader(const Node& root, fs::path base, const Registry& registry)
+      : root_(root), base_(std::move(base)), registry_(registry) {}
+
+  /// Counts the runs without making them, so that a huge manifest is refused at once.
+  void count_runs(const Node& own) {
+    for (const char* key : {"data", "models", "optimizers"}) {
+      if (inherited(own, key).items().empty()) {
+        inherited(own, key).expected(key == std::string("data") ? R"(an object with "train")"
+                                                                : "at least one entry");
+      }
+    }
+    add_runs(count_variants(inherited(own, "data").json()) * count_entries(inherited(own, "models")) *
+             count_entries(inherited(own, "optimizers")) * count_variants(inherited(own, "train").json()) *
+             read_seeds(inherited(own, "seeds")).size());
+  }
+
+  /// One problem for each variant of the data.
+  void read_problems(const Node& own, const std::string& label, std::vector<Problem>& problems) {
+    const Node data = inherited(own, "data");
+    for (const Variant& variant : expand_each(data, "data")) {
+      Problem problem{.label = variant.varied.empty() ? label : label + ' ' + varied_text(variant.varied),
+                      .data_place = data.place(),
+                      .evaluators = read_evaluators(inherited(own, "evaluators")),
+                      .curves = read_curves(inherited(own, "curves")),
+                      .tuning = read_tuning(inherited(own, "tuning")),
+                      .seeds = read_seeds(inherited(own, "seeds"))};
+      if (!labels_.insert(problem.label).second) {
+        own.fail(fmt::format(R"(an earlier problem is also called "{}"; give each its own "label")",
+                             problem.label));
+      }
+      read_data(data.holding(variant.json), problem);
+      read_contestants(own, variant.varied, problem);
+      problems.push_back(std::move(problem));
+    }
+  }
+
+ private:
+  Node inherited(const Node& own, const std::string& key) const {
+    return own.has(key) || !root_.has(key) ? own[key] : root_[key];
+  }
+
+  void add_runs(double count) {
+    runs_ += count;
+    if (runs_ <= kMostRuns) return;
+    root_.fail(
+        fmt::format(R"(it expands to at least {:.0f} runs, and the limit is {}; use fewer values of "each" )"
+                    R"(and "tune" or fewer seeds, or split it)",
+                    runs_, kMostRuns));
+  }
+
+  void read_data(const Node& node, Problem& problem) const {
+    const Section section = data_section(node.has("synthetic"));
+    problem.data = {.validation = read_held_out(node["validation"]),
+                    .test = read_held_out(node["test"]),
+                    .options = node.given(section),
+                    .base = base_};
+    if (!node.has("synthetic")) {
+      problem.data.train = read_split(node["train"]);
+      return;
+    }
+    if (node.has("train")) node.fail(R"("train" and "synthetic" both give the training data; keep one)");
+    const Options options = node.options(section);
+    const auto take = [&](const char* key) {
+      problem.data.options.erase(key);
+      return static_cast<std::size_t>(options.integer(key));
+    };
+    problem.synthetic = {
+        read_entry(node["synthetic"], registry_, PluginKind::model, synthetic_entry_section()), take("rows"),
+        take("columns"), take("length")};
+  }
+
+  std::optional<Entry> read_evaluator(const Node& node) const {
+    if (node.json().is_null()) return std::nullopt;
+    return read_entry(node, registry_, PluginKind::evaluator);
+  }
+
+  std::optional<std::vector<Entry>> read_evaluators(const Node& list) const {
+    if (list.json().is_null()) return std::nullopt;
+    if (count_entries(list) > kMostEvaluators) {
+      list.fail(fmt::format("it expands to more than {} evaluations, which is the limit", kMostEvaluators));
+    }
+    std::vector<Entry> entries;
+    for (const LabelledVariant& variant : expand_entries(list)) {
+      entries.push_back(read_entry(variant.node(), registry_, PluginKind::evaluator));
+      entries.back().label = variant.label;
+    }
+    return entries;
+  }
+
+  CurveSettings read_curves(const Node& node) const {
+    if (node.json().is_boolean()) return {.wanted = node.json(), .place = node.place()};
+    const Options options = node.options(curves_section());
+    CurveSettings curves{.evaluator = read_evaluator(node["evaluator"]), .place = node.place()};
+    if (options.has("points")) curves.points = options.integer("points");
+    for (const Node& item : node["splits"].items()) {
+      const auto split =
+          std::get<std::string>(item.value(Option::word("split", "", {"train", "validation", "test"})));
+      if (std::ranges::find(curves.splits, split) == curves.splits.end()) curves.splits.push_back(split);
+    }
+    return curves;
+  }
+
+  TuningSettings read_tuning(const Node& node) const {
+    const Options options = node.options(tuning_section());
+    TuningSettings tuning{.budget = budget_in(node, options), .evaluator = read_evaluator(node["evaluator"])};
+    if (options.has("trials")) tuning.trials = options.integer("trials");
+    return tuning;
+  }
+
+  Candidate read_candidate(const Node& model, const Node& optimizer, const Node& train) const {
+    const Options options = train.options(train_section());
+    Candidate candidate{.model = read_entry(model, registry_, PluginKind::model, model_entry_section()),
+                        .optimizer = read_entry(optimizer, registry_, PluginKind::optimizer),
+                        .budget = budget_in(train, options).value_or(Budget{}),
+                        .batch = static_cast<std::size_t>(options.integer("batch")),
+                        .snapshots = static_cast<std::size_t>(options.integer("snapshots")),
+                        .tuned = Json::object()};
+    for (const Node& sampler : model["sampler"].items()) {
+      candidate.samplers.push_back(read_entry(sampler, registry_, PluginKind::sampler));
+    }
+    if (model.has("init")) {
+      candidate.init = at_place(model["init"].place(),
+                                [&] { return find_data(candidate.model.extras.text("init"), base_); });
+    }
+    return candidate;
+  }
+
+  /// One candidate for each trial. `parts` are the model, the optimizer and "train".
+  void read_candidates(const std::array<Node, 3>& parts, Contestant& contestant, Problem& problem) {
+    std::vector<Axis> axes;
+    std::vector<std::size_t> part_of_axis;
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      for (Axis& axis : find_axes(parts[part], part == 2 ? "train" : "")) {
+        if (part == 2 && axis.key != "train.batch")
+          parts[part].fail(R"(of its keys only "batch" can be tuned)");
+        axes.push_back(std::move(axis));
+        part_of_axis.push_back(part);
+      }
+    }
+    const std::optional<std::size_t> trials = problem.tuning.trials;
+    const double grid = grid_size(axes);
+    if (!axes.empty()) add_runs(trials ? 0 : grid);
+    const std::vector<std::vector<Json>> points = design_trials(axes, trials);
+    if (!axes.empty()) add_runs(points.size() - (trials ? 0 : grid));
+    if (points.size() < grid) {
+      problem.warnings.push_back(fmt::format(
+          "{} on {}: only {} of the {:.0f} values listed are tried; raise tuning.trials to try all",
+          contestant.optimizer_label, contestant.model_label, points.size(), grid));
+    }
+    std::array<Json, 3> settled{parts[0].json(), parts[1].json(), parts[2].json()};
+    for (const std::vector<Json>& point : points) {
+      Json tuned = Json::object();
+      for (std::size_t a = 0; a < axes.size(); ++a) {
+        settled.at(part_of_axis[a])[axes[a].where] = point[a];
+        merge({{axes[a].key, point[a]}}, "optimizer", tuned);
+      }
+      contestant.candidates.push_back(read_candidate(
+          parts[0].holding(settled[0]), parts[1].holding(settled[1]), parts[2].holding(settled[2])));
+      contestant.candidates.back().tuned = std::move(tuned);
+    }
+  }
+
+  void read_contestants(const Node& own, const Json& data_varied, Problem& problem) {
+    const Node train = inherited(own, "train");
+    const std::vector<Variant> trainings = expand_each(train, "train");
+    const std::vector<LabelledVariant> optimizers = expand_entries(inherited(own, "optimizers"));
+    for (const LabelledVariant& model : expand_entries(inherited(own, "models"))) {
+      for (const LabelledVariant& optimizer : optimizers) {
+        for (const Variant& training : trainings) {
+          Contestant contestant{model.label, optimizer.label, data_varied};
+          if (!training.varied.empty()) contestant.optimizer_label += ' ' + varied_text(training.varied);
+          merge(model.varied, "model", contestant.varied);
+          merge(optimizer.varied, "optimizer", contestant.varied);
+          merge(training.varied, "train", contestant.varied);
+          read_candidates({model.node(), optimizer.node(), train.holding(training.json)}, contestant,
+                          problem);
+          problem.contestants.push_back(std::move(contestant));
+        }
+      }
+    }
+  }
+
+  Node root_;
+  fs::path base_;
+  const Registry& registry_;
+  double runs_ = 0;
+  std::set<std::string> labels_;
+};
+
+Json read_json(const fs::path& file) {
+  std::error_code ignored;
+  if (fs::is_regular_file(file, ignored) && fs::file_size(file) > kLargestManifest) {
+    throw InputError("{}: it is larger than the limit for a manifest, {} MB; is it a data file?",
+                     file.string(), kLargestManifest >> 20);
+  }
+  const std::string bytes = read_file(file);
+  const std::string text = at_place(file.string(), [&] {
+    readers::Input input = readers::Input::of(bytes);
+    return readers::as_text(input).rest();
+  });
+  Json json = parse_json(text, file.string());
+  if (!json.is_object())
+    Node(json, file.string()).expected(R"(an object with "data", "models" and "optimizers")");
+  return json;
+}
+
+}  // namespace
+
+Manifest read_manifest(const fs::path& file, const std::vector<std::string>& settings,
+                       const Registry& registry) {
+  Json json = read_json(file);
+  for (const std::string& setting : settings) apply_setting(setting, json);
+  check_format(json, file);
+  const Node root(json, file.string() + (settings.empty() ? "" : " with --set"));
+  const Options top = root.options(top_section());
+  Manifest manifest{.name = top.has("name") ? top.text("name") : file.stem().string(),
+                    .slurm = read_slurm(root["slurm"])};
+
+  Reader reader(root, fs::absolute(file).parent_path(), registry);
+  if (!root.has("problems")) {
+    reader.count_runs(root);
+    reader.read_problems(root, manifest.name, manifest.problems);
+    return manifest;
+  }
+  const std::vector<Node> problems = root["problems"].items();
+  if (problems.empty()) root["problems"].expected("at least one problem");
+  std::vector<std::string> labels;
+  for (const Node& problem : problems) {
+    const Options options = problem.options(problem_section());
+    labels.push_back(options.has("label") ? options.text("label")
+                                          : fmt::format("problem {}", labels.size() + 1));
+    reader.count_runs(problem);
+  }
+  for (std::size_t i = 0; i < problems.size(); ++i)
+    reader.read_problems(problems[i], labels[i], manifest.problems);
+  return manifest;
+}
+
+}  // namespace schatten

@@ -1,0 +1,94 @@
+#pragma once
+
+// A manifest, checked and expanded as far as it can be without its data.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/data/request.hpp>
+#include <schatten/host/manifest/entries.hpp>
+#include <schatten/host/run/task.hpp>
+
+namespace schatten {
+
+/// One way to train.
+struct Candidate {
+  Entry model;
+  std::vector<Entry> samplers;
+  /// Empty if there is none.
+  std::filesystem::path init;
+  Entry optimizer;
+  Budget budget;
+  std::size_t batch;
+  std::size_t snapshots;
+  /// The values of "tune".
+  Json tuned;
+};
+
+/// One optimizer on one model.
+struct Contestant {
+  std::string model_label;
+  std::string optimizer_label;
+  /// The values of "each".
+  Json varied;
+  /// One for each trial, or one with nothing tuned.
+  std::vector<Candidate> candidates;
+
+  bool is_tuned() const { return !candidates.front().tuned.empty(); }
+};
+
+struct SyntheticData {
+  Entry model;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t length;
+};
+
+struct CurveSettings {
+  bool wanted = true;
+  std::optional<Entry> evaluator;
+  std::optional<std::size_t> points;
+  std::vector<std::string> splits;
+  std::string place;
+};
+
+struct TuningSettings {
+  std::optional<std::size_t> trials;
+  std::optional<Budget> budget;
+  std::optional<Entry> evaluator;
+};
+
+struct Problem {
+  std::string label;
+  std::string data_place;
+  DataRequest data;
+  std::optional<SyntheticData> synthetic;
+  /// Grouped by model.
+  std::vector<Contestant> contestants;
+  /// Nothing for each model's default.
+  std::optional<std::vector<Entry>> evaluators;
+  CurveSettings curves;
+  TuningSettings tuning;
+  std::vector<std::uint64_t> seeds;
+  std::vector<std::string> warnings;
+};
+
+struct SlurmSettings {
+  /// Of slurm_section().
+  Options options;
+  std::vector<std::string> arguments;
+};
+
+struct Manifest {
+  std::string name;
+  std::vector<Problem> problems;
+  SlurmSettings slurm;
+};
+
+/// `settings` are the values of --set. Throws InputError with the file, the JSON path and the likely fix.
+Manifest read_manifest(const std::filesystem::path& file, const std::vector<std::string>& settings,
+                       const Registry& registry);
+
+}  // namespace schatten

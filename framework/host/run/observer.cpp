@@ -1,0 +1,125 @@
+#include <schatten/host/run/observer.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include <schatten/data/files.hpp>
+#include <schatten/host/interrupt.hpp>
+#include <schatten/host/run/workplace.hpp>
+#include <schatten/host/task_data.hpp>
+
+namespace schatten {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Lines of metrics.jsonl in a run without curves.
+constexpr std::size_t kPlainPoints = 20;
+
+/// Up to `count` shares of the budget that fall on distinct updates. The last is 1.
+std::vector<double> log_spaced(std::size_t count, double updates) {
+  constexpr double kSpan = 300;
+  const double first = std::max(1.0, updates / kSpan);
+  std::vector<double> marks;
+  double update = 0;
+  for (std::size_t i = 0; i + 1 < count; ++i) {
+    update = std::max(update + 1, std::round(first * std::pow(updates / first, i / (count - 1.0))));
+    if (update < updates) marks.push_back(update / updates);
+  }
+  if (count > 0) marks.push_back(1);
+  return marks;
+}
+
+std::size_t reached(const std::vector<double>& marks, double share) {
+  return std::ranges::upper_bound(marks, share) - marks.begin();
+}
+
+class InterruptibleEvaluation final : public Evaluation {
+ public:
+  using Evaluation::Evaluation;
+  void progress(const std::string& /*stage*/, double /*fraction*/) override { throw_if_interrupted(); }
+};
+
+}  // namespace
+
+double nominal_updates(const Budget& budget, std::size_t batch, std::size_t training_rows) {
+  constexpr double kUpdatesPerSecond = 100;
+  if (budget.unit == "epochs") return budget.amount * training_rows / std::min(batch, training_rows);
+  return budget.amount * (budget.unit == "seconds" ? kUpdatesPerSecond : 1);
+}
+
+Observer::Observer(const Setup& setup, const Dataset& dataset, const Model& model, ModelRecord record,
+                   TaskFolder folder, const Registry& registry)
+    : setup_(setup), model_(model), record_(std::move(record)), folder_(std::move(folder)) {
+  for (const EvaluationSpec& curve : setup.curves) {
+    scorers_.emplace_back(registry, curve.evaluator, *find_split(dataset, curve.split)->examples);
+  }
+  const double updates = nominal_updates(setup.budget, setup.batch, record_.summary.rows);
+  curve_marks_ = log_spaced(scorers_.empty() ? kPlainPoints : setup.curve_points, updates);
+  snapshot_marks_ = log_spaced(setup.snapshots, updates);
+}
+
+void Observer::rewind(std::string metrics, std::uint64_t updates) {
+  metrics_ = std::move(metrics);
+  // A new file, so that no earlier writer can still append to it.
+  write_atomically(folder_.metrics(), metrics_);
+  metrics_file_ = std::ofstream(folder_.metrics(), std::ios::app);
+  std::error_code ignored;
+  for (const auto& snapshot : fs::directory_iterator(folder_.snapshots(), ignored)) {
+    if (std::strtoull(snapshot.path().stem().c_str(), nullptr, 10) > updates) fs::remove(snapshot.path());
+  }
+}
+
+std::string Observer::curve_lines(const Trainer& trainer, const Json& point) const {
+  const auto bound = model_.bind(trainer.parameters());
+  std::string lines;
+  for (std::size_t i = 0; i < scorers_.size(); ++i) {
+    InterruptibleEvaluation evaluation(record_.seed);
+    for (const Result& result : scorers_[i].score(*bound, evaluation)) {
+      if (!std::isfinite(result.value)) continue;
+      Json line = point;
+      line.update({{"split", setup_.curves[i].split},
+                   {"evaluator", setup_.curves[i].evaluator.plugin},
+                   {"metric", result.metric},
+                   {"value", result.value},
+                   {"standard_error", result.standard_error},
+                   {"kind", name_of(result.kind)}});
+      lines += json_text(line) + '\n';
+    }
+  }
+  return lines;
+}
+
+void Observer::observe(const Trainer& trainer, double before, double now, TrainingCost& cost) {
+  if (reached(snapshot_marks_, now) > reached(snapshot_marks_, before)) {
+    record_.updates = trainer.updates();
+    save_model(folder_.snapshots() / fmt::format("{}.npz", trainer.updates()), record_, model_.blocks(),
+               trainer.parameters());
+  }
+  const std::size_t points = reached(curve_marks_, now);
+  if (points == reached(curve_marks_, before)) return;
+  // Only a budget in seconds lets the clock decide: it drops points once the curves are over their fifth.
+  const bool over_allowance =
+      setup_.budget.unit == "seconds" && now < 1 &&
+      cost.curve_seconds > setup_.budget.amount / 5 * (points - 1) / curve_marks_.size();
+  const Json point{{"update", trainer.updates()},
+                   {"examples", trainer.examples()},
+                   {"seconds", cost.train_seconds},
+                   {"batch", trainer.last_batch()}};
+  const Stopwatch watch;
+  std::string lines = scorers_.empty() || over_allowance ? "" : curve_lines(trainer, point);
+  cost.curve_seconds += watch.seconds();
+  if (lines.empty()) lines = json_text(point) + '\n';
+  if (!metrics_file_.write(lines.data(), lines.size()).flush()) {
+    const std::string cause = std::strerror(errno);
+    metrics_file_.close();
+    std::error_code ignored;
+    fs::resize_file(folder_.metrics(), metrics_.size(), ignored);
+    throw Error("cannot write {}: {}", folder_.metrics().string(), cause);
+  }
+  metrics_ += lines;
+}
+
+}  // namespace schatten

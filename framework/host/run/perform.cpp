@@ -1,0 +1,270 @@
+#include <schatten/host/run/perform.hpp>
+
+#include <algorithm>
+
+#include <schatten/data/files.hpp>
+#include <schatten/data/npz.hpp>
+#include <schatten/host/interrupt.hpp>
+#include <schatten/host/machine.hpp>
+#include <schatten/host/pairing.hpp>
+#include <schatten/host/run/observer.hpp>
+#include <schatten/host/run/resumable_evaluation.hpp>
+#include <schatten/host/run/task_json.hpp>
+#include <schatten/host/run/training_loop.hpp>
+#include <schatten/host/task_data.hpp>
+
+namespace schatten {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Leaves Model::pretrain() when one of its parts diverges.
+class PartDiverged : public Error {
+ public:
+  using Error::Error;
+};
+
+void check_unchanged(const Fingerprint& planned, const std::string& checksum) {
+  if (checksum == planned.checksum) return;
+  throw Error("{} has changed since the batch began; run the command again to use it as it is now",
+              planned.file);
+}
+
+/// Files are hashed after they are loaded or read, so that a change just before cannot slip through.
+void check_unchanged(const Fingerprint& planned) {
+  check_unchanged(planned, fs::exists(planned.file) ? checksum_of_file(planned.file) : "");
+}
+
+Registry load_planned(const Software& software) {
+  std::vector<fs::path> files;
+  files.reserve(software.plugins.size());
+  for (const auto& [name, plugin] : software.plugins) files.emplace_back(plugin.file);
+  Registry registry(files);
+  for (const auto& [name, plugin] : software.plugins) check_unchanged(plugin);
+  const Software running = running_software();
+  check_unchanged(software.program, running.program.checksum);
+  check_unchanged(software.core, running.core.checksum);
+  return registry;
+}
+
+/// A process that was killed leaves the hidden temporaries of its atomic writes.
+void remove_temporaries(const TaskFolder& folder) {
+  std::error_code ignored;
+  for (const fs::path& place : {folder.path(), folder.snapshots(), folder.evaluations(), folder.parts()}) {
+    for (const auto& entry : fs::directory_iterator(place, ignored)) {
+      if (entry.path().filename().string().starts_with('.')) fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
+class Performer {
+ public:
+  Performer(const Task& task, const fs::path& output_folder, const Workplace& workplace)
+      : task_(task),
+        setup_(task.setup),
+        output_folder_(output_folder),
+        workplace_(workplace),
+        folder_(output_folder / folder_of(setup_, task.seed)),
+        dataset_(load_planned(task.data, output_folder)),
+        record_{setup_.model, dataset_.preprocessing, dataset_.source->summary(), task.seed},
+        model_(workplace.registry.make_model(setup_.model, record_.summary)) {}
+
+  void run() {
+    remove_temporaries(folder_);
+    std::optional<Parameters> parameters = stored_parameters();
+    if (!parameters) {
+      fs::remove(folder_.record());
+      fs::remove_all(folder_.evaluations());
+      Trained trained = make_parameters();
+      store(trained);
+      if (trained.diverged) return;
+      parameters = std::move(trained.parameters);
+    }
+    fs::remove(folder_.checkpoint());
+    fs::remove_all(folder_.parts());
+    list_evaluations();
+    const auto bound = model_->bind(*parameters);
+    for (const EvaluationSpec& spec : setup_.evaluations) {
+      if (!folder_.scores(spec) && !evaluate(spec, *bound)) return;
+    }
+  }
+
+ private:
+  Parameters read_parameters(const fs::path& file) const {
+    return parameters_from(read_npz(file).arrays, model_->blocks(), file);
+  }
+
+  std::optional<Parameters> stored_parameters() const {
+    if (folder_.training().status != Status::done) return std::nullopt;
+    try {
+      return read_parameters(folder_.model());
+    } catch (const InputError& error) {
+      workplace_.listener.warn(
+          fmt::format("its model is damaged ({}), so it is trained again", error.what()));
+      return std::nullopt;
+    }
+  }
+
+  Parameters initial_parameters() const {
+    if (!task_.pretrained.empty())
+      return read_parameters(TaskFolder(output_folder_ / task_.pretrained).model());
+    if (!setup_.init) return model_->initial_parameters(Stream(task_.seed, "initial parameters"));
+    Parameters given = read_parameters(setup_.init->file);
+    check_unchanged(*setup_.init);
+    return given;
+  }
+
+  Trained make_parameters() const {
+    if (setup_.kind == TaskKind::reference) {
+      return {.parameters = read_parameters(output_folder_ / task_.data.synthetic)};
+    }
+    if (setup_.kind == TaskKind::pretraining) return pretrain();
+    Observer observer(setup_, dataset_, *model_, record_, folder_, workplace_.registry);
+    return train({.model = *model_,
+                  .model_name = setup_.model.plugin,
+                  .data = *dataset_.source,
+                  .samplers = setup_.samplers,
+                  .optimizer = setup_.optimizer,
+                  .budget = setup_.budget,
+                  .batch = setup_.batch,
+                  .seed = task_.seed,
+                  .stage = "training",
+                  .checkpoint = folder_.checkpoint(),
+                  .observer = &observer},
+                 initial_parameters(), workplace_);
+  }
+
+  Trained pretrain() const {
+    Trained whole{.parameters = initial_parameters()};
+    std::size_t parts = 0;
+    const TrainPart train_part = [&](const Model& part, const ExampleSource& data, const Recipe& recipe) {
+      const Parameters initial = part.initial_parameters(Stream(task_.seed, "initial parameters", ++parts));
+      Trained trained = train(
+          {.model = part,
+           .model_name = setup_.model.plugin,
+           .data = data,
+           .samplers = Pairing(workplace_.registry, *part.bind(initial), setup_.model.plugin, data.summary())
+                           .samplers({}),
+           .optimizer = recipe.optimizer,
+           .budget = {"updates", static_cast<double>(recipe.updates)},
+           .batch = recipe.batch,
+           .seed = task_.seed,
+           .stage = fmt::format("part {}", parts),
+           .checkpoint = folder_.parts() / fmt::format("{}.npz", parts),
+           .checkpoint_at_end = true},
+          initial, workplace_);
+      trained.cost.updates += whole.cost.updates;
+      trained.cost.examples += whole.cost.examples;
+      trained.cost.train_seconds += whole.cost.train_seconds;
+      whole.cost = trained.cost;
+      if (trained.diverged) throw PartDiverged("diverged");
+      return std::move(trained.parameters);
+    };
+    try {
+      model_->pretrain(whole.parameters, *dataset_.source, task_.seed, train_part);
+    } catch (const PartDiverged&) {
+      whole.diverged = true;
+    }
+    return whole;
+  }
+
+  Json options_record(const Trained& trained) const {
+    Json record{{"seed", task_.seed}, {"key", setup_.key}, {"model", setup_.model}};
+    if (setup_.kind != TaskKind::run) return record;
+    record["samplers"]["posterior"] = setup_.samplers.front();
+    if (setup_.samplers.size() > 1) record["samplers"]["model"] = setup_.samplers.back();
+    record["optimizer"] = setup_.optimizer;
+    record["optimizer"]["schedule"] = record["schedule"] = trained.schedule;
+    for (const auto& [block, rule, rate] : trained.rules)
+      record["rules"][block] = {{"rule", rule}, {"rate", rate}};
+    const Budget& budget = setup_.budget;
+    record["train"] = {
+        {budget.unit, budget.unit == "updates" ? Json(std::llround(budget.amount)) : Json(budget.amount)},
+        {"batch", setup_.batch},
+        {"snapshots", setup_.snapshots}};
+    record["curves"] = setup_.curves.empty() ? Json(false)
+                                             : Json{{"evaluator", setup_.curves.front().evaluator},
+                                                    {"points", setup_.curve_points}};
+    for (const EvaluationSpec& curve : setup_.curves) record["curves"]["splits"].push_back(curve.split);
+    record["init"] = setup_.init;
+    record["pretraining"] = task_.pretrained.empty() ? Json() : Json(task_.pretrained);
+    return record;
+  }
+
+  /// run.json comes last: it says that the rest is there.
+  void store(const Trained& trained) {
+    record_.updates = trained.cost.updates;
+    if (!trained.diverged) save_model(folder_.model(), record_, model_->blocks(), trained.parameters);
+    Json record{{"status", name_of(trained.diverged ? Status::diverged : Status::done)}, {"error", nullptr}};
+    if (trained.diverged) {
+      record["error"] =
+          fmt::format("a gradient or a parameter became NaN or infinite at update {}; lower the rate",
+                      trained.cost.updates);
+    }
+    record.update(Json(trained.cost));
+    record.update(options_record(trained));
+    record.update({{"evaluations", setup_.evaluations}, {"data", task_.data}, {"software", task_.software}});
+    write_record(folder_.record(), std::move(record));
+    fs::remove(folder_.checkpoint());
+  }
+
+  /// Adds to run.json the evaluations that were asked for after it was written.
+  void list_evaluations() const {
+    Json record = read_record(folder_.record()).value();
+    Json& listed = record["evaluations"];
+    const std::size_t before = listed.size();
+    for (const EvaluationSpec& spec : setup_.evaluations) {
+      const auto same = [&](const Json& other) { return other.value("key", "") == spec.key; };
+      if (std::none_of(listed.begin(), listed.end(), same)) listed.push_back(spec);
+    }
+    if (listed.size() > before) write_record(folder_.record(), std::move(record));
+  }
+
+  /// False if a result is not finite.
+  bool evaluate(const EvaluationSpec& spec, const BoundModel& bound) const {
+    const fs::path checkpoint = folder_.evaluation(spec).replace_extension(".checkpoint.npz");
+    const Scorer scorer(workplace_.registry, spec.evaluator, *find_split(dataset_, spec.split)->examples);
+    ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, workplace_);
+    const Stopwatch watch;
+    std::vector<Result> results;
+    try {
+      evaluation.progress("starting", 0);
+      results = scorer.score(bound, evaluation);
+    } catch (const Interrupted&) {
+      evaluation.save();
+      throw;
+    }
+    Json record{{"evaluator", spec.evaluator},
+                {"plugin", task_.software.plugins.at(spec.evaluator.plugin)},
+                {"data_checksum", task_.data.checksums.at(spec.split)},
+                {"seconds", watch.seconds()}};
+    for (const Result& result : results) {
+      record["results"].push_back(to_json(Score{spec.evaluator.plugin, spec.label, spec.split, result}));
+    }
+    write_record(folder_.evaluation(spec), std::move(record));
+    fs::remove(checkpoint);
+    return std::ranges::all_of(results, is_finite);
+  }
+
+  const Task& task_;
+  const Setup& setup_;
+  const fs::path& output_folder_;
+  const Workplace& workplace_;
+  TaskFolder folder_;
+  Dataset dataset_;
+  ModelRecord record_;
+  std::unique_ptr<Model> model_;
+};
+
+}  // namespace
+
+void perform(const Task& task, const fs::path& output_folder, Listener& listener, double checkpoint_seconds) {
+  const Registry registry = load_planned(task.software);
+  const Workplace workplace{registry, listener, checkpoint_seconds};
+  Performer performer(task, output_folder, workplace);
+  // Until here there is nothing to save, so a signal ends the process at once.
+  catch_interrupts();
+  performer.run();
+}
+
+}  // namespace schatten

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+#include <schatten/core/evaluator.hpp>
+#include <schatten/host/run/workplace.hpp>
+
+namespace schatten {
+
+/// An evaluation that stops after a signal, and keeps what it is told to remember in a checkpoint.
+class ResumableEvaluation final : public Evaluation {
+ public:
+  ResumableEvaluation(std::uint64_t seed, std::string label, std::filesystem::path checkpoint,
+                      const Workplace& workplace);
+
+  void progress(const std::string& stage, double fraction) override;
+  std::vector<double> remember(const std::string& key,
+                               const std::function<std::vector<double>()>& compute) override;
+  void save();
+
+ private:
+  void restore();
+
+  std::string label_;
+  std::filesystem::path checkpoint_;
+  const Workplace& workplace_;
+  std::recursive_mutex mutex_;
+  std::map<std::string, std::vector<double>> remembered_;
+  Stopwatch since_checkpoint_;
+};
+
+}  // namespace schatten

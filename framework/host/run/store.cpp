@@ -1,0 +1,90 @@
+#include <schatten/host/run/store.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <schatten/host/run/task_json.hpp>
+
+namespace schatten {
+
+std::string_view name_of(Status status) {
+  constexpr std::array kNames{"pending", "done", "diverged", "failed"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+SCHATTEN_JSON_FIELDS(TrainingCost, updates, examples, train_seconds, curve_seconds, cpu, threads)
+
+std::string evaluations_key(const Setup& setup) {
+  std::string keys;
+  for (const EvaluationSpec& spec : setup.evaluations) keys += spec.key;
+  return key_of(keys);
+}
+
+std::filesystem::path TaskFolder::evaluation(const EvaluationSpec& spec) const {
+  return evaluations() / fmt::format("{}-{}.json", spec.evaluator.plugin, spec.key);
+}
+
+TaskState TaskFolder::training() const {
+  const std::optional<Json> json = read_record(record());
+  if (!json) return {};
+  try {
+    if (json->at("status") == name_of(Status::diverged)) return {Status::diverged, json->at("error"), *json};
+    if (std::filesystem::exists(model())) return {Status::done, "", *json};
+    return {};
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+std::optional<std::vector<Score>> TaskFolder::scores(const EvaluationSpec& spec) const {
+  const std::optional<Json> json = read_record(evaluation(spec));
+  if (!json) return std::nullopt;
+  try {
+    std::vector<Score> scores;
+    for (const Json& result : json->at("results")) {
+      scores.push_back(score_of(result));
+      scores.back().label = spec.label;
+    }
+    return scores.empty() ? std::nullopt : std::optional(scores);
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+TaskState TaskFolder::state(const Setup& setup) const {
+  TaskState state = training();
+  const bool trained = state.status != Status::pending;
+  for (const EvaluationSpec& spec : setup.evaluations) {
+    if (state.status != Status::done) break;
+    const auto found = scores(spec);
+    if (!found) {
+      state.status = Status::pending;
+    } else if (std::ranges::all_of(*found, is_finite, &Score::result)) {
+      state.scores.insert(state.scores.end(), found->begin(), found->end());
+    } else {
+      state.status = Status::diverged;
+      state.error = fmt::format("its score by {} is NaN or infinite; lower the rate", spec.label);
+    }
+  }
+  if (state.status != Status::done) state.scores.clear();
+  cross_check(state.scores);
+  if (state.status != Status::pending) return state;
+  // An evaluator's failure says nothing of a plan that no longer asks for it.
+  const std::optional<Json> failed = read_record(failure());
+  if (failed && (!trained || failed->value("evaluations", "") == evaluations_key(setup))) {
+    state.status = Status::failed;
+    state.error = failed->value("error", "");
+  }
+  return state;
+}
+
+void TaskFolder::record_failure(const Setup& setup, const std::string& error) const {
+  write_record(failure(), {{"error", error}, {"evaluations", evaluations_key(setup)}});
+}
+
+void TaskFolder::forget_failure() const {
+  std::error_code ignored;
+  std::filesystem::remove(failure(), ignored);
+}
+
+}  // namespace schatten

@@ -1,0 +1,73 @@
+#pragma once
+
+// A task's folder: its files' names, and what they say has been done.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/host/run/task.hpp>
+#include <schatten/host/scores.hpp>
+
+namespace schatten {
+
+enum class Status { pending, done, diverged, failed };
+std::string_view name_of(Status status);
+
+/// How far training has come, and what it has cost.
+struct TrainingCost {
+  std::uint64_t updates = 0;
+  std::uint64_t examples = 0;
+  double train_seconds = 0;
+  double curve_seconds = 0;
+  /// Both processors' names, and 0 threads, if it moved.
+  std::string cpu;
+  std::size_t threads = 0;
+};
+void to_json(Json& json, const TrainingCost& cost);
+void from_json(const Json& json, TrainingCost& cost);
+
+struct TaskState {
+  Status status = Status::pending;
+  std::string error;
+  TrainingCost cost;
+  /// Empty unless it is done.
+  std::vector<Score> scores;
+};
+
+class TaskFolder {
+ public:
+  explicit TaskFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path record() const { return path_ / "run.json"; }
+  std::filesystem::path model() const { return path_ / "model.npz"; }
+  std::filesystem::path metrics() const { return path_ / "metrics.jsonl"; }
+  std::filesystem::path checkpoint() const { return path_ / "checkpoint.npz"; }
+  std::filesystem::path log() const { return path_ / "log.txt"; }
+  std::filesystem::path snapshots() const { return path_ / "snapshots"; }
+  /// Checkpoints of the parts of pre-training.
+  std::filesystem::path parts() const { return path_ / "parts"; }
+  std::filesystem::path evaluations() const { return path_ / "evaluations"; }
+  std::filesystem::path evaluation(const EvaluationSpec& spec) const;
+
+  /// The training alone: pending, done or diverged.
+  TaskState training() const;
+  std::optional<std::vector<Score>> scores(const EvaluationSpec& spec) const;
+  /// The training and these evaluations. A file that is damaged counts as missing.
+  TaskState state(const Setup& setup) const;
+
+  void record_failure(const Setup& setup, const std::string& error) const;
+  void forget_failure() const;
+
+ private:
+  std::filesystem::path failure() const { return path_ / "failure.json"; }
+
+  std::filesystem::path path_;
+};
+
+/// Tells apart setups that share a folder.
+std::string evaluations_key(const Setup& setup);
+
+}  // namespace schatten

@@ -1,0 +1,88 @@
+#include <schatten/host/run/task.hpp>
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include <schatten/data/files.hpp>
+#include <schatten/host/run/task_json.hpp>
+
+namespace schatten {
+namespace {
+
+Json held_out_json(const HeldOutRequest& split) {
+  if (const auto* fraction = std::get_if<double>(&split)) return *fraction;
+  const auto* file = std::get_if<SplitRequest>(&split);
+  return file == nullptr ? Json() : to_json(file->options);
+}
+
+HeldOutRequest held_out_of(const Json& json) {
+  if (json.is_null()) return {};
+  if (json.is_number()) return json.get<double>();
+  return SplitRequest{option_values_of(json)};
+}
+
+}  // namespace
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Units, {{Units::binary, "binary"}, {Units::counts, "counts"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(TaskKind, {{TaskKind::run, "run"},
+                                        {TaskKind::pretraining, "pretraining"},
+                                        {TaskKind::reference, "reference"}})
+
+void to_json(Json& json, const Choice& choice) { json = to_json(choice); }
+void from_json(const Json& json, Choice& choice) { choice = choice_of(json); }
+
+void to_json(Json& json, const DataRequest& request) {
+  json = {{"train", to_json(request.train.options)},
+          {"validation", held_out_json(request.validation)},
+          {"test", held_out_json(request.test)},
+          {"options", to_json(request.options)}};
+}
+
+void from_json(const Json& json, DataRequest& request) {
+  request = {{option_values_of(json.at("train"))},
+             held_out_of(json.at("validation")),
+             held_out_of(json.at("test")),
+             option_values_of(json.at("options"))};
+}
+
+SCHATTEN_JSON_FIELDS(Budget, unit, amount)
+SCHATTEN_JSON_FIELDS(Fingerprint, file, checksum, version)
+SCHATTEN_JSON_FIELDS(Software, program, core, plugins)
+SCHATTEN_JSON_FIELDS(DataSpec, request, units, synthetic, checksums)
+SCHATTEN_JSON_FIELDS(EvaluationSpec, label, evaluator, split, key)
+SCHATTEN_JSON_FIELDS(Setup, kind, key, data, model, samplers, optimizer, budget, batch, snapshots,
+                     curve_points, curves, init, pretraining, evaluations, plugins)
+SCHATTEN_JSON_FIELDS(Task, setup, seed, data, software, pretrained)
+
+std::string key_of(const Json& json) {
+  constexpr std::size_t kDigits = 16;
+  return checksum_of(json_text(json)).substr(0, kDigits);
+}
+
+std::string slug_of(std::string_view text) {
+  constexpr std::size_t kLongest = 48;
+  std::string slug;
+  for (const unsigned char letter : text) {
+    if (slug.size() == kLongest) break;
+    if (std::isalnum(letter) != 0 || (!slug.empty() && (letter == '_' || letter == '.'))) {
+      slug += static_cast<char>(letter);
+    } else if (!slug.empty() && slug.back() != '-') {
+      slug += '-';
+    }
+  }
+  if (slug.ends_with('-')) slug.pop_back();
+  return slug.empty() ? "unnamed" : slug;
+}
+
+std::string folder_of(const Setup& setup, std::uint64_t seed) {
+  constexpr std::array kGroups{"runs", "pretraining", "references"};
+  const auto hidden = setup.model.options.find("hidden");
+  const std::string readable =
+      fmt::format("{} {} {}", setup.model.plugin,
+                  hidden == setup.model.options.end() ? "" : to_text(hidden->second), setup.optimizer.plugin);
+  return fmt::format("{}/{}-seed{}-{}", kGroups.at(static_cast<std::size_t>(setup.kind)), slug_of(readable),
+                     seed, key_of(Json::array({setup.key, seed})));
+}
+
+}  // namespace schatten

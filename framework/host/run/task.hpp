@@ -1,0 +1,98 @@
+#pragma once
+
+// Work with everything resolved: what a plan stores, and what a worker is given.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/core/examples.hpp>
+#include <schatten/data/request.hpp>
+#include <schatten/host/json.hpp>
+
+namespace schatten {
+
+struct Budget {
+  /// One of kBudgetUnits.
+  std::string unit = "updates";
+  double amount = 1000;
+};
+
+/// A file as it was when the plan was made.
+struct Fingerprint {
+  std::string file;
+  std::string checksum;
+  std::string version;
+};
+
+struct Software {
+  Fingerprint program;
+  Fingerprint core;
+  std::map<std::string, Fingerprint> plugins;
+};
+
+struct DataSpec {
+  /// With absolute paths.
+  DataRequest request;
+  Units units;
+  /// The stored synthetic data, relative to the output folder, or empty.
+  std::string synthetic;
+  /// Of each split, and of "preprocessing".
+  std::map<std::string, std::string> checksums;
+};
+
+struct EvaluationSpec {
+  std::string label;
+  Choice evaluator;
+  std::string split;
+  /// Hashes the options, the split's content and the plugin.
+  std::string key;
+};
+
+/// A run trains. Pre-training makes the start of a seed's runs. A reference scores the model behind synthetic
+/// data.
+enum class TaskKind { run, pretraining, reference };
+
+/// A task's options, without its seed. Every Choice has its defaults filled in.
+struct Setup {
+  TaskKind kind = TaskKind::run;
+  /// Hashes all that decides the trained model and its curves, but not the evaluations.
+  std::string key;
+  /// An index into the plan's data.
+  std::size_t data = 0;
+  Choice model;
+  /// For the posterior phase, and for the model phase if there is one.
+  std::vector<Choice> samplers;
+  Choice optimizer;
+  Budget budget;
+  std::size_t batch = 0;
+  std::size_t snapshots = 0;
+  std::size_t curve_points = 0;
+  std::vector<EvaluationSpec> curves;
+  std::optional<Fingerprint> init;
+  /// An index into the plan's setups.
+  std::optional<std::size_t> pretraining;
+  std::vector<EvaluationSpec> evaluations;
+  /// The names of all that it needs.
+  std::vector<std::string> plugins;
+};
+
+struct Task {
+  Setup setup;
+  std::uint64_t seed;
+  DataSpec data;
+  Software software;
+  /// The folder of its pre-training, relative to the output folder, or empty.
+  std::string pretrained;
+};
+
+/// Relative to the output folder: "runs/sbn-25-ssd-seed1-<key>".
+std::string folder_of(const Setup& setup, std::uint64_t seed);
+/// The first digits of the checksum of this JSON.
+std::string key_of(const Json& json);
+/// Text that is safe in a file's name and in a shell: letters, digits, . _ and -.
+std::string slug_of(std::string_view text);
+
+}  // namespace schatten

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <schatten/host/run/store.hpp>
+#include <schatten/host/run/workplace.hpp>
+#include <schatten/host/training.hpp>
+
+namespace schatten {
+
+class Observer;
+
+struct TrainingJob {
+  const Model& model;
+  std::string model_name;
+  const ExampleSource& data;
+  /// One for each phase.
+  std::vector<Choice> samplers;
+  Choice optimizer;
+  Budget budget;
+  std::size_t batch;
+  std::uint64_t seed;
+  /// For the progress line.
+  std::string stage;
+  std::filesystem::path checkpoint;
+  /// Whether to leave a checkpoint of the finished training.
+  bool checkpoint_at_end = false;
+  /// May be null.
+  Observer* observer = nullptr;
+};
+
+struct Trained {
+  bool diverged = false;
+  Parameters parameters;
+  TrainingCost cost;
+  std::string schedule;
+  std::vector<BlockRule> rules;
+};
+
+/// Trains until the budget is spent, from the checkpoint if there is one. The clock runs only during updates.
+/// After a signal it writes a checkpoint and throws Interrupted.
+Trained train(const TrainingJob& job, const Parameters& initial, const Workplace& workplace);
+
+}  // namespace schatten

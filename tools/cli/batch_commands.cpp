@@ -1,0 +1,254 @@
+// run, check and report, and the two commands by which they start their own workers.
+
+#include <algorithm>
+
+#include <schatten/batch/planner.hpp>
+#include <schatten/batch/slurm.hpp>
+#include <schatten/batch/summary.hpp>
+#include <schatten/data/files.hpp>
+#include <schatten/host/console.hpp>
+#include <schatten/host/interrupt.hpp>
+#include <schatten/host/registry.hpp>
+
+#include "commands.hpp"
+#include "report/report.hpp"
+
+namespace schatten::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostJobs = 1000;
+
+struct Batch {
+  Manifest manifest;
+  Planning planning;
+  fs::path folder;
+  /// What --only selects.
+  std::vector<std::size_t> runs;
+};
+
+std::vector<Flag> planning_flags() {
+  return {{"out", "DIR", "The output folder (default: results/NAME)"},
+          set_flag("train.updates=500 or optimizers.sgd.rate=0.1"),
+          {"only", "LABEL", "Only the runs of this problem, model or optimizer", true},
+          plugin_path_flag()};
+}
+
+Batch plan_batch(const Arguments& arguments) {
+  const Registry registry = arguments.registry();
+  Batch batch{read_manifest(arguments.operands().front(), arguments.texts("set"), registry)};
+  batch.folder = arguments.text("out").value_or("results/" + slug_of(batch.manifest.name));
+  if (batch.folder.empty()) throw InputError("--out is empty; expected a folder");
+  batch.planning = make_plan(batch.manifest, registry);
+  batch.runs = select_runs(batch.planning.plan, arguments.texts("only"));
+  for (const std::string& remark : batch.planning.notes) note(remark);
+  for (const PlannedProblem& problem : batch.planning.plan.problems) {
+    for (const std::string& warning : problem.warnings) warn(warning);
+  }
+  return batch;
+}
+
+void print_results(Ledger& ledger) {
+  fmt::print("{}", results_table(ledger));
+  std::fflush(stdout);
+  constexpr std::size_t kMostShown = 20;
+  const std::vector<std::string> warnings = result_warnings(ledger);
+  for (std::size_t i = 0; i < std::min(warnings.size(), kMostShown); ++i) warn(warnings[i]);
+  if (warnings.size() > kMostShown)
+    warn(fmt::format("{} more are in the report and in summary.json", warnings.size() - kMostShown));
+}
+
+void publish(Ledger& ledger) {
+  write_summary(ledger);
+  fmt::print("Report: {}\n", build_report(ledger.output_folder()).string());
+}
+
+int submit_batch(const Batch& batch, Ledger& ledger, const WorkerSettings& worker) {
+  const Submission submission =
+      submit(goals_for(ledger.plan(), batch.runs), ledger, batch.manifest.slurm, worker);
+  if (submission.already_queued > 0)
+    fmt::print("{} already queued\n", count_text(submission.already_queued, "task"));
+  for (const std::string& job : submission.jobs) fmt::print("Submitted {}\n", job);
+  if (submission.jobs.empty() && submission.already_queued == 0) {
+    note("every run is finished, so nothing is submitted");
+    print_results(ledger);
+    publish(ledger);
+  } else {
+    fmt::print("The report will be {}; for the runs finished so far: schatten report {}\n",
+               (batch.folder / "report.html").string(), batch.folder.string());
+  }
+  return 0;
+}
+
+int run(const Arguments& arguments) {
+  WorkerSettings worker;
+  if (const auto seconds = arguments.count("checkpoint-seconds", 0)) worker.checkpoint_seconds = *seconds;
+  const auto jobs = arguments.count("jobs", 1, kMostJobs);
+  if (jobs && arguments.has("slurm"))
+    throw InputError("--jobs is for local runs; with --slurm, use --set slurm.max_running={}", *jobs);
+  Batch batch = plan_batch(arguments);
+  for (const std::string& fault : batch.planning.faults) warn(fault + "; its runs will fail");
+  const Plan& plan = batch.planning.plan;
+  store_plan(batch.planning, batch.folder);
+  batch.planning.synthetic.clear();
+  Ledger ledger(plan, batch.folder);
+  if (arguments.has("slurm")) {
+    worker.threads = arguments.count("threads").value_or(batch.manifest.slurm.options.integer("cpus"));
+    return submit_batch(batch, ledger, worker);
+  }
+
+  const fs::path plan_file = batch.folder / "plan.json";
+  const std::string planned = checksum_of_file(plan_file);
+  const Parallelism parallelism =
+      choose_parallelism(jobs, arguments.count("threads"), plan.runs.size(), batch.planning.memory);
+  worker.threads = parallelism.threads;
+  note(fmt::format("{}: {}, {} at a time on {} each, in {}", plan.name, count_text(batch.runs.size(), "run"),
+                   std::min(parallelism.jobs, batch.runs.size()), count_text(worker.threads, "thread"),
+                   batch.folder.string()));
+  const bool succeeded = reach(goals_for(plan, batch.runs), ledger, parallelism.jobs, worker);
+  const int signal = pending_interrupt();
+  exit_on_interrupt();
+  if (signal == 0) print_results(ledger);
+  // The summary always belongs to the plan beside it, which another command may have replaced meanwhile.
+  if (!fs::exists(plan_file) || checksum_of_file(plan_file) != planned) write_plan(plan_file, plan);
+  ledger.refresh_pending();
+  if (signal != 0) {
+    write_summary(ledger);
+    throw Interrupted(signal, "interrupted; the same command resumes from here");
+  }
+  publish(ledger);
+  return succeeded ? 0 : 1;
+}
+
+std::string names_of(const std::vector<Choice>& choices) {
+  std::string names;
+  for (const Choice& choice : choices) names += (names.empty() ? "" : ", ") + choice.plugin;
+  return names;
+}
+
+int check(const Arguments& arguments) {
+  const Batch batch = plan_batch(arguments);
+  if (!batch.planning.faults.empty()) throw InputError("{}", batch.planning.faults.front());
+  const Plan& plan = batch.planning.plan;
+  for (const PlannedProblem& problem : plan.problems) {
+    std::string rows;
+    for (const char* split : {"train", "validation", "test"}) {
+      if (problem.rows.contains(split)) rows += fmt::format(", {} {}", problem.rows.at(split), split);
+    }
+    fmt::print("{}: {} columns{}\n", problem.label, problem.columns, rows);
+  }
+  Ledger ledger(plan, batch.folder);
+  std::vector<std::vector<std::string>> rows{
+      {"run", "role", "varied", "samplers", "budget", "evaluators", "status"}};
+  for (const std::size_t index : batch.runs) {
+    const PlannedRun& run = plan.runs[index];
+    const Setup& setup = plan.typical_setup(run);
+    std::string evaluators;
+    for (const EvaluationSpec& spec : setup.evaluations)
+      evaluators += spec.label + (&spec == &setup.evaluations.back() ? " on " + spec.split : ", ");
+    rows.push_back(
+        {run.id, run.role,
+         varied_text(run.varied) + (run.setup ? "" : (run.varied.empty() ? "(tuned)" : " (tuned)")),
+         names_of(setup.samplers),
+         fmt::format("{}{} {}", setup.pretraining ? "pre-training, " : "", setup.budget.amount,
+                     setup.budget.unit),
+         evaluators, std::string(name_of(ledger.state(run).status))});
+  }
+  fmt::print("{}{}, in {}. The manifest is valid.\n", table_text(rows, "lllllll"),
+             count_text(batch.runs.size(), "run"), batch.folder.string());
+  return 0;
+}
+
+int report(const Arguments& arguments) {
+  const fs::path folder = arguments.operands().front();
+  const Plan plan = read_plan(folder / "plan.json");
+  Ledger ledger(plan, folder);
+  print_results(ledger);
+  publish(ledger);
+  return 0;
+}
+
+int slurm_job(const Arguments& arguments) {
+  const SlurmPart part = read_part(arguments.operands().front(), arguments.count("element", 0).value_or(0));
+  Ledger ledger(part.plan, part.output_folder);
+  const bool succeeded = reach(part.goals, ledger, 1, part.worker);
+  if (const int signal = pending_interrupt())
+    throw Interrupted(signal, "interrupted; submit the batch again to resume from here");
+  return succeeded ? 0 : 1;
+}
+
+}  // namespace
+
+Command run_command() {
+  std::vector<Flag> flags = planning_flags();
+  flags.insert(flags.end(), {{"jobs", "N", "Runs at a time (default: one per core, as memory allows)"},
+                             {"threads", "N", "Threads for each run (default: the cores that --jobs leaves)"},
+                             {"slurm", "", "Submit the unfinished runs to Slurm, and return"},
+                             {"checkpoint-seconds", "N", "Time between checkpoints (default: 60)"}});
+  return {.name = "run",
+          .usage = "MANIFEST",
+          .summary = "Train, score and compare what a manifest lists",
+          .details =
+              "Finished runs are kept, so the same command resumes after an interruption, and a changed "
+              "manifest\n"
+              "computes only what is new. Results do not depend on --jobs or --threads. A small manifest:\n\n"
+              "  {\"data\": {\"train\": \"digits.npy\", \"binarize\": 0.5, \"test\": 0.1},\n"
+              "   \"models\": {\"plugin\": \"sbn\", \"hidden\": 25},\n"
+              "   \"optimizers\": [\"ssd\", {\"plugin\": \"adam\", \"rate\": 0.01}],\n"
+              "   \"train\": {\"updates\": 1000}, \"seeds\": [1, 2, 3]}\n\n"
+              "Exit status: 0 done (a diverged run is a result), 1 a run failed, 2 bad input, 128 + signal.",
+          .fewest_operands = 1,
+          .most_operands = 1,
+          .flags = flags,
+          .run = run};
+}
+
+Command check_command() {
+  std::vector<Flag> flags = planning_flags();
+  flags.push_back(threads_flag());
+  return {
+      .name = "check",
+      .usage = "MANIFEST",
+      .summary = "Validate a manifest and its data, and list its runs",
+      .details =
+          "It reads the data and asks every plugin whether it can serve its model. It trains nothing and\n"
+          "writes nothing. The status of each run is that in the output folder.",
+      .fewest_operands = 1,
+      .most_operands = 1,
+      .flags = flags,
+      .run = check};
+}
+
+Command report_command() {
+  return {.name = "report",
+          .usage = "DIR",
+          .summary = "Rebuild the tables and the report from the runs finished so far",
+          .details =
+              "DIR is an output folder of schatten run. The batch may still be running. Neither the "
+              "manifest, the\n"
+              "data nor the plugins are needed.",
+          .fewest_operands = 1,
+          .most_operands = 1,
+          .run = report};
+}
+
+Command worker_command() {
+  return {.name = "worker",
+          .usage = "DIR",
+          .fewest_operands = 1,
+          .most_operands = 1,
+          .flags = {threads_flag()},
+          .run = [](const Arguments& arguments) { return serve_as_worker(arguments.operands().front()); }};
+}
+
+Command slurm_job_command() {
+  return {.name = "slurm-job",
+          .usage = "STAGE.json",
+          .fewest_operands = 1,
+          .most_operands = 1,
+          .flags = {{"element", "N", "The element of the job array"}},
+          .run = slurm_job};
+}
+
+}  // namespace schatten::cli

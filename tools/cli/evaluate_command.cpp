@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include <schatten/data/dataset.hpp>
+#include <schatten/host/console.hpp>
+#include <schatten/host/evaluation.hpp>
+#include <schatten/host/manifest/node.hpp>
+#include <schatten/host/model_store.hpp>
+#include <schatten/host/pairing.hpp>
+#include <schatten/host/scores.hpp>
+
+#include "commands.hpp"
+
+namespace schatten::cli {
+namespace {
+
+class ShownEvaluation final : public Evaluation {
+ public:
+  ShownEvaluation(std::uint64_t seed, std::string title) : Evaluation(seed), title_(std::move(title)) {}
+
+  void progress(const std::string& stage, double fraction) override {
+    const std::scoped_lock lock(mutex_);
+    pace_.observe(stage, fraction);
+    if (line_.due()) line_.show(fmt::format("{}: {}", title_, pace_.text()));
+  }
+
+ private:
+  std::string title_;
+  std::mutex mutex_;
+  ProgressLine line_;
+  Pace pace_;
+};
+
+/// A model that has been checked against its data and its evaluators.
+struct Subject {
+  std::string file;
+  std::shared_ptr<const Dataset> data;
+  std::vector<Choice> evaluators;
+};
+
+class Evaluate {
+ public:
+  explicit Evaluate(const Arguments& arguments) : arguments_(arguments), registry_(arguments.registry()) {
+    if (!arguments.has("data")) throw InputError("--data is missing; expected the file of examples to score");
+    std::vector<std::string> names =
+        arguments.has("with") ? arguments.texts("with") : std::vector<std::string>{"ais", "raise"};
+    for (const std::string& name : names) {
+      at_place("--with " + name, [&] { registry_.find(PluginKind::evaluator, name); });
+      if (std::ranges::count(names, name) > 1)
+        throw InputError("--with {} is given twice; give it once", name);
+      evaluators_.push_back({name});
+    }
+    names.insert(names.end(), {"data", "model"});
+    settings_ = arguments.settings(names);
+    for (Choice& evaluator : evaluators_) {
+      evaluator.options = settings_.at(evaluator.plugin);
+      if (!arguments.has("with")) evaluator.options.emplace("steps", "auto");
+      at_place("--set", [&] { registry_.with_defaults(PluginKind::evaluator, evaluator); });
+    }
+  }
+
+  int run() {
+    // Everything is checked before anything is scored.
+    std::vector<Subject> subjects;
+    for (const std::string& file : arguments_.operands()) subjects.push_back(check(file));
+    Json results = Json::array();
+    std::vector<std::vector<std::string>> rows{score_headings()};
+    rows.front().insert(rows.front().begin(), "model");
+    std::vector<std::string> warnings;
+    for (const Subject& subject : subjects) {
+      for (const Score& score : scores_of(subject)) {
+        Json& result = results.emplace_back(Json{{"model", subject.file}});
+        result.update(to_json(score));
+        if (arguments_.has("per-example")) result["per_example"] = score.result.per_example;
+        std::vector<std::string>& row = rows.emplace_back(score_cells(score));
+        row[1].clear();
+        row.insert(row.begin(), subjects.size() > 1 ? subject.file : "");
+        for (const std::string& warning : score.result.warnings) {
+          warnings.push_back(
+              fmt::format("{}{}: {}", subjects.size() > 1 ? subject.file + ", " : "", score.label, warning));
+        }
+      }
+    }
+    if (arguments_.has("json")) {
+      fmt::print("{}\n", json_text({{"format", kFormat}, {"results", results}}, 1));
+    } else {
+      fmt::print("{}{}", table_text(rows, fmt::format("l{}", kScoreAlignment)), per_example_text(results));
+    }
+    std::fflush(stdout);
+    for (const std::string& warning : warnings) warn(warning);
+    return 0;
+  }
+
+ private:
+  StoredModel open(const std::string& file) const {
+    return open_model(file, registry_, arguments_.text("model"), settings_.at("model"));
+  }
+
+  Subject check(const std::string& file) {
+    const StoredModel stored = open(file);
+    if (!data_ || read_for_ != stored.record.preprocessing) {
+      read_for_ = stored.record.preprocessing;
+      const DataRequest request{.train = SplitRequest::of(*arguments_.text("data")),
+                                .options = settings_.at("data")};
+      data_ = std::make_shared<Dataset>(at_place(file, [&] { return load_for_model(request, read_for_); }));
+      for (const std::string& remark : data_->remarks.notes) note(remark);
+      for (const std::string& warning : data_->remarks.warnings) warn(warning);
+    }
+    const auto bound = stored.model->bind(stored.parameters);
+    const Pairing pairing(registry_, *bound, stored.record.choice.plugin, stored.record.summary);
+    Subject subject{file, data_};
+    for (const Choice& evaluator : evaluators_) {
+      subject.evaluators.push_back(at_place(file, [&] { return pairing.evaluator(evaluator); }));
+    }
+    return subject;
+  }
+
+  /// With `per_example` spread out to the rows of the input.
+  std::vector<Score> scores_of(const Subject& subject) const {
+    const StoredModel stored = open(subject.file);
+    const auto bound = stored.model->bind(stored.parameters);
+    const Split& split = subject.data->train;
+    std::vector<Score> scores;
+    for (const Choice& evaluator : subject.evaluators) {
+      const Scorer scorer(registry_, evaluator, *split.examples);
+      ShownEvaluation evaluation(arguments_.count("seed", 0).value_or(stored.record.seed), evaluator.plugin);
+      for (Result& result : scorer.score(*bound, evaluation)) {
+        std::vector<double> values(split.examples->rows(), NAN);
+        for (std::size_t i = 0; i < result.per_example.size(); ++i)
+          values[scorer.rows()[i]] = result.per_example[i];
+        result.per_example = split.per_input_row(values);
+        if (!is_finite(result))
+          result.warnings.emplace_back(
+              "the figure is NaN or infinite; the model's training has probably diverged");
+        scores.push_back({evaluator.plugin, evaluator.plugin, "data", std::move(result)});
+      }
+    }
+    cross_check(scores);
+    return scores;
+  }
+
+  /// A column for each result, and a row for each row of the input.
+  std::string per_example_text(const Json& results) const {
+    if (!arguments_.has("per-example")) return "";
+    std::vector<std::vector<std::string>> rows{{"row"}};
+    for (const Json& result : results) {
+      rows.front().push_back(result["evaluator"]);
+      for (std::size_t row = 1; const Json& value : result["per_example"]) {
+        if (rows.size() == row) rows.push_back({std::to_string(row)});
+        rows[row].resize(rows.front().size());
+        rows[row++].back() = fmt::format("{:.4f}", value.get<double>());
+      }
+    }
+    return '\n' + table_text(rows, std::string(rows.front().size(), 'r'));
+  }
+
+  const Arguments& arguments_;
+  Registry registry_;
+  std::vector<Choice> evaluators_;
+  std::map<std::string, OptionValues> settings_;
+  /// Models of one batch prepare their data alike, so it is read once.
+  std::shared_ptr<const Dataset> data_;
+  Preprocessing read_for_;
+};
+
+}  // namespace
+
+Command evaluate_command() {
+  return {
+      .name = "evaluate",
+      .usage = "MODEL.npz... --data FILE",
+      .summary = "Score saved models on a data file",
+      .details =
+          "The data is prepared as the model's training data was. Without --with it runs ais and raise with\n"
+          "automatic steps, and warns if they disagree.\n\n"
+          "  schatten evaluate model.npz --data test.npy --with ais --set ais.steps=2000\n"
+          "  schatten evaluate weights.npz --model rbm --data test.csv --set data.binarize=0.5",
+      .fewest_operands = 1,
+      .most_operands = kAnyNumber,
+      .flags = {{"data", "FILE", "The examples to score"},
+                {"with", "PLUGIN", "An evaluator; give it again for more", true},
+                {"model", "NAME", "The model of a file that holds only the arrays c, W1, b1, ..."},
+                set_flag("ais.examples=1000, data.binarize=0.5 or model.KEY=VALUE"),
+                {"seed", "N", "Of the annealing (default: the seed that the model was trained with, else 1)"},
+                {"per-example", "", "Also give a value for each row of the data"},
+                {"json", "", "Print JSON"},
+                threads_flag(),
+                plugin_path_flag()},
+      .run = [](const Arguments& arguments) { return Evaluate(arguments).run(); }};
+}
+
+}  // namespace schatten::cli
