@@ -26,6 +26,12 @@ struct Description {
   /// Models only: the data that the visible layer takes.
   Units visible = Units::binary;
   std::string version = "1";
+  /// Samplers and evaluators: whether it misses the truth by design, however long it runs, as mean field
+  /// does. `schatten test-plugin` then expects agreement only where the weights are weak.
+  bool approximate = false;
+  /// The options of each instance that `schatten test-plugin` tries. Without any it tries the defaults, with
+  /// a small "hidden" and many "sweeps" where those are declared.
+  std::vector<OptionValues> test_options{};
 };
 
 using ModelFactory = std::unique_ptr<Model> (*)(const Options&, const DataSummary&);

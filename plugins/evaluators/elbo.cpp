@@ -38,7 +38,10 @@ class Elbo final : public Evaluator {
     for (Option& option : Annealer::options()) {
       if (option.name != "example_chains") options.push_back(std::move(option));
     }
-    return {"elbo", "The mean-field lower bound on the log-likelihood", options};
+    return {.name = "elbo",
+            .summary = "The mean-field lower bound on the log-likelihood",
+            .options = options,
+            .approximate = true};
   }
 
   explicit Elbo(const Options& options)

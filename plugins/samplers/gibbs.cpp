@@ -11,17 +11,20 @@ namespace {
 class Gibbs final : public Sampler {
  public:
   static Description describe() {
-    return {"gibbs",
-            "Gibbs sampling of the posterior",
-            {Option::integer("sweeps", "Sweeps over the hidden units for each example")
-                 .at_least(1)
-                 .by_default(std::int64_t{7}),
-             Option::integer("samples", "How many of the last sweeps the gradient averages over")
-                 .at_least(1)
-                 .by_default(std::int64_t{1}),
-             Option::flag("persistent", "Keep each example's chain between epochs"),
-             Option::flag("anneal",
-                          "Raise a new chain's inverse temperature to 1 over the first half of its sweeps")}};
+    return {
+        .name = "gibbs",
+        .summary = "Gibbs sampling of the posterior",
+        .options = {Option::integer("sweeps", "Sweeps over the hidden units for each example")
+                        .at_least(1)
+                        .by_default(std::int64_t{7}),
+                    Option::integer("samples", "How many of the last sweeps the gradient averages over")
+                        .at_least(1)
+                        .by_default(std::int64_t{1}),
+                    Option::flag("persistent", "Keep each example's chain between epochs"),
+                    Option::flag(
+                        "anneal",
+                        "Raise a new chain's inverse temperature to 1 over the first half of its sweeps")},
+        .test_options = {{{"anneal", true}, {"samples", 2}}, {{"persistent", true}, {"sweeps", 2}}}};
   }
 
   Gibbs(const Options& options, const SamplerContext& context)

@@ -15,13 +15,16 @@ class MeanFieldSampler final : public Sampler {
  public:
   static Description describe() {
     return {
-        "mean_field",
-        "A factorised approximation of the posterior: variational training",
-        {Option::integer("sweeps", "Sweeps of coordinate ascent").at_least(1).by_default(std::int64_t{10}),
-         Option::integer("samples", "Draws from q for each example, where its means will not do")
-             .at_least(1)
-             .at_most(1e4)
-             .by_default(std::int64_t{2})}};
+        .name = "mean_field",
+        .summary = "A factorised approximation of the posterior: variational training",
+        .options = {Option::integer("sweeps", "Sweeps of coordinate ascent")
+                        .at_least(1)
+                        .by_default(std::int64_t{10}),
+                    Option::integer("samples", "Draws from q for each example, where its means will not do")
+                        .at_least(1)
+                        .at_most(1e4)
+                        .by_default(std::int64_t{2})},
+        .approximate = true};
   }
 
   MeanFieldSampler(const Options& options, const SamplerContext& context)

@@ -29,7 +29,10 @@ class ParallelTempering final : public PersistentChains {
             .at_least(0)
             .below(1)
             .by_default(0.5));
-    return {"parallel_tempering", "Persistent chains at several temperatures, with swaps", all};
+    return {.name = "parallel_tempering",
+            .summary = "Persistent chains at several temperatures, with swaps",
+            .options = all,
+            .test_options = {{{"temperatures", 3}, {"sweeps", 3}}}};
   }
 
   ParallelTempering(const Options& options, const SamplerContext& context)
