@@ -102,7 +102,8 @@ class Assembler {
     record.spins = train.matrix.spins;
     record.options = pick(options_.values(), kTreatment);
     record.options.merge(pick(train.options.values(), kLayout));
-    if (train.matrix.format == "documents") record.options["format"] = train.matrix.format;
+    const std::string& format = train.matrix.format;
+    if (format == "documents" || format == "svmlight" || format == "ldac") record.options["format"] = format;
     if (is_binary() ? options_.text("damping") != "none" : options_.has("binarize")) {
       dataset_.remarks.note("data.{} has no effect on a model of {}", is_binary() ? "damping" : "binarize",
                             is_binary() ? "binary units" : "counts");
@@ -124,8 +125,8 @@ class Assembler {
     for (const auto& [wanted, split] :
          {std::pair{&request_.test, &dataset_.test}, {&request_.validation, &dataset_.validation}}) {
       if (const auto* file = std::get_if<SplitRequest>(wanted)) {
-        const Source& source =
-            sources_.emplace_back(read_source(*file, options_, request_.base, is_binary(), dataset_.remarks));
+        const Source& source = sources_.emplace_back(read_source(
+            *file, options_, request_.base, is_binary(), dataset_.remarks, sources_[0].matrix.format));
         parts_.push_back(
             {sources_.size() - 1, all_rows(source.matrix.rows()), source.name, &split->emplace()});
       } else if (const auto* fraction = std::get_if<double>(wanted)) {
@@ -184,10 +185,12 @@ Matrix to_matrix(const Examples& examples) {
 
 /// Reads the file laid out as the training file was if that fits the model, and otherwise as it stands.
 Source read_like_training(const DataRequest& request, const Preprocessing& trained, Remarks& remarks) {
+  const Options training(data_options(), trained.options);
+  const std::string format = training.has("format") ? training.text("format") : "";
   const auto read = [&](OptionValues inherited, Remarks& own) {
     inherited.merge(pick(trained.options, kTreatment));
     return read_source(request.train, resolved_options(request, inherited), request.base,
-                       trained.units == Units::binary, own);
+                       trained.units == Units::binary, own, format);
   };
   const auto attempt = [&](const OptionValues& inherited) -> std::optional<Source> {
     // A pipe can be read only once.
@@ -212,9 +215,8 @@ Source read_like_training(const DataRequest& request, const Preprocessing& train
     return read({}, remarks);
   } catch (const InputError&) {
     // One short line is not recognised as raw text by itself.
-    const bool came_as_lines = !trained.options.contains("text_column");
-    if (auto source = attempt(came_as_lines ? pick(trained.options, std::array{"format"}) : OptionValues()))
-      return std::move(*source);
+    const bool came_as_lines = format == "documents" && !training.has("text_column");
+    if (auto source = came_as_lines ? attempt({{"format", format}}) : std::nullopt) return std::move(*source);
     throw;
   }
 }
@@ -250,6 +252,13 @@ Dataset load_for_model(const DataRequest& request, const Preprocessing& trained)
   return Assembler(request, resolved_options(request, pick(trained.options, kTreatment)), trained,
                    std::move(remarks))
       .assemble(std::move(source));
+}
+
+Preprocessing describe_columns(const DataRequest& request, Preprocessing trained, Remarks& remarks) {
+  std::vector<Source> no_rows(1);
+  no_rows[0].matrix.shape = {0, trained.columns};
+  align_columns(no_rows, {}, resolved_options(request), request.base, trained, remarks);
+  return trained;
 }
 
 }  // namespace schatten

@@ -53,4 +53,7 @@ Dataset make_dataset(Examples examples, const DataRequest& request);
 /// as a split of the run.
 Dataset load_for_model(const DataRequest& request, const Preprocessing& trained);
 
+/// The record, with any vocabulary and image shape that the request's options name. No split is read.
+Preprocessing describe_columns(const DataRequest& request, Preprocessing trained, Remarks& remarks);
+
 }  // namespace schatten

@@ -22,13 +22,14 @@ Options resolved_options(const DataRequest& request, const OptionValues& inherit
 }
 
 Source read_source(const SplitRequest& split, const Options& options, const std::filesystem::path& base,
-                   bool binarizes, Remarks& remarks) {
+                   bool binarizes, Remarks& remarks, const std::string& kin_format) {
   OptionValues values;
   for (const Option& option : split_options()) {
     if (options.values().contains(option.name)) values[option.name] = options.values().at(option.name);
   }
   overlay(split.options, values);
   Reading reading{naming("data", [&] { return Options(split_options(), values); })};
+  reading.kin_format = kin_format;
   if (binarizes && options.has("binarize")) {
     reading.threshold = options.is_word("binarize") ? 0 : options.real("binarize");
   }

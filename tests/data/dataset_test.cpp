@@ -149,6 +149,17 @@ TEST_CASE_FIXTURE(Files, "the files of one corpus get one width and one index ba
   CHECK(named.remarks.warnings.empty());
 }
 
+TEST_CASE_FIXTURE(Files, "a short file is svmlight or LDA-C as its training file was") {
+  const char* labelled = "1 1:2 3:1\n2 2:1 3:1\n1 3:3\n";
+  for (const auto& [train, expected] :
+       {std::pair{labelled, Table{{0, 5, 0}}}, {"2 0:1 2:1\n", {{0, 0, 5}}}}) {
+    const Dataset data = counts(train, {}, "1 2:5\n");
+    CHECK(table_of(*data.test) == expected);
+    CHECK(data.remarks.warnings.empty());
+    CHECK(table_of(load_for_model(request("1 2:5\n"), data.preprocessing).train) == expected);
+  }
+}
+
 TEST_CASE_FIXTURE(Files, "bad counts and words are refused with their line") {
   const OptionValues words{{"vocabulary", write("words", "a\nb\n")}};
   check_fails([&] { counts("7 1:1\n7 2:-1 2:3\n"); }, {"train: line 2, id 2", "negative"});

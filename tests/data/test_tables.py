@@ -73,7 +73,7 @@ def test_line_ends_and_characters_that_straddle_a_buffer(tmp_path):
     ("1,1\n2,0\n3,1\n", [[1], [0], [1]], "index_column", False, [[1, 1], [2, 0], [3, 1]]),
     ("label,a\n5,0\n3,1\n", [[5, 0], [3, 1]], "label_column", "label", [[0], [1]]),
     ("1.500\t2\n3\t4\n", [[1.5, 2], [3, 4]], "decimal", ",", [[1500, 2], [3, 4]]),
-    ("1 2:5\n1 1:3\n", [[0, 0, 5], [0, 3, 0]], "format", "svmlight", [[0, 5], [3, 0]]),
+    ("1 2:5\n1 1:3\n", [[0, 5], [3, 0]], "format", "ldac", [[0, 0, 5], [0, 3, 0]]),
     ("7 2:5\n7 1:3\n", [[0, 5], [3, 0]], "index_base", 0, [[0, 0, 5], [0, 3, 0]]),
 ])
 def test_a_guess_names_the_option_that_settles_it(tmp_path, content, guess, option, value, other):

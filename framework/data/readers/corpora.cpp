@@ -60,23 +60,27 @@ class LeadingNumbers {
     }
   }
 
-  bool is_ldac(Reading& reading) const {
+  /// A few small labels can match by chance, so a short file needs the id 0 too, or kin in LDA-C.
+  bool is_ldac(bool has_id_zero, Reading& reading) const {
     const std::string named = reading.text("format");
-    if (named == "svmlight") return false;
+    const bool is_no_chance = lengths_.size() > 1 && matches_ >= 8;
+    if (named == "svmlight" || (named.empty() && !is_no_chance && reading.kin_format == "svmlight"))
+      return false;
+    const bool is_likely = is_no_chance || has_id_zero || reading.kin_format == "ldac";
     const bool nearly_all_match =
         lengths_.size() > 1 && mismatches_ <= std::max<std::size_t>(matches_ / 10, 1);
-    if (mismatches_ > 0 && (named == "ldac" || nearly_all_match)) {
+    if (mismatches_ > 0 && (named == "ldac" || (is_likely && nearly_all_match))) {
       throw InputError(
           "{}, but in LDA-C each line starts with its number of pairs; the file is truncated or "
           "corrupt. If the first number is a label, set data.format=svmlight",
           first_mismatch_);
     }
-    if (mismatches_ == 0 && named.empty() && (lengths_.size() < 2 || matches_ < 5)) {
-      reading.remarks.warn(
-          "read as LDA-C, with ids from 0, since each line starts with its number of pairs; if "
-          "that is a label, set data.format=svmlight");
-    }
-    return mismatches_ == 0;
+    if (mismatches_ > 0) return false;
+    if (named == "ldac" || is_likely) return true;
+    reading.remarks.warn(
+        "read each line's first number as a label; if it is the number of pairs, as in LDA-C, "
+        "set data.format=ldac");
+    return false;
   }
 
  private:
@@ -227,7 +231,7 @@ Matrix read_pairs(Input& input, Reading& reading) {
     reading.remarks.warn("line {}: blank lines are skipped; write an empty document as a lone label",
                          first_gap);
   }
-  const bool is_ldac = !lines.empty() && leading.is_ldac(reading);
+  const bool is_ldac = !lines.empty() && leading.is_ldac(builder.uses_first_column(), reading);
   const bool is_settled = is_ldac || reading.options.has("index_base") || builder.uses_first_column();
   const std::size_t columns = builder.columns_seen();
   Matrix matrix = std::move(builder).finish(lines.size(), columns);

@@ -109,6 +109,9 @@ Matrix read_content(Input& input, Reading& reading, std::size_t wrappers) {
 }
 
 void drop_labels(Matrix& matrix, const Reading& reading) {
+  const bool names_first =
+      reading.options.values().at("label_column") == OptionValue(std::vector<std::int64_t>{0});
+  if (matrix.format == "svmlight" && names_first) return;
   if (matrix.sparse() != nullptr || matrix.shape.size() != 2) {
     throw InputError(
         "data.label_column is for tables and dense matrices, and this is {} of shape {}; remove it",

@@ -18,6 +18,8 @@ struct Reading {
   Options options;
   /// Set if the values are only to be binarised: see Values.
   std::optional<double> threshold;
+  /// The format of the training file, if this is another file of its data set.
+  std::string kin_format;
   Remarks remarks;
 
   std::optional<bool> flag(const std::string& name) const {
