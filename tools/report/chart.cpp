@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
+#include <map>
 
 #include "scale.hpp"
 #include "text.hpp"
@@ -28,7 +30,7 @@ constexpr double kPlotHeight = 290;
 constexpr double kTop = 12;
 constexpr double kFoot = 46;
 constexpr double kRow = 19;
-constexpr double kCharacter = 6.6;
+
 constexpr std::size_t kLongestLabel = 30;
 
 const char* colour(std::size_t style) { return kColours[style % kColours.size()]; }
@@ -110,8 +112,15 @@ class Canvas {
   std::string body_;
 };
 
+/// Of a label as it is shown. A little generous, since the viewer chooses the font.
 double text_width(std::string_view text) {
-  return kCharacter * std::min(character_count(text), kLongestLabel);
+  double width = 0;
+  for (const unsigned char byte : shortened(text, kLongestLabel)) {
+    const bool continues = (byte & 0xC0) == 0x80;
+    const bool wide = byte >= 0xE0 || std::string_view("mwMW@%").find(byte) != std::string_view::npos;
+    width += continues ? 0 : wide ? 12 : byte >= 0x80 || std::isupper(byte) != 0 ? 9 : 6.8;
+  }
+  return width;
 }
 
 std::string path_of(const Points& points, double Point::* height, const Scale& x, const Scale& y) {
@@ -137,11 +146,32 @@ void draw_lines(Canvas& canvas, const Series& series, bool mark_all, const Scale
     const std::size_t stride = mark_all ? 1 : std::max<std::size_t>(points.size() / 5, 1);
     for (std::size_t back = 0; back < points.size(); ++back) {
       const Point& point = points[points.size() - 1 - back];
-      const bool marked = back == 0 || (back + series.style) % stride == 0;
-      if (marked && y.shows(point.y)) canvas.marker(x(point.x), y(point.y), series.style);
+      const bool marked = back == 0 ? !series.lost : (back + series.style) % stride == 0;
+      if ((marked || points.size() == 1) && y.shows(point.y))
+        canvas.marker(x(point.x), y(point.y), series.style);
     }
   }
   canvas.add("</g>");
+}
+
+/// Crosses and rings. Those below the chart pile up at its foot, so that none is hidden.
+void draw_events(Canvas& canvas, const std::vector<Series>& all, double bottom, const Scale& x,
+                 const Scale& y) {
+  constexpr double kCross = 10;
+  std::map<long, int> piled;
+  for (const Series& series : all) {
+    for (const Point& point : series.crosses) {
+      const bool at_foot = std::isnan(point.y) || y(point.y) > bottom;
+      const double height =
+          at_foot ? bottom - kCross * (0.7 + piled[std::lround(x(point.x) / kCross)]++) : y(point.y);
+      canvas.cross(x(point.x), std::max(height, kTop), series.style);
+    }
+    for (const Point& point : series.rings) {
+      if (!y.shows(point.y)) continue;
+      canvas.add(R"(<circle cx="{:.1f}" cy="{:.1f}" r="7.5" fill="none" stroke="{}"/>)", x(point.x),
+                 y(point.y), colour(series.style));
+    }
+  }
 }
 
 /// Returns its width.
@@ -161,14 +191,18 @@ double draw_legend(Canvas& canvas, const std::vector<Series>& all, double left) 
 }  // namespace
 
 std::string draw(const LineChart& chart) {
+  const auto in_view = [&](const Point& point) {
+    return !chart.y_range || (point.y >= chart.y_range->first && point.y <= chart.y_range->second);
+  };
   Range xs;
   Range ys;
   for (const Series& series : chart.series) {
     for (const Point& point : series.crosses) xs.add(point.x);
     for (const Points& points : series.lines) {
-      for (const Point& point : points) {
-        xs.add(point.x);
-        for (const double value : {point.y, point.low, point.high}) ys.add(value);
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        // The chart begins where the first line comes into view.
+        if (i + 1 == points.size() || in_view(points[i]) || in_view(points[i + 1])) xs.add(points[i].x);
+        for (const double value : {points[i].y, points[i].low, points[i].high}) ys.add(value);
       }
     }
   }
@@ -178,7 +212,7 @@ std::string draw(const LineChart& chart) {
   const double bottom = kTop + kPlotHeight;
   const Scale y(ys.low, ys.high, chart.log_y, bottom, kTop);
   double left = 60;
-  for (const Tick& tick : y.ticks()) left = std::max(left, 34 + text_width(tick.text));
+  for (const Tick& tick : y.ticks()) left = std::max(left, 30 + text_width(tick.text));
   const Scale x(xs.low, xs.high, xs.low > 0, left, left + kPlotWidth);
   Canvas canvas;
   canvas.x_axis(x, left, bottom, chart.x_label);
@@ -197,16 +231,7 @@ std::string draw(const LineChart& chart) {
   for (std::size_t i = chart.series.size(); i-- > 0;)
     draw_lines(canvas, chart.series[i], chart.mark_all, x, y);
   canvas.add("</g>");
-  for (const Series& series : chart.series) {
-    const auto height = [&](const Point& p) {
-      return std::isnan(p.y) ? bottom - 6 : std::clamp(y(p.y), kTop, bottom - 6);
-    };
-    for (const Point& point : series.crosses) canvas.cross(x(point.x), height(point), series.style);
-    for (const Point& point : series.rings) {
-      canvas.add(R"(<circle cx="{:.1f}" cy="{:.1f}" r="7.5" fill="none" stroke="{}"/>)", x(point.x),
-                 height(point), colour(series.style));
-    }
-  }
+  draw_events(canvas, chart.series, bottom, x, y);
   const double legend_left = left + kPlotWidth + 12;
   const double width = legend_left + draw_legend(canvas, chart.series, legend_left);
   return canvas.finish(chart.title, width, std::max(bottom + kFoot, kTop + kRow * chart.series.size() + 4));

@@ -13,7 +13,9 @@
 namespace schatten::report {
 namespace {
 
-std::string axis_label(const Measure& measure) { return quantity_of(measure) + " (nats)"; }
+std::string axis_label(const Measure& measure) {
+  return fmt::format("{} (nats, {})", quantity_of(measure), kind_of(measure));
+}
 
 /// Adds the chart under `heading`, which it then clears, so that a run of charts has one.
 void add_chart(Page& page, std::string& heading, LineChart chart, std::string caption) {
@@ -63,7 +65,7 @@ std::optional<std::pair<double, double>> focus(const std::vector<Series>& all, d
   if (ends.empty()) return std::nullopt;
   for (double& end : ends) end *= sign;
   std::ranges::sort(values);
-  const double bulk = values[values.size() * 2 / 5];
+  const double bulk = values[values.size() / 2];
   // A line that ends far below the bulk of all points has gone astray, and may leave the chart.
   std::erase_if(ends, [&](double end) { return best - end > 4 * (best - bulk); });
   const double weakest = ends.empty() ? bulk : std::ranges::min(ends);
@@ -176,12 +178,12 @@ SweepChart each_sweep(const Comparison& comparison, const std::string& key) {
   for (const Contender& contender : comparison.contenders) {
     if (contender.runs.empty() || (contender.sound() && contender.finished().empty())) continue;
     const auto value = contender.runs[0]->varied.find(key);
-    if (value == contender.runs[0]->varied.end()) continue;
+    if (value == contender.runs[0]->varied.end() || std::isnan(value->second.number)) continue;
     std::string label = contender.label;
-    const std::string part = " " + key + "=" + value->second.text;
-    const std::size_t at = label.rfind(part);
+    const std::size_t at = label.rfind(" " + key + "=");
     if (at == std::string::npos) continue;
-    note_trial(chart.of(label.erase(at, part.size()), contender.style), value->second.number,
+    label.erase(at, label.find(' ', at + 1) - at);
+    note_trial(chart.of(label, contender.style), value->second.number,
                {ranking.of(contender).mean.mean, false}, ranking.measure.sign());
   }
   return chart;

@@ -14,9 +14,8 @@ constexpr double kHuge = 1e150;
 
 std::string with_minus(std::string text) { return text.starts_with('-') ? text.replace(0, 1, "−") : text; }
 
-std::string power_text(int factor, int exponent) {
-  if (exponent >= -3 && exponent <= 4)
-    return fmt::format("{:.{}f}", factor * std::pow(10, exponent), std::max(0, -exponent));
+std::string power_text(int factor, int exponent, bool plain) {
+  if (plain) return fmt::format("{:.{}f}", factor * std::pow(10, exponent), std::max(0, -exponent));
   constexpr std::array kRaised{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
   std::string text = factor == 1 ? "10" : fmt::format("{}×10", factor);
   for (const char digit : fmt::to_string(exponent)) text += digit == '-' ? "⁻" : kRaised.at(digit - '0');
@@ -60,7 +59,8 @@ std::vector<Tick> Scale::ticks() const {
       const double value = factor * std::pow(10, exponent);
       const bool named =
           factor == 1 || (decades < 1.6 ? factor == 2 || factor == 5 : decades < 2.6 && factor == 3);
-      if (shows(value)) ticks.push_back({value, named ? power_text(factor, exponent) : ""});
+      if (shows(value))
+        ticks.push_back({value, named ? power_text(factor, exponent, low_ > -4 && high_ < 5) : ""});
     }
   }
   return ticks;

@@ -215,8 +215,11 @@ std::string headline(const std::vector<Comparison>& comparisons) {
   std::ranges::stable_sort(order, std::greater{}, [](const auto& entry) { return entry.second.first; });
   Texts parts;
   for (const auto& [label, tally] : order) {
-    parts.push_back(fmt::format("{} is first on {} of {} ({} by more than luck).", label, tally.first,
-                                counted(contests, "model"), tally.clear));
+    parts.push_back(
+        fmt::format("{} is first on {} of {}, {}.", label, tally.first, counted(contests, "model"),
+                    tally.clear == 0             ? "though these seeds cannot rule out luck"
+                    : tally.clear == tally.first ? "by more than luck"
+                                                 : fmt::format("on {} by more than luck", tally.clear)));
   }
   return fmt::to_string(fmt::join(parts, " "));
 }

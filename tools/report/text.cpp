@@ -135,8 +135,10 @@ std::string quantity_of(const Measure& measure) {
   return text;
 }
 
+std::string kind_of(const Measure& measure) { return in_words(measure.kind); }
+
 std::string method_of(const Measure& measure) {
-  return measure.evaluator == measure.kind ? measure.kind : measure.evaluator + ", " + in_words(measure.kind);
+  return measure.evaluator == measure.kind ? measure.kind : measure.evaluator + ", " + kind_of(measure);
 }
 
 }  // namespace schatten::report

@@ -28,6 +28,8 @@ std::string rounded(double value);
 std::string counted(std::size_t count, std::string_view noun);
 /// "Test log-likelihood"
 std::string quantity_of(const Measure& measure);
+/// "lower bound"
+std::string kind_of(const Measure& measure);
 /// "ais, lower bound"
 std::string method_of(const Measure& measure);
 
