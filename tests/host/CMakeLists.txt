@@ -1,0 +1,2 @@
+schatten_test(training SOURCES training_test.cpp LIBRARIES schatten_host schatten_training)
+add_dependencies(test_training schatten_plugins)
