@@ -141,7 +141,8 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
     }
     setup.curves.push_back(evaluation(evaluator, split));
   }
-  // All runs of a problem are sized by its first budget and batch, so that optimizers share their subset.
+  // All runs of a model are sized by its first budget, batch and samplers, so that optimizers share their
+  // subset.
   const Candidate& first = problem_.contestants.front().candidates.front();
   const std::size_t rows = dataset_.source->summary().rows;
   const CurveSize size = curve_size(
@@ -153,8 +154,7 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
        .splits = splits.size(),
        .points = curves.points,
        .examples_are_fixed = curves.evaluator && evaluator.choice.options.contains("examples")});
-  const CurveSize shared =
-      curve_sizes_.emplace(json_text(to_json(candidate.model.choice)), size).first->second;
+  const CurveSize shared = curve_sizes_.emplace(candidate.model.label, size).first->second;
   setup.curve_points = shared.points;
   for (EvaluationSpec& curve : setup.curves)
     curve.evaluator.options["examples"] = static_cast<std::int64_t>(shared.examples);

@@ -1,10 +1,12 @@
 #include <schatten/batch/worker.hpp>
 
+#include <execinfo.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <iostream>
@@ -36,6 +38,20 @@ void send(const char* kind, const std::string& text) {
   const std::string line = json_text(Json::array({kind, text})) + '\n';
   // Nothing can be done if the parent no longer listens.
   std::ignore = write(Process::kChannel, line.data(), line.size());
+}
+
+/// A crash leaves its stack in the log, which shows the plugin that it happened in.
+void log_crashes() {
+  static std::array<void*, 32> frames;
+  // The first call loads a library, which a signal handler must not do.
+  backtrace(frames.data(), 1);
+  struct sigaction action{};
+  action.sa_flags = SA_RESETHAND;
+  action.sa_handler = [](int signal) {
+    backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
+    raise(signal);
+  };
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(signal, &action, nullptr);
 }
 
 class Messenger final : public Listener {
@@ -99,6 +115,7 @@ int serve_as_worker(const std::filesystem::path& output_folder) {
     throw InputError("only schatten run can start a worker");
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "schatten");
+  log_crashes();
   try {
     const Json orders = Json::parse(std::cin);
     if (getppid() != orders.at("parent")) return 1;

@@ -1,5 +1,7 @@
 // run, check and report, and the two commands by which they start their own workers.
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include <schatten/batch/planner.hpp>
@@ -59,9 +61,18 @@ void print_results(Ledger& ledger) {
     warn(fmt::format("{} more are in the report and in summary.json", warnings.size() - kMostShown));
 }
 
+/// The files come first, since standard output may have gone away.
 void publish(Ledger& ledger) {
-  write_summary(ledger);
-  fmt::print("Report: {}\n", build_report(ledger.output_folder()).string());
+  fs::path report;
+  try {
+    write_summary(ledger);
+    report = build_report(ledger.output_folder());
+  } catch (const Error&) {
+    print_results(ledger);
+    throw;
+  }
+  print_results(ledger);
+  fmt::print("Report: {}\n", report.string());
 }
 
 int submit_batch(const Batch& batch, Ledger& ledger, const WorkerSettings& worker) {
@@ -72,7 +83,6 @@ int submit_batch(const Batch& batch, Ledger& ledger, const WorkerSettings& worke
   for (const std::string& job : submission.jobs) fmt::print("Submitted {}\n", job);
   if (submission.jobs.empty() && submission.already_queued == 0) {
     note("every run is finished, so nothing is submitted");
-    print_results(ledger);
     publish(ledger);
   } else {
     fmt::print("The report will be {}; for the runs finished so far: schatten report {}\n",
@@ -91,7 +101,9 @@ int run(const Arguments& arguments) {
   for (const std::string& fault : batch.planning.faults) warn(fault + "; its runs will fail");
   const Plan& plan = batch.planning.plan;
   store_plan(batch.planning, batch.folder);
+  // The workers read the data for themselves.
   batch.planning.synthetic.clear();
+  malloc_trim(0);
   Ledger ledger(plan, batch.folder);
   if (arguments.has("slurm")) {
     worker.threads = arguments.count("threads").value_or(batch.manifest.slurm.options.integer("cpus"));
@@ -109,7 +121,6 @@ int run(const Arguments& arguments) {
   const bool succeeded = reach(goals_for(plan, batch.runs), ledger, parallelism.jobs, worker);
   const int signal = pending_interrupt();
   exit_on_interrupt();
-  if (signal == 0) print_results(ledger);
   // The summary always belongs to the plan beside it, which another command may have replaced meanwhile.
   if (!fs::exists(plan_file) || checksum_of_file(plan_file) != planned) write_plan(plan_file, plan);
   ledger.refresh_pending();
@@ -164,7 +175,6 @@ int report(const Arguments& arguments) {
   const fs::path folder = arguments.operands().front();
   const Plan plan = read_plan(folder / "plan.json");
   Ledger ledger(plan, folder);
-  print_results(ledger);
   publish(ledger);
   return 0;
 }

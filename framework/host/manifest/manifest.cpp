@@ -238,6 +238,7 @@ class Reader {
       }
       contestant.candidates.push_back(read_candidate(
           parts[0].holding(settled[0]), parts[1].holding(settled[1]), parts[2].holding(settled[2])));
+      contestant.candidates.back().model.label = contestant.model_label;
       contestant.candidates.back().tuned = std::move(tuned);
     }
   }
