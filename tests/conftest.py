@@ -3,3 +3,10 @@
 import pytest
 
 pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    from support.experiments import Experiment
+
+    return Experiment(tmp_path)

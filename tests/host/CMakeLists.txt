@@ -1,2 +1,12 @@
 schatten_test(training SOURCES training_test.cpp LIBRARIES schatten_host schatten_training)
 add_dependencies(test_training schatten_plugins)
+
+foreach(plugin faulty_evaluator faulty_model faulty_optimizer)
+  schatten_add_plugin(${plugin} ${plugin}.cpp)
+  schatten_precompile(${plugin})
+  set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/faulty)
+endforeach()
+
+schatten_pytest(evaluate)
+schatten_pytest(loader)
+schatten_pytest(manifests)

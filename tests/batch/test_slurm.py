@@ -1,0 +1,87 @@
+"""run --slurm, against a real Slurm."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.cluster import Cluster
+from support.experiments import wait_until
+
+
+@pytest.fixture(scope="module")
+def started_cluster():
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as folder:
+        cluster = Cluster(Path(folder))
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.stop()
+
+
+@pytest.fixture
+def cluster(started_cluster):
+    yield started_cluster
+    started_cluster.cancel_all()
+
+
+def test_slurm_gives_what_a_local_run_gives(experiment, cluster):
+    """With every stage, more runs than an array holds, a run that crashes, and a hostile folder name."""
+    experiment.out = experiment.folder / "it's 100%a \"$(touch x)\" %j"
+    experiment.change(
+        name="a'b; $(touch x)", seeds=[1, 2], curves={"evaluator": "exact"},
+        models={"plugin": "dbn", "hidden": [4, 3], "pretrain": 20},
+        optimizers=["ssd", {"plugin": "sgd", "rate": {"tune": [0.01, 0.1, 1]}},
+                    {"plugin": "faulty_optimizer", "fault": "crash"}])
+    experiment.run(status=1)
+    expected = experiment.outcome()
+    shutil.rmtree(experiment.out)
+
+    printed = experiment.run("--slurm", env=cluster.env).stdout
+    assert f"runs, 7 tasks in {Cluster.MAX_ARRAY_SIZE} elements" in printed
+    experiment.file.unlink()
+    cluster.drain()
+    assert experiment.outcome() == expected
+    assert (experiment.out / "report.html").exists() and not list(experiment.folder.rglob("x"))
+    assert "crashed" in "".join(log.read_text() for log in experiment.out.glob("slurm/1/runs-*.log"))
+
+    again = experiment.run("--slurm", env=cluster.env).stdout
+    assert "runs, 2 tasks" in again and "finals" not in again and "pretraining" not in again
+
+
+def test_options_and_what_is_already_queued(experiment, cluster):
+    experiment.change(optimizers=["ssd", {"plugin": "sgd", "rate": {"tune": [0.1, 1]}}],
+                      slurm={"partition": "other", "time": "0:07:00", "cpus": 2, "memory": "300M", "max_running": 1,
+                             "options": ["--hold", "--comment=two words"]})
+    experiment.run("--slurm", env=cluster.env)
+    first = cluster.queue("%i|%P|%l|%m|%k|%C|%E")
+    assert len(first) == 3 + 1 + 1 and all("|other|7:00|300M|two words|" in job for job in first)
+    assert sum("|2|" in job for job in first) == 4 and sum("afterany" in job for job in first) == 2
+    assert "ArrayTaskThrottle=1" in cluster.command("scontrol", "show", "job")
+
+    assert "4 tasks already queued" in experiment.run("--slurm", env=cluster.env).stdout
+    assert len(cluster.queue()) == len(first)
+    printed = experiment.change(seeds=[1, 2]).run("--slurm", env=cluster.env).stdout
+    assert "runs, 1 task " in printed and "finals, 1 task " in printed
+
+
+def test_a_job_that_is_stopped_writes_its_checkpoint(experiment, cluster):
+    """scancel sends the signals of a time limit."""
+    experiment.change(train={"updates": 10**12})
+    experiment.run("--slurm", "--checkpoint-seconds", 10**6, env=cluster.env)
+    wait_until(lambda: experiment.stamps("runs/*/metrics.jsonl"))
+    cluster.cancel_all()
+    assert experiment.stamps("runs/*/checkpoint.npz")
+    assert not experiment.stamps("runs/*/claim") and not experiment.stamps("runs/*/failure.json")
+    assert "runs, 1 task" in experiment.run("--slurm", env=cluster.env).stdout
+
+
+def test_a_refusal_by_sbatch_is_shown(experiment, cluster):
+    done = experiment.change(slurm={"partition": "nowhere"}).run("--slurm", env=cluster.env, status=1)
+    assert "invalid partition" in done.stderr.lower() and not cluster.queue()
+
+
+def test_without_slurm(experiment):
+    assert "login node" in experiment.run("--slurm", env={"PATH": "/nowhere"}, status=2).stderr
