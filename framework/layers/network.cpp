@@ -18,7 +18,8 @@ std::vector<Geometry> weight_geometries(const Architecture& architecture, std::s
   const double d1 = data.mean_length();
   const double d2 = data.mean_squared_length();
   if (directed) return {{Norm::spectral, 1 / above, d1 * above}, {Norm::row, 1 / d1, d1}};
-  return {{Norm::spectral, 1 / above, d2 * above}, {Norm::row, 1 / above, d2}};
+  // The row sharp grows with the length, so with few hidden units 1 / J alone overshoots.
+  return {{Norm::spectral, 1 / above, d2 * above}, {Norm::row, std::min(1 / above, 2 / d1), d2}};
 }
 
 /// Safe steps use the last.
