@@ -82,9 +82,8 @@ Momentum::Momentum(SavedState& state, const std::vector<Block>& blocks, double k
 }
 
 const Parameters& Momentum::operator()(const Parameters& gradient) {
-  if (keep_ == 0) return gradient;
   for (std::size_t i = 0; i < means_.size(); ++i) update_mean(means_[i], gradient[i], keep_);
-  return means_;
+  return keep_ == 0 ? gradient : means_;
 }
 
 void BlockwiseOptimizer::add(Rule rule, BlockStep step) {

@@ -116,8 +116,8 @@ struct AdamSettings {
   double epsilon = 1e-8;
 };
 BlockStep adam_step(SavedState& state, const Block& block, AdamSettings settings = {});
-/// Adam's default rate, from which the matrix rules derive theirs.
-inline constexpr double kAdamRate = 0.003;
+/// Adam's default rate, which the matrix rules share for their vectors.
+inline constexpr double kAdamRate = 0.005;
 
 /// The option "sharp", and -g# in the given norm as it asks.
 Option sharp_option();

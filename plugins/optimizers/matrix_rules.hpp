@@ -50,7 +50,7 @@ inline void step_against(const arma::fmat& direction, arma::mat& step) {
 
 /// The rows or the columns of a matrix, with the running mean of g g' or of g'g, and a square matrix that
 /// transforms that side. A side that is too long is left alone.
-class Side {
+class Side {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
  public:
   enum class Of { rows, columns };
 

@@ -9,9 +9,6 @@
 //
 //     {"plugin": "muon", "rate": 0.01, "schedule": "linear"}
 
-#include <algorithm>
-#include <cmath>
-
 #include <schatten/core/plugin.hpp>
 
 #include "matrix_rules.hpp"
@@ -19,11 +16,12 @@
 namespace schatten::matrix_rules {
 namespace {
 
+constexpr double kRate = 0.02;
 constexpr float kA = 3.4445F;
 constexpr float kB = -4.7750F;
 constexpr float kC = 2.0315F;
 
-class PolarStep {
+class PolarStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
  public:
   PolarStep(SavedState& state, const Options& options, const Block& block)
       : mean_(&state.matrix<float>(block, "mean")),
@@ -70,17 +68,11 @@ class Muon final : public BlockwiseOptimizer {
   Muon(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
     for (const Block& block : context.blocks) {
       if (is_matrix(block)) {
-        add({"muon", polar_rate(block)}, PolarStep(state(), options, block));
+        add({"muon", kRate}, PolarStep(state(), options, block));
       } else {
         add({"adam", kAdamRate}, adam_step(state(), block));
       }
     }
-  }
-
- private:
-  /// Entries then move about as far as under Adam, whose steps are a fifth of its rate on noisy gradients.
-  static double polar_rate(const Block& block) {
-    return 0.2 * kAdamRate * std::sqrt(std::max(block.rows, block.columns));
   }
 };
 

@@ -2,10 +2,13 @@
 //
 //     x -= rate g
 //
-// A count model's gradients grow with the documents' length, so the default rate shrinks with it.
+// A count model's gradients grow with the documents' length, so the default rate shrinks with it. A bias
+// whose model gives it a still smaller l2 step keeps that step: a replicated softmax multiplies its hidden
+// biases by the length, and at the weights' rate they would saturate every unit.
 //
 //     {"plugin": "sgd", "rate": 0.3, "momentum": 0.9}
 
+#include <algorithm>
 #include <cmath>
 
 #include <schatten/core/optimizer_parts.hpp>
@@ -14,18 +17,23 @@
 namespace schatten {
 namespace {
 
-constexpr double kRate = 0.1;
+constexpr double kRate = 0.2;
+
+void descend(const arma::mat& gradient, arma::mat& step) {
+  for_each_entry(step.n_elem,
+                 [g = gradient.memptr(), move = step.memptr()](std::size_t i) { move[i] = -g[i]; });
+}
 
 class Sgd final : public BlockwiseOptimizer {
  public:
   static Description describe() { return {"sgd", "Stochastic gradient descent"}; }
 
   Sgd(const Options& /*options*/, const OptimizerContext& context) : BlockwiseOptimizer(context) {
-    for (std::size_t block = 0; block < context.blocks.size(); ++block) {
-      add({"sgd", kRate / std::sqrt(context.mean_length)}, [](const arma::mat& gradient, arma::mat& step) {
-        for_each_entry(step.n_elem,
-                       [g = gradient.memptr(), move = step.memptr()](std::size_t i) { move[i] = -g[i]; });
-      });
+    const double rate = kRate * std::min(1.0, 2 / std::sqrt(context.mean_length));
+    for (const Block& block : context.blocks) {
+      const Geometry& own = block.geometries.at(0);
+      const bool delicate = block.role == Block::Role::bias && own.norm == Norm::l2 && own.step < rate;
+      add(delicate ? Rule{"l2", own.step} : Rule{"sgd", rate}, descend);
     }
   }
 };

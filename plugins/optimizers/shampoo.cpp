@@ -18,7 +18,7 @@
 namespace schatten::matrix_rules {
 namespace {
 
-class RootStep {
+class RootStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
  public:
   RootStep(SavedState& state, const Options& options, const Block& block)
       : sides_{Side(state, options, block, Side::Of::rows), Side(state, options, block, Side::Of::columns)},

@@ -22,8 +22,10 @@ namespace {
 
 /// Rotating g leaves rounding below this share of its norm. Adam would blow that up to whole steps.
 constexpr float kRounding = 8 * std::numeric_limits<float>::epsilon();
+/// The first g's own eigenvectors make it diagonal, but float finds them only to the root of its precision.
+constexpr float kFirstRounding = 3e-4F;
 
-class RotatedAdamStep {
+class RotatedAdamStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
  public:
   RotatedAdamStep(SavedState& state, const Options& options, const Block& block)
       : sides_{Side(state, options, block, Side::Of::rows), Side(state, options, block, Side::Of::columns)},
@@ -56,7 +58,8 @@ class RotatedAdamStep {
     const float square_scale = 1 / (1 - std::pow(settings_.decay, *count_));
     const float decay = settings_.decay;
     const float epsilon = settings_.epsilon;
-    const float rounding = kRounding * arma::norm(g_, "fro");
+    const bool diagonal = *count_ == 1 && sides_[0].active() && sides_[1].active();
+    const float rounding = (diagonal ? kFirstRounding : kRounding) * arma::norm(g_, "fro");
     for_each_entry(x_.n_elem,
                    [=, g = g_.memptr(), x = x_.memptr(), squares = squares_->memptr()](std::size_t i) {
                      squares[i] = blend(squares[i], g[i] * g[i], decay);
