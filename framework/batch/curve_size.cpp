@@ -13,8 +13,9 @@ constexpr double kMostExamples = 1000;
 /// Below this many examples it is points that are given up.
 constexpr double kAmpleExamples = 100;
 constexpr double kFewestExamples = 20;
-/// The gradient of an example, or one pass of an evaluator over it.
-constexpr double kPass = 1;
+/// The cost, in sweeps, of an example's gradient, and of scoring it in closed form, which is done in double.
+constexpr double kGradient = 1;
+constexpr double kClosedForm = 15;
 
 /// Sweeps for each point: some once, and some for each example.
 struct Cost {
@@ -36,17 +37,18 @@ Cost evaluation_cost(const CurveRequest& request) {
   const double steps =
       evaluator.options.contains("steps") ? number_in(evaluator, "steps", kAutomaticSteps) : 0;
   const double for_z = request.bound.model().normalized() ? 0 : steps * number_in(evaluator, "chains", 100);
-  if (has_exact_posterior(request)) return {for_z, kPass};
-  return {for_z, kPass + (sweeps > 0 ? sweeps : steps * number_in(evaluator, "chains", 2))};
+  if (has_exact_posterior(request) || sweeps + steps == 0) return {for_z, kClosedForm};
+  return {for_z, 1 + (sweeps > 0 ? sweeps : steps * number_in(evaluator, "chains", 2))};
 }
 
 }  // namespace
 
 CurveSize curve_size(const CurveRequest& request) {
   double sweeps =
-      kPass + (has_exact_posterior(request) ? 0 : number_in(request.samplers.front(), "sweeps", 1));
+      kGradient + (has_exact_posterior(request) ? 0 : number_in(request.samplers.front(), "sweeps", 1));
   if (request.samplers.size() > 1) sweeps += number_in(request.samplers.back(), "sweeps", 1);
-  const double allowance = request.examples_drawn * sweeps / 5 / request.splits;
+  // A sixth, to leave a margin for the roughness of the count.
+  const double allowance = request.examples_drawn * sweeps / 6 / request.splits;
   const Cost cost = evaluation_cost(request);
 
   const double most = number_in(request.evaluator, "examples", kMostExamples);

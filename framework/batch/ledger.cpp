@@ -45,10 +45,8 @@ TaskState Ledger::state(Job job) {
 
 TaskState Ledger::state(const PlannedRun& run) {
   if (const std::optional<Job> known = job(run)) return state(*known);
-  const Status status = verdict(*run.tuning).status;
-  if (status == Status::pending) return {};
-  return {status, status == Status::diverged ? "every tuning trial diverged; try lower rates"
-                                             : "every tuning trial failed or diverged"};
+  const Verdict& undecided = verdict(*run.tuning);
+  return {undecided.status, undecided.warnings.empty() ? "" : undecided.warnings.front()};
 }
 
 std::optional<Job> Ledger::job(const PlannedRun& run) {
@@ -72,14 +70,19 @@ Verdict Ledger::judge(const Tuning& tuning) {
     if (outcome.status == Status::pending) return {};
     if (outcome.status == Status::failed) ++failed;
     if (outcome.scores.empty()) continue;
-    const Result& result = outcome.scores.front().result;
+    const auto& [evaluator, label, split, result] = outcome.scores.front();
+    if (split != "validation") {
+      return {.status = Status::failed,
+              .warnings = {fmt::format("{} does not score the validation data; name another as tuning.evaluator", label)}};
+    }
     if (!verdict.winner ||
         (result.higher_is_better ? result.value > best.value : result.value < best.value)) {
       verdict.winner = trial;
       best = result;
     }
   }
-  if (!verdict.winner) return {failed > 0 ? Status::failed : Status::diverged};
+  if (!verdict.winner && failed > 0) return {.status = Status::failed, .warnings = {"every tuning trial failed or diverged"}};
+  if (!verdict.winner) return {.status = Status::diverged, .warnings = {"every tuning trial diverged; try lower rates"}};
   verdict.status = Status::done;
   flag_edges(tuning, verdict);
   verdict.evaluation_warned = !best.warnings.empty();

@@ -166,7 +166,8 @@ std::vector<std::string> result_warnings(Ledger& ledger) {
     const std::string title =
         fmt::format("{}{}, {}", plan.problems.size() > 1 ? plan.problems[group.problem].label + ", " : "",
                     group.model, group.optimizer);
-    if (group.tuning) {
+    // A tuning without a winner gives its reason as the error of each run.
+    if (group.tuning && ledger.verdict(*group.tuning).winner) {
       for (const std::string& warning : ledger.verdict(*group.tuning).warnings)
         warnings.push_back(fmt::format("{}: {}", title, warning));
     }

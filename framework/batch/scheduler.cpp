@@ -165,7 +165,7 @@ class Scheduler {
     const Status status = ledger_.state(running.job).status;
     waiting_.push_front(running.goal);
     if (status == Status::done || status == Status::diverged) {
-      if (running.job == job_of(running.goal, ledger_)) {
+      if (status == Status::done && plan_.setups[running.job.setup].kind == TaskKind::run) {
         ++worked_;
         worked_seconds_ += running.worker.seconds();
       }
@@ -203,9 +203,10 @@ class Scheduler {
     const std::size_t left = waiting_.size() + running_.size();
     std::string text = fmt::format("[{}/{}", total_ - left, total_);
     if (worked_ > 0 && !waiting_.empty()) {
-      const double typical = worked_seconds_ / worked_;
+      double typical = worked_seconds_ / worked_;
+      for (const Running& running : running_) typical = std::max(typical, running.worker.seconds());
       double seconds = typical * left;
-      for (const Running& running : running_) seconds -= std::min(typical, running.worker.seconds());
+      for (const Running& running : running_) seconds -= running.worker.seconds();
       text += fmt::format(", about {} left", duration_text(seconds / std::min(jobs_, left)));
     }
     text += ']';

@@ -31,6 +31,11 @@ std::string in_words(std::string_view name) {
 
 }  // namespace
 
+Score make_score(std::string evaluator, std::string label, std::string split, Result result) {
+  if (result.per_example.empty()) split = "simulated";
+  return {std::move(evaluator), std::move(label), std::move(split), std::move(result)};
+}
+
 std::string_view name_of(ResultKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
 
 bool is_finite(const Result& result) {

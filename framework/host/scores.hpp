@@ -16,6 +16,9 @@ struct Score {
   Result result;
 };
 
+/// A figure without values per example is not about the split that was given; its split is "simulated".
+Score make_score(std::string evaluator, std::string label, std::string split, Result result);
+
 std::string_view name_of(ResultKind kind);
 /// Whether it can be printed and ranked.
 bool is_finite(const Result& result);

@@ -26,7 +26,8 @@ def cases():
         yield pytest.param({"optimizers": name, "models": models}, id=name)
     for name in plugins_of("sampler"):
         yield pytest.param({"models": {**RBM, "sampler": name}}, id=name)
-    yield pytest.param({"models": {"plugin": "sbn", "hidden": 4, "sampler": {"plugin": "gibbs", "persistent": True}},
+    yield pytest.param({"models": {"plugin": "sbn", "hidden": 4,
+                                   "sampler": {"plugin": "gibbs", "persistent": True}},
                         "optimizers": {"plugin": "sgd", "momentum": 0.9, "center": True, "average": 0.9,
                                        "schedule": "cosine"}}, id="persistent chains and the loop's state")
     yield pytest.param({"models": {"plugin": "rs_rbm", "hidden": 4, "sampler": "pcd"}}, id="count chains")
@@ -78,7 +79,8 @@ def test_pretraining_resumes(experiment):
 
 
 def test_annealing_resumes(experiment):
-    experiment.change(models={"plugin": "sbn", "hidden": 8}, evaluators={"plugin": "ais", "steps": 200, "chains": 50})
+    experiment.change(models={"plugin": "sbn", "hidden": 8},
+                      evaluators={"plugin": "ais", "steps": 200, "chains": 50})
     expected = undisturbed(experiment)
     assert stop_after_a_checkpoint(experiment, signal.SIGKILL, "runs/*/evaluations/*.checkpoint.npz")
     experiment.run()
@@ -136,7 +138,7 @@ def test_workers_die_with_their_parent(experiment):
 
 
 @pytest.mark.parametrize("damage", [lambda old: old[:len(old) // 2], lambda old: b"",
-                                    lambda old: old[:300] + bytes(byte ^ 1 for byte in old[300:900]) + old[900:]])
+                                    lambda old: old[:300] + b"?" * 600 + old[900:]])
 def test_a_damaged_checkpoint_restarts_its_run(experiment, damage):
     experiment.change(train={"updates": 1000, "batch": 10}, curves={"evaluator": "exact"})
     expected = undisturbed(experiment)

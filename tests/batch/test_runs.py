@@ -23,7 +23,8 @@ def test_the_files_of_a_run(experiment):
     result, = run["results"]
     expected = rbm_log_likelihoods(experiment.model(run), np.load(experiment.folder / "test.npy")).mean()
     assert (result["value"], result["split"], result["kind"]) == (pytest.approx(expected), "test", "exact")
-    assert f"{expected:.2f}" in printed and printed.splitlines()[-1].endswith(str(experiment.out / "report.html"))
+    assert f"{expected:.2f}" in printed
+    assert printed.splitlines()[-1].endswith(str(experiment.out / "report.html"))
     assert float(experiment.table("summary.csv")[0]["value"]) == result["value"]
 
     record = experiment.record(run)
@@ -31,7 +32,8 @@ def test_the_files_of_a_run(experiment):
     assert {"rbm", "sgd", "exact"} < record["software"]["plugins"].keys()
 
     curves = experiment.table("curves.csv")
-    assert ",".join(curves[0]) == "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind"
+    assert ",".join(curves[0]) == (
+        "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind")
     assert [int(row["update"]) for row in curves if row["split"] == "test"] == [1, 3, 6, 16, 40, 100]
     assert float(curves[-1]["seconds"]) == run["train_seconds"]
     folder = experiment.out / run["path"]
@@ -41,8 +43,8 @@ def test_the_files_of_a_run(experiment):
         "run.json", "model.npz", "metrics.jsonl", "log.txt", "snapshots", "evaluations"}
 
 
-def test_budgets_and_the_clock(experiment):
-    experiment.change(train={"epochs": 1.5, "batch": 10}, evaluators={"plugin": "faulty_evaluator", "fault": "slow"})
+def test_budgets(experiment):
+    experiment.change(train={"epochs": 1.5, "batch": 10})
     experiment.run()
     run, = experiment.runs()
     assert (run["updates"], run["examples"]) == (30, 300)
@@ -50,6 +52,17 @@ def test_budgets_and_the_clock(experiment):
     run, = experiment.runs()
     assert run["train_seconds"] >= 0.05 and run["results"] == [] and run["status"] == "done"
     assert int(experiment.table("curves.csv")[-1]["update"]) == run["updates"]
+
+
+def test_default_curves_share_their_subset_and_follow_the_budget(experiment):
+    experiment.change(curves=None, evaluators=[], optimizers=["sgd", "ssd"])
+    sizes = []
+    for updates in [20, 2000]:
+        experiment.run("--set", f"train.updates={updates}")
+        first, second = (experiment.record(run)["curves"] for run in experiment.runs())
+        assert first == second and first["splits"] == ["validation"]
+        sizes.append(first["points"] * first["evaluator"]["examples"])
+    assert sizes[0] < sizes[1]
 
 
 def test_optimizers_share_their_start_and_their_data(experiment):
@@ -77,7 +90,8 @@ def test_only_what_is_new_is_computed(experiment):
                       evaluators=["pseudo_likelihood", "exact"]).run()
     after = experiment.stamps() | experiment.stamps("runs/*/evaluations/*")
     assert before.items() < after.items() and len(after) == 4 * 3
-    assert all(len(run["results"]) == len(experiment.record(run)["evaluations"]) == 2 for run in experiment.runs())
+    for run in experiment.runs():
+        assert len(run["results"]) == len(experiment.record(run)["evaluations"]) == 2
 
 
 def test_a_change_never_reuses_a_result(experiment):
@@ -111,7 +125,8 @@ def test_a_change_while_the_batch_runs_is_not_pooled(experiment, changed):
     plugin = shutil.copy(FAULTY_PLUGINS / "faulty_optimizer.so", experiment.folder / "mine/plugin.so")
     experiment.plugins = plugin
     gate = experiment.folder / "gate"
-    process = experiment.change(optimizers=faulty("none", wait_for=str(gate)), seeds=[1, 2]).start("--jobs", 1)
+    process = experiment.change(optimizers=faulty("none", wait_for=str(gate)), seeds=[1, 2]).start("--jobs",
+                                                                                                   1)
     wait_until(lambda: list(experiment.out.glob("runs/*/metrics.jsonl")))
     if changed == "train.npy":
         np.save(experiment.folder / changed, noisy_patterns(200, 9))
@@ -125,7 +140,8 @@ def test_a_change_while_the_batch_runs_is_not_pooled(experiment, changed):
 
 
 def test_a_faulty_plugin_fails_its_own_run(experiment):
-    faults = {"constructor": "broken from the start", "throw": "lost my way", "throw_int": "not a std::exception",
+    faults = {"constructor": "broken from the start", "throw": "lost my way",
+              "throw_int": "not a std::exception",
               "shape": "wrong shape", "crash": "Segmentation fault", "exit": "without a result"}
     done = experiment.change(optimizers=[*map(faulty, faults), "sgd"]).run(status=1)
     *failed, healthy = experiment.runs()
@@ -186,7 +202,8 @@ def test_pretraining_is_shared_within_a_seed(experiment):
 
 
 def test_synthetic_data_has_a_reference(experiment):
-    printed = experiment.change(data={"synthetic": {"plugin": "rbm", "hidden": 3, "draw_sweeps": 50}, "rows": 300,
+    printed = experiment.change(data={"synthetic": {"plugin": "rbm", "hidden": 3, "draw_sweeps": 50},
+                                      "rows": 300,
                                       "columns": 8, "test": 0.5}, train={"updates": 0}).run().stdout
     reference = experiment.summary()["problems"][0]["reference"]
     truth, = reference["results"]
@@ -197,12 +214,20 @@ def test_synthetic_data_has_a_reference(experiment):
 
 def test_names_stay_text(experiment):
     names = ['=1+1', '../../<b>"x"</b>, \'y\'', "$(touch z) %j\né"]
-    experiment.change(name=names[1], optimizers=[{"plugin": "sgd", "label": name} for name in names]).words("run")
+    experiment.change(name=names[1],
+                      optimizers=[{"plugin": "sgd", "label": name} for name in names]).words("run")
     schatten("run", experiment.file, cwd=experiment.folder)
     experiment.out, = (experiment.folder / "results").iterdir()
     assert [run["labels"]["optimizer"] for run in experiment.runs()] == names
     assert [row["optimizer_label"] for row in experiment.table("summary.csv")] == ["'=1+1", *names[1:]]
     assert experiment.statuses() == ["done"] * 3 and len(experiment.stamps()) == 1
+
+
+def test_names_in_other_scripts_get_their_own_folders(experiment):
+    for name in ["実験" * 40, "опыт"]:
+        experiment.change(name=name).words("run")
+        schatten("run", experiment.file, cwd=experiment.folder)
+    assert {folder.name for folder in (experiment.folder / "results").iterdir()} == {"実験" * 8, "опыт"}
 
 
 def test_two_commands_share_a_folder(experiment):

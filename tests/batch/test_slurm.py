@@ -53,7 +53,8 @@ def test_slurm_gives_what_a_local_run_gives(experiment, cluster):
 
 def test_options_and_what_is_already_queued(experiment, cluster):
     experiment.change(optimizers=["ssd", {"plugin": "sgd", "rate": {"tune": [0.1, 1]}}],
-                      slurm={"partition": "other", "time": "0:07:00", "cpus": 2, "memory": "300M", "max_running": 1,
+                      slurm={"partition": "other", "time": "0:07:00", "cpus": 2, "memory": "300M",
+                             "max_running": 1,
                              "options": ["--hold", "--comment=two words"]})
     experiment.run("--slurm", env=cluster.env)
     first = cluster.queue("%i|%P|%l|%m|%k|%C|%E")

@@ -14,7 +14,7 @@ def tried(experiment):
 
 
 def test_the_winner_is_picked_on_validation_data(experiment):
-    # Learning the training data lowers the score of its complement, so the test data would pick the lowest rate.
+    # The test data is the training data's complement, so it would pick the lowest rate.
     np.save(experiment.folder / "test.npy", np.ones((20, 12)))
     np.save(experiment.folder / "train.npy", np.zeros((20, 12)))
     np.save(experiment.folder / "validation.npy", np.eye(12))
@@ -22,7 +22,8 @@ def test_the_winner_is_picked_on_validation_data(experiment):
     experiment.change(models={"plugin": "rbm", "hidden": 4, "init": "zero.npz"})
     experiment.change(optimizers=[sgd([0.001, 0.1, 30]), "ssd"], seeds=[7, 8], tuning={"updates": 10}).run()
     trials = experiment.runs("trial")
-    assert [(run["seed"], run["updates"], run["results"][0]["split"]) for run in trials] == [(7, 10, "validation")] * 3
+    assert [(run["seed"], run["updates"],
+             run["results"][0]["split"]) for run in trials] == [(7, 10, "validation")] * 3
     scores = [rbm_log_likelihoods(experiment.model(run), np.eye(12)).mean() for run in trials]
     assert [run["tuning"]["score"] for run in trials] == pytest.approx(scores) and np.argmax(scores) == 1
     assert [run["tuning"]["chosen"] for run in trials] == [False, True, False]
@@ -30,7 +31,8 @@ def test_the_winner_is_picked_on_validation_data(experiment):
     for run, seed in zip(tuned, [7, 8]):
         assert (run["seed"], run["updates"], run["varied"]) == (seed, 20, {"rate": 0.1})
         assert experiment.record(run)["rules"]["W1"]["rate"] == 0.1
-        assert (run["tuning"]["trials"], run["tuning"]["at_edge"], run["tuning"]["warnings"]) == (3, False, [])
+        assert (run["tuning"]["trials"], run["tuning"]["at_edge"], run["tuning"]["warnings"]) == (3, False,
+                                                                                                  [])
     assert untuned["tuning"] is None
 
 
@@ -51,7 +53,8 @@ def test_trials_that_diverge_or_fail(experiment):
     crashing = {"plugin": "faulty_optimizer", "fault": {"tune": ["crash", "none"]}}
     experiment.change(optimizers=[sgd([1e300, 0.1]), {**sgd([1e300, 1e301]), "label": "hopeless"}, crashing])
     experiment.run(status=1)
-    assert experiment.statuses() == ["diverged", "done", "done"] + ["diverged"] * 3 + ["failed", "done", "done"]
+    assert experiment.statuses() == ["diverged", "done", "done"] + ["diverged"] * 3 + ["failed", "done",
+                                                                                       "done"]
     _, hopeless, survivor = experiment.runs("final")
     assert hopeless["path"] is None and "1 of 2 tuning trials failed" in survivor["tuning"]["warnings"][0]
 
@@ -59,7 +62,8 @@ def test_trials_that_diverge_or_fail(experiment):
 def test_every_optimizer_gets_the_same_number_of_trials(experiment):
     both = {"plugin": "adam", "rate": {"tune": {"log": [0.01, 1]}}, "center": {"tune": [False, True]}}
     listed = {**sgd([1, 2, 3, 4, 5]), "label": "listed"}
-    done = experiment.change(optimizers=[sgd({"log": [0.001, 0.1]}), listed, both], tuning={"trials": 3}).run()
+    done = experiment.change(optimizers=[sgd({"log": [0.001, 0.1]}), listed, both],
+                             tuning={"trials": 3}).run()
     assert [values["rate"] for values in tried(experiment)] == [0.001, 0.01, 0.1, 1, 3, 5, 0.01, 0.1, 1]
     assert {values["center"] for values in tried(experiment)[6:]} == {False, True}
     assert "only 3 of the 5" in done.stderr
@@ -68,7 +72,8 @@ def test_every_optimizer_gets_the_same_number_of_trials(experiment):
 def test_models_and_batches_can_be_tuned(experiment):
     experiment.change(models={"plugin": "dbn", "hidden": [{"tune": [2, 4]}, 2], "pretrain": 5}, seeds=[1, 2],
                       train={"updates": 5, "batch": {"tune": [5, 10]}}).run()
-    assert tried(experiment) == [{"hidden.0": size, "train.batch": batch} for size in [2, 4] for batch in [5, 10]]
+    assert tried(experiment) == [{"hidden.0": size,
+                                  "train.batch": batch} for size in [2, 4] for batch in [5, 10]]
     last = experiment.runs()[-1]
     assert experiment.model(last)["W1"].shape[1] == last["varied"]["hidden.0"]
     assert len(list(experiment.out.glob("pretraining/*"))) == 3
@@ -77,6 +82,13 @@ def test_models_and_batches_can_be_tuned(experiment):
 def test_a_final_run_brings_its_trials(experiment):
     experiment.change(optimizers=[sgd([0.1, 1]), "ssd"]).run("--only", "rbm_sgd_seed1")
     assert experiment.statuses() == ["done", "done", "done", "pending"]
+
+
+def test_simulated_data_picks_no_winner(experiment):
+    experiment.change(models={"plugin": "sbn", "hidden": 2}, optimizers=sgd([0.1, 1]),
+                      evaluators={"plugin": "bdmc", "steps": 5}).run(status=1)
+    assert experiment.runs("trial")[0]["results"][0]["split"] == "simulated"
+    assert "tuning.evaluator" in experiment.runs("final")[0]["error"]
 
 
 def test_tuning_needs_validation_data(experiment):

@@ -47,18 +47,21 @@ def test_the_default_is_ais_and_raise(experiment, weights):
 
 def test_runs_that_disagree_warn(experiment, weights):
     weights["W1"] *= 8
-    results = schatten_json(*words(experiment, weights, "--with", "exact", "--with", "ais", "--set", "ais.steps=1",
+    results = schatten_json(*words(experiment, weights, "--with", "exact", "--with", "ais", "--set",
+                                   "ais.steps=1",
                                    "--set", "ais.chains=2", model="sbn"))["results"]
     assert any("disagree" in warning for warning in results[1]["warnings"])
 
 
 def test_a_run_is_reproduced_with_its_preprocessing(experiment):
-    np.save(experiment.folder / "grey.npy", np.random.default_rng(0).integers(256, size=(30, 12), dtype=np.uint8))
+    np.save(experiment.folder / "grey.npy",
+            np.random.default_rng(0).integers(256, size=(30, 12), dtype=np.uint8))
     experiment.change(data={"train": "grey.npy", "test": "grey.npy", "binarize": 100}, seeds=[5, 6],
                       evaluators={"plugin": "ais", "steps": 20}).run()
     runs = experiment.runs()
     results = schatten_json("evaluate", *(experiment.out / run["path"] / "model.npz" for run in runs),
-                            "--data", experiment.folder / "grey.npy", "--with", "ais", "--set", "ais.steps=20")
+                            "--data", experiment.folder / "grey.npy", "--with", "ais", "--set",
+                            "ais.steps=20")
     assert [result["value"] for result in results["results"]] == [run["results"][0]["value"] for run in runs]
 
 

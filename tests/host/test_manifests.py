@@ -16,7 +16,8 @@ RBM = {"plugin": "rbm", "hidden": 4}
     ({"optimizers": []}, ["optimizers", "at least one"]),
     ({"models": None}, ["models: missing"]),
     ({"optimizers": [{"name": "sgd"}]}, ["optimizers[0].plugin", 'did you mean "plugin"']),
-    ({"optimizers": {"plugin": "sgd", "learning_rate": 1}}, ["optimizers.learning_rate", 'did you mean "rate"']),
+    ({"optimizers": {"plugin": "sgd", "learning_rate": 1}},
+     ["optimizers.learning_rate", 'did you mean "rate"']),
     ({"optimizers": {"plugin": "sgd", "rate": "0.1"}}, ["optimizers.rate", "a number", "without quotes"]),
     ({"optimizers": {"plugin": "sgd", "rate": [0.1, 1]}}, ["optimizers.rate", '"each"']),
     ({"optimizers": {"plugin": "sgd", "rate": 1, "rate_scale": 1}}, ["keep one"]),
@@ -29,8 +30,10 @@ RBM = {"plugin": "rbm", "hidden": 4}
     ({"models": {"plugin": "sbn", "hidden": 0}}, ["models.hidden", "at least 1"]),
     ({"models": {"plugin": "sbn", "sampler": "pcd"}}, ["models.sampler", '"pcd"', "These can", "gibbs"]),
     ({"models": {**RBM, "sampler": ["cd", "pcd"]}}, ["would not be used"]),
-    ({"models": {**RBM, "sampler": {"plugin": "cd", "sweep": 1}}}, ["sampler.sweep", 'did you mean "sweeps"']),
-    ({"models": {"plugin": "sbn", "hidden": 100}}, ["evaluators[0]", '"exact" cannot score', "These can: ais"]),
+    ({"models": {**RBM, "sampler": {"plugin": "cd", "sweep": 1}}},
+     ["sampler.sweep", 'did you mean "sweeps"']),
+    ({"models": {"plugin": "sbn", "hidden": 100}},
+     ["evaluators[0]", '"exact" cannot score', "These can: ais"]),
     ({"models": {"plugin": "dbm", "hidden": [1000000, 1000000]}}, ["models", "memory"]),
     ({"models": {**RBM, "init": "absent.npz"}}, ["models.init", "absent.npz"]),
     ({"train": {"updates": 1.5}}, ["train.updates", "an integer"]),
@@ -52,8 +55,10 @@ RBM = {"plugin": "rbm", "hidden": 4}
     ({"slurm": {"partion": "a"}}, ['did you mean "partition"']),
     ({"seeds": list(range(1000)), "optimizers": {"plugin": "sgd", "rate": {"each": list(range(101))}}},
      ["101000 runs", "100000"]),
-    ({"optimizers": {"plugin": "sgd", **{key: {"each": list(range(1000))} for key in "abcdefgh"}}}, ["100000"]),
-    ({"optimizers": {"plugin": "sgd", **{key: {"tune": list(range(1000))} for key in "abcdefgh"}}}, ["100000"]),
+    ({"optimizers": {"plugin": "sgd", **{key: {"each": list(range(1000))} for key in "abcdefgh"}}},
+     ["100000"]),
+    ({"optimizers": {"plugin": "sgd", **{key: {"tune": list(range(1000))} for key in "abcdefgh"}}},
+     ["100000"]),
 ])
 def test_a_wrong_manifest_is_refused_before_training(experiment, keys, parts):
     message = experiment.change(**keys).refusal()
@@ -95,7 +100,8 @@ def test_comments_and_defaults(experiment, encoding):
 def test_each_and_labels(experiment):
     experiment.change(
         models=[{"plugin": "rbm", "hidden": {"each": [2, 3]}}],
-        optimizers=["sgd", {"plugin": "sgd", "rate": 0.5}, {"plugin": "ssd", "label": "ssd, centred", "center": True}],
+        optimizers=["sgd", {"plugin": "sgd", "rate": 0.5},
+                    {"plugin": "ssd", "label": "ssd, centred", "center": True}],
         evaluators=[{"plugin": "exact", "examples": {"each": [10, 20]}}]).run()
     runs = experiment.runs()
     assert [(run["labels"]["model"], run["labels"]["optimizer"]) for run in runs] == [
@@ -107,14 +113,16 @@ def test_each_and_labels(experiment):
 
 
 def test_each_in_samplers_train_and_data(experiment):
-    experiment.change(models={**RBM, "sampler": {"each": ["cd", {"plugin": "pcd", "sweeps": {"each": [1, 2]}}]}},
+    experiment.change(models={**RBM,
+                              "sampler": {"each": ["cd", {"plugin": "pcd", "sweeps": {"each": [1, 2]}}]}},
                       data={"train": {"file": "train.npy", "rows": {"each": [50, 100]}}},
                       train={"updates": 2, "batch": {"each": [5, 10]}}).run()
     runs = experiment.runs()
     assert len({run["id"] for run in runs}) == len({run["path"] for run in runs}) == 12
     assert [problem["rows"]["train"] for problem in experiment.summary()["problems"]] == [50, 100]
     assert all(run["examples"] == 2 * run["varied"]["train.batch"] for run in runs)
-    assert experiment.record(runs[-1])["samplers"]["model"]["sweeps"] == runs[-1]["varied"]["sampler.sweeps"] == 2
+    sampler = experiment.record(runs[-1])["samplers"]["model"]
+    assert sampler["sweeps"] == runs[-1]["varied"]["sampler.sweeps"] == 2
 
 
 def test_problems_inherit_and_set_reaches_all(experiment):
@@ -122,7 +130,8 @@ def test_problems_inherit_and_set_reaches_all(experiment):
     experiment.change(problems=[
         {"label": "images"},
         {"label": "text", "data": {"train": "counts.npy"}, "models": {"plugin": "rsbn", "hidden": 3},
-         "train": {"epochs": 1, "batch": 4}}]).run("--set", "train.updates=7", "--set", "models.rsbn.hidden=2")
+         "train": {"epochs": 1, "batch": 4}}]).run("--set", "train.updates=7", "--set",
+                                                   "models.rsbn.hidden=2")
     images, text = experiment.runs()
     assert (images["problem"], images["model"], images["examples"]) == ("images", "rbm", 70)
     assert (text["problem"], text["model"], text["examples"]) == ("text", "rsbn", 28)
@@ -137,8 +146,10 @@ def test_set(experiment):
                 "data.train.rows=30", "data.test=null", "seeds=[4]"]
     experiment.run(*(f"--set={setting}" for setting in settings))
     first, second = map(experiment.record, experiment.runs())
-    assert (first["optimizer"]["rate"], first["schedule"], first["optimizer"]["penalty"]) == (0.25, "constant", 0)
-    assert (second["optimizer"]["rate"], second["schedule"], second["optimizer"]["penalty"]) == (0.5, "linear", 0)
+    assert (first["optimizer"]["rate"], first["schedule"], first["optimizer"]["penalty"]) == (0.25,
+                                                                                              "constant", 0)
+    assert (second["optimizer"]["rate"], second["schedule"], second["optimizer"]["penalty"]) == (0.5,
+                                                                                                 "linear", 0)
     assert (first["model"]["hidden"], first["samplers"]["model"], first["seed"]) == (
         [3], {"plugin": "cd", "sweeps": 2}, 4)
     assert experiment.summary()["problems"][0]["rows"] == {"train": 30, "validation": 50}

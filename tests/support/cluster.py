@@ -69,7 +69,8 @@ class Cluster:
         wait_until((self.folder / "munge.socket").exists)
         self.start_daemon("slurmctld", "-D", "-i")
         self.start_daemon("slurmd", "-D")
-        wait_until(lambda: "idle" in self.command("sinfo", "--noheader", "--format=%T", check=False), pause=0.2)
+        wait_until(lambda: "idle" in self.command("sinfo", "--noheader", "--format=%T", check=False),
+                   pause=0.2)
 
     def stop(self):
         for daemon in reversed(self.daemons):

@@ -80,7 +80,8 @@ class Experiment:
         return message
 
     def start(self, *arguments):
-        return subprocess.Popen([PROGRAM, *map(str, self.words("run", *arguments))], env=environment(), text=True,
+        return subprocess.Popen([PROGRAM, *map(str, self.words("run", *arguments))], env=environment(),
+                                text=True,
                                 stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     def summary(self):
@@ -112,7 +113,7 @@ class Experiment:
 
     def outcome(self):
         """All that must not depend on threads, interruptions or the place where it ran."""
-        files = {str(file.relative_to(self.out)): file.read_bytes() for file in self.out.glob("runs/**/*.npz")}
+        files = {file.relative_to(self.out): file.read_bytes() for file in self.out.glob("runs/**/*.npz")}
         curves = [{**row, "seconds": None} for row in self.table("curves.csv")]
         results = [(run["id"], run["status"], run["updates"], run["results"]) for run in self.runs()]
         return files, curves, results

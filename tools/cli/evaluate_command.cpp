@@ -126,7 +126,8 @@ class Evaluate {
     for (const Choice& evaluator : subject.evaluators) {
       const Scorer scorer(registry_, evaluator, *split.examples);
       ShownEvaluation evaluation(arguments_.count("seed", 0).value_or(stored.record.seed), evaluator.plugin);
-      for (Result& result : scorer.score(*bound, evaluation)) {
+      for (Result& given : scorer.score(*bound, evaluation)) {
+        Result& result = scores.emplace_back(make_score(evaluator.plugin, evaluator.plugin, "data", std::move(given))).result;
         std::vector<double> values(split.examples->rows(), NAN);
         for (std::size_t i = 0; i < result.per_example.size(); ++i)
           values[scorer.rows()[i]] = result.per_example[i];
@@ -134,7 +135,6 @@ class Evaluate {
         if (!is_finite(result))
           result.warnings.emplace_back(
               "the figure is NaN or infinite; the model's training has probably diverged");
-        scores.push_back({evaluator.plugin, evaluator.plugin, "data", std::move(result)});
       }
     }
     cross_check(scores);

@@ -77,6 +77,7 @@ class Performer {
       fs::remove_all(folder_.evaluations());
       Trained trained = make_parameters();
       store(trained);
+      warn_of_costly_curves(trained.cost);
       if (trained.diverged) return;
       parameters = std::move(trained.parameters);
     }
@@ -103,6 +104,13 @@ class Performer {
           fmt::format("its model is damaged ({}), so it is trained again", error.what()));
       return std::nullopt;
     }
+  }
+
+  void warn_of_costly_curves(const TrainingCost& cost) const {
+    constexpr double kNoticeableSeconds = 30;
+    if (cost.curve_seconds < std::max(kNoticeableSeconds, cost.train_seconds / 2)) return;
+    workplace_.listener.warn(fmt::format(R"(its curves took {} beside {} of training; give "curves" fewer "points" or "examples")",
+                                         duration_text(cost.curve_seconds), duration_text(cost.train_seconds)));
   }
 
   Parameters initial_parameters() const {
@@ -239,7 +247,7 @@ class Performer {
                 {"data_checksum", task_.data.checksums.at(spec.split)},
                 {"seconds", watch.seconds()}};
     for (const Result& result : results) {
-      record["results"].push_back(to_json(Score{spec.evaluator.plugin, spec.label, spec.split, result}));
+      record["results"].push_back(to_json(make_score(spec.evaluator.plugin, spec.label, spec.split, result)));
     }
     write_record(folder_.evaluation(spec), std::move(record));
     fs::remove(checkpoint);

@@ -64,8 +64,9 @@ std::string slug_of(std::string_view text) {
   constexpr std::size_t kLongest = 48;
   std::string slug;
   for (const unsigned char letter : text) {
-    if (slug.size() == kLongest) break;
-    if (std::isalnum(letter) != 0 || (!slug.empty() && (letter == '_' || letter == '.'))) {
+    const bool continues_character = (letter & 0xC0U) == 0x80U;
+    if (slug.size() >= kLongest + (continues_character ? 3 : 0)) break;
+    if (std::isalnum(letter) != 0 || letter >= 0x80U || (!slug.empty() && (letter == '_' || letter == '.'))) {
       slug += static_cast<char>(letter);
     } else if (!slug.empty() && slug.back() != '-') {
       slug += '-';

@@ -92,7 +92,7 @@ struct Task {
 std::string folder_of(const Setup& setup, std::uint64_t seed);
 /// The first digits of the checksum of this JSON.
 std::string key_of(const Json& json);
-/// Text that is safe in a file's name and in a shell: letters, digits, . _ and -.
+/// Text that is safe in a file's name and in a shell: of ASCII, only letters, digits, . _ and -.
 std::string slug_of(std::string_view text);
 
 }  // namespace schatten
