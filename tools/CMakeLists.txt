@@ -1,2 +1,3 @@
 add_subdirectory(report)
 add_subdirectory(cli)
+add_subdirectory(benchmarks)

@@ -41,6 +41,12 @@ class BoundModel {
   /// gradient += scale * sum over rows of weight * dE/d(parameters).
   /// A model that offers no capability of its own is only ever given Bits and Counts.
   virtual void add_energy_gradient(const States& states, double scale, Parameters& gradient) const = 0;
+  /// Adds the posterior phase's energy gradient and subtracts the model phase's. Override it to do both in
+  /// one pass.
+  virtual void add_contrast(const States& posterior, const States& free, Parameters& gradient) const {
+    add_energy_gradient(posterior, 1, gradient);
+    add_energy_gradient(free, -1, gradient);
+  }
   /// The model's own form of the capability with this name, or null to get the generic form, if there is one.
   virtual std::unique_ptr<Capability> offer(std::string_view /*name*/) const { return nullptr; }
 

@@ -126,6 +126,7 @@ LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
   return std::visit(
       [&](const auto& layer) -> LayerStates {
         auto chosen = empty_like(layer);
+        if constexpr (requires { chosen.reserve(0); }) chosen.reserve(rows.size());
         for (const std::size_t row : rows) copy_row(layer, row, chosen);
         return chosen;
       },

@@ -87,6 +87,12 @@ class GuardedBoundModel final : public Guarded<BoundModel> {
       check_shapes(gradient, blocks_, "the gradient");
     });
   }
+  void add_contrast(const States& posterior, const States& free, Parameters& gradient) const override {
+    call([&] {
+      inner_->add_contrast(posterior, free, gradient);
+      check_shapes(gradient, blocks_, "the gradient");
+    });
+  }
   std::unique_ptr<Capability> offer(std::string_view name) const override {
     return call([&] { return inner_->offer(name); });
   }

@@ -1,6 +1,7 @@
 #include <schatten/host/machine.hpp>
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -62,6 +63,12 @@ void check_fits_in_memory(double bytes, std::string_view what, std::string_view 
   if (bytes <= available_memory()) return;
   throw InputError("{} needs about {:.1f} GB of memory, and this machine has {:.1f} GB; {}", what,
                    bytes / 1e9, available_memory() / 1e9, fix);
+}
+
+void keep_freed_memory() {
+  constexpr int kLargestAllowed = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestAllowed);
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargestAllowed);
 }
 
 Software running_software() {

@@ -18,6 +18,10 @@ double available_memory();
 /// Throws InputError unless `bytes` fit in it.
 void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix);
 
+/// Every update allocates matrices of the same large sizes. Mapping them afresh would fault in each page
+/// again.
+void keep_freed_memory();
+
 /// The running program and its core library, without any plugins.
 Software running_software();
 

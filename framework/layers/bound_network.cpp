@@ -184,6 +184,20 @@ class BoundNetwork final : public BoundModel {
     }
   }
 
+  /// States of one form are summed together, with signed weights: the passes over W cost more than the
+  /// products.
+  void add_contrast(const States& posterior, const States& free, Parameters& gradient) const override {
+    const auto form = [](const LayerStates& layer) { return layer.storage().index(); };
+    if (posterior.exact || free.exact || !std::ranges::equal(posterior.layers, free.layers, {}, form, form)) {
+      return BoundModel::add_contrast(posterior, free, gradient);
+    }
+    States both = posterior;
+    both.append(free);
+    for (std::size_t row = 0; row < posterior.rows(); ++row) both.weights.push_back(posterior.weight(row));
+    for (std::size_t row = 0; row < free.rows(); ++row) both.weights.push_back(-free.weight(row));
+    add_fast_gradient(tables_, both, 1, gradient);
+  }
+
   std::unique_ptr<Capability> offer(std::string_view name) const override {
     const bool undirected = network_.directed == 0;
     if (name == GibbsChains::kName) return std::make_unique<LayeredChains>(tables_);

@@ -81,13 +81,21 @@ void try_count_rows(std::span<Trial> trials, std::size_t size) {
     for (; i < size; i += kLanes) a = hn::MulAdd(load(odds + i), load(factor + i), a);
     trial.total = sum_of(hn::Add(hn::Add(a, b), hn::Add(c, d)));
   }
-  for (Trial& trial : trials) trial.total = std::log(trial.total);
 }
 
-bool apply_to_row(float* odds, const float* factor, float scale, std::size_t size) {
+bool apply_to_row(float* odds, const float* factor, std::size_t size) {
   Vector smallest = all(1), largest = smallest;
-  for (std::size_t i = 0; i < size; i += kLanes) {
-    const Vector value = hn::Mul(load(odds + i), hn::Mul(load(factor + i), all(scale)));
+  std::size_t i = 0;
+  for (; i + 2 * kLanes <= size; i += 2 * kLanes) {
+    const Vector a = hn::Mul(load(odds + i), load(factor + i));
+    const Vector b = hn::Mul(load(odds + i + kLanes), load(factor + i + kLanes));
+    store(a, odds + i);
+    store(b, odds + i + kLanes);
+    smallest = hn::Min(smallest, hn::Min(a, b));
+    largest = hn::Max(largest, hn::Max(a, b));
+  }
+  for (; i < size; i += kLanes) {
+    const Vector value = hn::Mul(load(odds + i), load(factor + i));
     store(value, odds + i);
     smallest = hn::Min(smallest, unless_padding(value, i, size, 1));
     largest = hn::Max(largest, value);
@@ -143,8 +151,8 @@ void flip_kernels::try_binary(std::span<Trial> trials, std::size_t size) {
 void flip_kernels::try_counts(std::span<Trial> trials, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(try_count_rows)(trials, size);
 }
-bool flip_kernels::apply(float* odds, const float* factor, float scale, std::size_t size) {
-  return HWY_DYNAMIC_DISPATCH(apply_to_row)(odds, factor, scale, size);
+bool flip_kernels::apply(float* odds, const float* factor, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(apply_to_row)(odds, factor, size);
 }
 bool flip_kernels::odds_from(const float* logits, float shift, float* odds, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(odds_from_row)(logits, shift, odds, size);

@@ -23,14 +23,14 @@ struct Trial {
   const float* factor;
   /// Set if plain products of this row tend to overflow.
   bool careful;
-  /// The answer: sum log(1 + odds * factor), or log sum odds * factor for counts. Not finite on overflow.
+  /// The answer: sum log(1 + odds * factor), or sum odds * factor for counts. Not finite on overflow.
   float total;
 };
 void try_binary(std::span<Trial> trials, std::size_t size);
 void try_counts(std::span<Trial> trials, std::size_t size);
 
-/// odds *= factor * scale. Returns whether they are still within range.
-bool apply(float* odds, const float* factor, float scale, std::size_t size);
+/// odds *= factor. Returns whether they are still within range.
+bool apply(float* odds, const float* factor, std::size_t size);
 /// odds = exp(logits - shift), clamped. Returns whether none needed it.
 bool odds_from(const float* logits, float shift, float* odds, std::size_t size);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include <schatten/numerics/parallel.hpp>
@@ -11,10 +12,17 @@ namespace {
 
 using flip_kernels::Trial;
 
-/// Rows that go through each column together: about what the first-level cache holds for 784 children.
-constexpr std::size_t kGroup = 7;
+constexpr std::size_t kLargestGroup = 32;
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
 constexpr std::size_t kSweepsPerRefresh = 8;
+
+/// Rows that go through each column together: as many as the first-level cache holds or, if that is too few
+/// to share the cost of fetching the column, as many as possible.
+std::size_t group_size(std::size_t children) {
+  constexpr std::size_t kCachedFloats = 5600;
+  const std::size_t fitting = kCachedFloats / children;
+  return fitting < 5 ? kLargestGroup : std::min(fitting, kLargestGroup);
+}
 
 }  // namespace
 
@@ -40,7 +48,7 @@ Flipper::Flipper(const FlipTables& tables, Bits parents)
       parents_(std::move(parents)),
       logits_(parents_.rows(), tables.columns.columns()),
       odds_(parents_.rows(), tables.columns.columns()),
-      thresholds_(kGroup, parents_.columns()),
+      thresholds_(group_size(tables.columns.columns()), parents_.columns()),
       rows_(parents_.rows()) {}
 
 void Flipper::refresh_if_due() {
@@ -91,17 +99,16 @@ void Flipper::widen(std::size_t row) {
   rows_[row].wide = true;
 }
 
-inline Trial Flipper::trial(std::size_t row, std::size_t unit) const {
-  const Table& factors = parents_[row][unit] != 0 ? tables_.down : tables_.up;
-  return {odds_[row].data(), factors[unit].data(), rows_[row].careful};
-}
-
 inline void Flipper::run(std::span<Trial> trials) const {
   (tables_.counts ? flip_kernels::try_counts : flip_kernels::try_binary)(trials, odds_.columns());
 }
 
+inline float Flipper::change_in_odds(std::size_t row, const Trial& tried) const {
+  return tables_.counts ? std::log(tried.total / rows_[row].total) : tried.total - rows_[row].total;
+}
+
 inline double Flipper::change(std::size_t row, std::size_t unit, Trial& tried) {
-  const float difference = tried.total - rows_[row].total;
+  const float difference = change_in_odds(row, tried);
   if (tables_.in_range[unit] != 0 && std::isfinite(difference)) [[likely]] {
     return difference;
   }
@@ -113,7 +120,7 @@ double Flipper::change_from_logits(std::size_t row, std::size_t unit, Trial& tri
   if (tables_.in_range[unit] != 0 && !tried.careful) {
     tried.careful = rows_[row].careful = true;
     run({&tried, 1});
-    if (std::isfinite(tried.total - rows_[row].total)) return tried.total - rows_[row].total;
+    if (std::isfinite(change_in_odds(row, tried))) return change_in_odds(row, tried);
   }
   widen(row);
   const float sign = parents_[row][unit] != 0 ? -1 : 1;
@@ -133,11 +140,8 @@ void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
     compute_odds(row);
     return;
   }
-  // Counts' odds are scaled back to a sum of 1.
-  const float scale = tables_.counts ? std::exp(-tried.total) : 1;
-  if (tables_.counts) state.shift += tried.total;
-  state.total = tables_.counts ? 0 : tried.total;
-  if (!flip_kernels::apply(odds_[row].data(), tried.factor, scale, odds_.columns())) {
+  state.total = tried.total;
+  if (!flip_kernels::apply(odds_[row].data(), tried.factor, odds_.columns())) {
     compute_logits(row, 1);
     compute_odds(row);
   }
@@ -146,43 +150,72 @@ void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
 void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
                     std::span<Stream> streams, const Averaging* averaging) {
   refresh_if_due();
-  const std::size_t units = parents_.columns();
-  const std::size_t groups = (rows_.size() + kGroup - 1) / kGroup;
-  std::array<Trial, kGroup> trials{};
+  const std::size_t groups = (rows_.size() + thresholds_.rows() - 1) / thresholds_.rows();
   for (std::size_t group = 0; group < groups; ++group) {
     const std::size_t first = rows_.size() * group / groups;
     const std::size_t count = rows_.size() * (group + 1) / groups - first;
     for (std::size_t i = 0; i < count; ++i) {
       streams[first + i].fill(thresholds_[i]);
-      flip_kernels::logits_of(thresholds_[i].data(), units);
+      flip_kernels::logits_of(thresholds_[i].data(), parents_.columns());
     }
-    for (std::size_t visit = 0; visit < units; ++visit) {
-      const std::size_t unit = reverse ? units - 1 - visit : visit;
-      for (std::size_t i = 0; i < count; ++i) trials[i] = trial(first + i, unit);
-      run({trials.data(), count});
-      for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
-        const int on = parents_[row][unit];
-        double log_odds = fields[row][unit] + (2 * on - 1) * scales[row] * change(row, unit, trials[i]);
-        if (averaging != nullptr) {
-          float& average = averaging->log_odds[row][unit];
-          log_odds = average += averaging->rate * (static_cast<float>(log_odds) - average);
-        }
-        if (static_cast<int>(thresholds_[i][unit] < log_odds) != on) flip(row, unit, trials[i]);
-      }
-    }
+    sweep_group(first, count, fields, scales, reverse, averaging);
   }
   --sweeps_until_refresh_;
 }
 
+/// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but one loop
+/// over the rows that do.
+void Flipper::sweep_group(std::size_t first, std::size_t count, const Table& fields,
+                          std::span<const double> scales, bool reverse, const Averaging* averaging) {
+  const std::size_t units = parents_.columns();
+  std::array<Trial, kLargestGroup> trials;
+  std::array<const std::uint8_t*, kLargestGroup> bits;
+  std::array<const float*, kLargestGroup> field;
+  std::array<const float*, kLargestGroup> threshold;
+  for (std::size_t i = 0; i < count; ++i) {
+    trials[i].odds = odds_[first + i].data();
+    bits[i] = parents_[first + i].data();
+    field[i] = fields[first + i].data();
+    threshold[i] = thresholds_[i].data();
+  }
+  for (std::size_t visit = 0; visit < units; ++visit) {
+    const std::size_t unit = reverse ? units - 1 - visit : visit;
+    const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
+    for (std::size_t i = 0; i < count; ++i) {
+      trials[i].factor = factors[bits[i][unit]];
+      trials[i].careful = rows_[first + i].careful;
+    }
+    run({trials.data(), count});
+    std::uint32_t flipping = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const int on = bits[i][unit];
+      double log_odds =
+          field[i][unit] + (2 * on - 1) * scales[first + i] * change(first + i, unit, trials[i]);
+      if (averaging != nullptr) {
+        float& average = averaging->log_odds[first + i][unit];
+        log_odds = average += averaging->rate * (static_cast<float>(log_odds) - average);
+      }
+      flipping |= static_cast<std::uint32_t>(static_cast<int>(threshold[i][unit] < log_odds) ^ on) << i;
+    }
+    for (; flipping != 0; flipping &= flipping - 1) {
+      const int i = std::countr_zero(flipping);
+      flip(first + i, unit, trials[i]);
+    }
+  }
+}
+
 double Flipper::normalizer(std::size_t row) {
   refresh_if_due();
-  return rows_[row].wide ? rows_[row].wide_total : rows_[row].shift + rows_[row].total;
+  const Row& state = rows_[row];
+  if (state.wide) return state.wide_total;
+  return tables_.counts ? state.shift + std::log(double{state.total}) : state.total;
 }
 
 void Flipper::flip_changes(std::size_t row, std::span<double> changes) {
   refresh_if_due();
   for (std::size_t unit = 0; unit < changes.size(); ++unit) {
-    Trial tried = trial(row, unit);
+    const Table& factors = parents_[row][unit] != 0 ? tables_.down : tables_.up;
+    Trial tried{odds_[row].data(), factors[unit].data(), rows_[row].careful};
     run({&tried, 1});
     changes[unit] = change(row, unit, tried);
   }

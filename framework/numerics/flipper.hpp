@@ -51,7 +51,7 @@ class Flipper {
 
  private:
   struct Row {
-    /// A as the odds give it, and what was taken off the logits before exp (counts only).
+    /// Trial::total for the odds as they are, and what was taken off the logits before exp (counts only).
     float total = 0;
     double shift = 0;
     /// Whether the logits are kept up to date, with A from them. They are when some odds are clamped.
@@ -64,8 +64,10 @@ class Flipper {
   void compute_logits(std::size_t first, std::size_t count);
   void compute_odds(std::size_t row);
   void widen(std::size_t row);
-  flip_kernels::Trial trial(std::size_t row, std::size_t unit) const;
+  void sweep_group(std::size_t first, std::size_t count, const Table& fields, std::span<const double> scales,
+                   bool reverse, const Averaging* averaging);
   void run(std::span<flip_kernels::Trial> trials) const;
+  float change_in_odds(std::size_t row, const flip_kernels::Trial& tried) const;
   double change(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
   double change_from_logits(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
   void flip(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried);

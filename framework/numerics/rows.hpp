@@ -30,6 +30,8 @@ class Rows {
     ++rows_;
   }
 
+  void reserve(std::size_t rows) { values_.reserve(rows * columns_); }
+
   bool operator==(const Rows&) const = default;
 
  private:

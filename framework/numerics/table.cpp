@@ -125,7 +125,7 @@ SparseRows SparseRows::transposed(std::size_t columns, std::span<const float> ro
 }
 
 void add_product_by_rows(const SparseRows& sparse, const Table& table, double* sums) {
-  parallel_for(sparse.rows(), kPadding, [&](std::size_t begin, std::size_t end) {
+  parallel_for(sparse.rows(), 25, [&](std::size_t begin, std::size_t end) {
     const Table part = product(sparse, begin, end, table);
     for (std::size_t row = begin; row < end; ++row)
       add_widened(part[row - begin], sums + row * table.columns());

@@ -32,35 +32,49 @@ std::ptrdiff_t count_word_ones(std::span<const std::uint64_t> words, const std::
   return count;
 }
 
-/// One tile of one output row stays in registers while the terms go by.
+/// One tile of one output row stays in registers while the terms go by, up to the first at or past row
+/// `limit` of the table. Returns that term.
 template <std::size_t kVectors>
-HWY_INLINE void add_tile(std::span<const Term> terms, const float* table, std::size_t stride, float* out) {
+HWY_INLINE const Term* add_tile(const Term* term, const Term* end, std::size_t limit, const float* table,
+                                std::size_t stride, float* out) {
   Vector sums[kVectors];
   for (std::size_t k = 0; k < kVectors; ++k) sums[k] = load(out + k * kLanes);
-  for (const Term& term : terms) {
-    const float* row = table + term.index * stride;
-    const Vector value = all(term.value);
+  for (; term != end && term->index < limit; ++term) {
+    const float* row = table + term->index * stride;
+    const Vector value = all(term->value);
     for (std::size_t k = 0; k < kVectors; ++k) sums[k] = hn::MulAdd(load(row + k * kLanes), value, sums[k]);
   }
   for (std::size_t k = 0; k < kVectors; ++k) store(sums[k], out + k * kLanes);
+  return term;
 }
 
+/// The product is bound by loads, so it goes through the table in patches, a tile wide and a band high, that
+/// stay in the first-level cache while many output rows use them. Each sum keeps the order of its terms.
 struct Product {
+  static constexpr std::size_t kMostRows = 64;
+  static constexpr std::size_t kWidestTile = 12;
+  static constexpr std::size_t kBand = 72;
+
   const SparseRows& sparse;
   std::size_t first;
   std::size_t count;
   const Table& table;
   Table& out;
   std::size_t out_first;
+  std::size_t band;
 
-  /// Tiles are the outer loop, so that a tile of the table stays in cache from one row to the next.
   template <std::size_t kVectors>
   void from_column(std::size_t column) const {
     const std::size_t width = (table.columns() + kLanes - 1) / kLanes * kLanes;
+    std::array<const Term*, kMostRows> next;
     for (; column + kVectors * kLanes <= width; column += kVectors * kLanes) {
-      for (std::size_t i = 0; i < count; ++i) {
-        add_tile<kVectors>(sparse[first + i], table[0].data() + column, table.stride(),
-                           out[out_first + i].data() + column);
+      for (std::size_t i = 0; i < count; ++i) next[i] = sparse[first + i].data();
+      for (std::size_t top = 0; top < table.rows(); top += band) {
+        for (std::size_t i = 0; i < count; ++i) {
+          next[i] = add_tile<kVectors>(next[i], std::to_address(sparse[first + i].end()), top + band,
+                                       table[0].data() + column, table.stride(),
+                                       out[out_first + i].data() + column);
+        }
       }
     }
     if constexpr (kVectors > 1) {
@@ -71,7 +85,15 @@ struct Product {
 
 void add_sparse_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
                         Table& out, std::size_t out_first) {
-  Product{sparse, first, count, table, out, out_first}.from_column<12>(0);
+  for (std::size_t done = 0; done < count; done += Product::kMostRows) {
+    const std::size_t rows = HWY_MIN(Product::kMostRows, count - done);
+    const std::size_t terms =
+        std::to_address(sparse[first + done + rows - 1].end()) - sparse[first + done].data();
+    // Bands only pay if each of the table's rows is used several times, and each visit has several terms.
+    const bool banded = terms > 3 * table.rows() && 8 * terms > rows * table.rows();
+    Product{sparse, first + done, rows, table, out, out_first + done, banded ? Product::kBand : table.rows()}
+        .from_column<Product::kWidestTile>(0);
+  }
 }
 
 void sigmoid_row(float* logits, std::size_t size) {
@@ -137,17 +159,23 @@ void draw_row_bits(const Tempered& logits, Stream& stream, std::uint64_t* words)
   }
 }
 
-/// The first of `count` ascending values, `stride` apart, that reaches each target; all searched in step.
-HWY_INLINE hn::Vec<Integers> search(const float* values, hn::Vec<Integers> at, std::int32_t count,
-                                    std::int32_t stride, Vector targets) {
+constexpr std::size_t kTokensAtOnce = 32;
+
+/// Moves each of `at` to the first of `count` ascending values, `stride` apart, that reaches its target. All
+/// take each step together, which hides the latency of the gathers.
+HWY_INLINE void search(const float* values, std::int32_t count, std::int32_t stride, const float* targets,
+                       std::int32_t* at, std::size_t searches) {
   while (count > 1) {
     const std::int32_t half = count / 2;
-    const Vector probe = hn::GatherIndex(Floats(), values + (half - 1) * stride, at);
-    const auto beyond = hn::RebindMask(Integers(), hn::Lt(probe, targets));
-    at = hn::Add(at, hn::IfThenElseZero(beyond, hn::Set(Integers(), half * stride)));
+    for (std::size_t i = 0; i < searches; i += kLanes) {
+      const auto place = hn::LoadU(Integers(), at + i);
+      const Vector probe = hn::GatherIndex(Floats(), values + (half - 1) * stride, place);
+      const auto beyond = hn::RebindMask(Integers(), hn::Lt(probe, load(targets + i)));
+      hn::StoreU(hn::Add(place, hn::IfThenElseZero(beyond, hn::Set(Integers(), half * stride))), Integers(),
+                 at + i);
+    }
     count -= half;
   }
-  return at;
 }
 
 void draw_row_tokens(const Tempered& logits, std::size_t length, Stream& stream, float* running,
@@ -167,18 +195,22 @@ void draw_row_tokens(const Tempered& logits, std::size_t length, Stream& stream,
   float sum = 0;
   for (std::size_t column = 0; column < kPadding; ++column) across[column] = sum += totals[column];
 
-  constexpr std::size_t kStretch = 32;
-  HWY_ALIGN std::array<float, 2 * kStretch> uniforms;
-  HWY_ALIGN std::array<std::int32_t, kStretch> words;
-  for (std::size_t first = 0; first < length; first += kStretch) {
+  HWY_ALIGN std::array<float, 2 * kTokensAtOnce> uniforms;
+  HWY_ALIGN std::array<std::int32_t, kTokensAtOnce> words;
+  for (std::size_t first = 0; first < length; first += kTokensAtOnce) {
     stream.fill(uniforms);
-    const std::size_t count = HWY_MIN(kStretch, length - first);
+    const std::size_t count = HWY_MIN(kTokensAtOnce, length - first);
     for (std::size_t i = 0; i < count; i += kLanes) {
-      const auto column =
-          search(across.data(), hn::Zero(Integers()), kPadding, 1, hn::Mul(load(&uniforms[i]), all(sum)));
-      const Vector target = hn::Mul(load(&uniforms[kStretch + i]), hn::GatherIndex(Floats(), totals, column));
-      hn::StoreU(search(running, column, width / kPadding, kPadding, target), Integers(), &words[i]);
+      const Vector target = hn::Mul(load(&uniforms[kTokensAtOnce + i]), all(sum));
+      auto column = hn::Zero(Integers());
+      for (std::size_t passed = 0; passed + 1 < kPadding; ++passed) {
+        column = hn::Sub(
+            column, hn::BitCast(Integers(), hn::VecFromMask(Floats(), hn::Lt(all(across[passed]), target))));
+      }
+      hn::StoreU(column, Integers(), &words[i]);
+      store(hn::Mul(load(&uniforms[i]), hn::GatherIndex(Floats(), totals, column)), &uniforms[i]);
     }
+    search(running, width / kPadding, kPadding, uniforms.data(), words.data(), count);
     for (std::size_t i = 0; i < count; ++i) *tokens++ = {static_cast<std::uint32_t>(words[i]), 1};
   }
 }

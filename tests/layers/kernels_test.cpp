@@ -93,12 +93,19 @@ void check_gradients(const Fixture& fixture) {
   const States start = States::clamped(fixture.data.examples().slice(0, 30), fixture.model->layers().size());
   check_gradient(fixture, advance(*gibbs->clamped(), start, 1, {1, "posterior"}));
   if (fixture.model->normalized()) return;
-  check_gradient(
-      fixture,
-      gibbs->free(fixture.data.summary())->chains(start, Stream(1, "model").successive(30))->statistics());
+  const States free =
+      gibbs->free(fixture.data.summary())->chains(start, Stream(1, "model").successive(30))->statistics();
+  check_gradient(fixture, free);
   const auto mean_field = require<MeanField>(*fixture.bound);
-  if (mean_field->linear())
-    check_gradient(fixture, mean_field->fit(start[0], 3, Stream(1, "q").successive(30)));
+  if (!mean_field->linear()) return;
+  const States means = mean_field->fit(start[0], 3, Stream(1, "q").successive(30));
+  check_gradient(fixture, means);
+
+  Parameters difference = zeros_like(fixture.model->blocks());
+  fixture.bound->add_contrast(means, free.slice(0, 7), difference);
+  fixture.bound->add_energy_gradient(means, -1, difference);
+  fixture.bound->add_energy_gradient(free.slice(0, 7), 1, difference);
+  for (const arma::mat& block : difference) CHECK(arma::abs(block).max() < 1e-5);
 }
 
 /// Every weight within a tenth of +-magnitude.

@@ -2,3 +2,4 @@ schatten_test(models SOURCES models_test.cpp LIBRARIES test_fixtures nlohmann_js
 schatten_test(samplers SOURCES samplers_test.cpp LIBRARIES test_fixtures Boost::headers)
 schatten_test(evaluators SOURCES evaluators_test.cpp LIBRARIES test_fixtures)
 schatten_pytest(optimizers)
+schatten_pytest(pairings)

@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
@@ -8,6 +6,7 @@
 #include <schatten/core/errors.hpp>
 #include <schatten/host/console.hpp>
 #include <schatten/host/interrupt.hpp>
+#include <schatten/host/machine.hpp>
 #include <schatten/host/version.hpp>
 
 #include "commands.hpp"
@@ -51,14 +50,6 @@ int dispatch(std::vector<std::string> words) {
   throw InputError("unknown command \"{}\"; {}", name, suggestion(name, names));
 }
 
-/// Every update allocates matrices of the same large sizes. Mapping them afresh would fault in each page
-/// again.
-void keep_freed_memory() {
-  constexpr int kLargestAllowed = 32 << 20;
-  mallopt(M_MMAP_THRESHOLD, kLargestAllowed);
-  mallopt(M_TRIM_THRESHOLD, 4 * kLargestAllowed);
-}
-
 int fail(std::string_view message, int status) {
   note(fmt::format("schatten: {}", message));
   return status;
@@ -69,7 +60,7 @@ int fail(std::string_view message, int status) {
 
 int main(int argc, char** argv) {
   using namespace schatten;
-  cli::keep_freed_memory();
+  keep_freed_memory();
   exit_on_interrupt();
   // A write past a file size limit then fails with an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -28,10 +28,11 @@ const Parameters& GradientSource::next(std::size_t examples) {
   position_ += examples;
 
   const States posterior = parts_.posterior_sampler.instance->sample_posterior(*bound_, batch);
-  bound_->add_energy_gradient(posterior, 1, gradient_);
-  if (!parts_.model.normalized()) {
+  if (parts_.model.normalized()) {
+    bound_->add_energy_gradient(posterior, 1, gradient_);
+  } else {
     const States free = parts_.model_sampler.instance->sample_model(*bound_, batch, posterior);
-    bound_->add_energy_gradient(free, -1, gradient_);
+    bound_->add_contrast(posterior, free, gradient_);
   }
 
   if (centring_ != nullptr) {

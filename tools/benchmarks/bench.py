@@ -1,0 +1,185 @@
+"""Times Schatten beside other ways to do the same work. Start it through tools/bench.
+
+The sides of a comparison take turns, and each figure is the median of the rounds, with half their range.
+"""
+
+import argparse
+import functools
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import workloads
+from workloads import BATCH, RATE, Entry, Trained
+
+Timer = Callable[[], float]
+CHAINS = 100
+
+
+@dataclass
+class Update:
+    title: str
+    plugin: str
+    sampler: str
+    sweeps: int
+    # Enough for about a second.
+    updates: int
+
+
+UPDATES = [
+    Update("sbn update, 784 x 200, 7 sweeps", "sbn", "gibbs", 7, 120),
+    Update("rsbn update, 2,000 x 100, 7 sweeps", "rsbn", "gibbs", 7, 120),
+    Update("rbm update, 784 x 500, CD-25", "rbm", "cd", 25, 80),
+    Update("rbm update, 784 x 500, PCD-1", "rbm", "pcd", 1, 400),
+    Update("rs_rbm update, 2,000 x 50, CD-5", "rs_rbm", "cd", 5, 400),
+]
+SIZES = {"sbn": 200, "rsbn": 100, "rbm": 500, "rs_rbm": 50}
+
+
+@functools.cache
+def model_of(plugin: str) -> Trained | None:
+    file = workloads.first_found(workloads.DOCUMENTS if plugin.startswith("rs") else workloads.IMAGES)
+    if file is None:
+        print(f"{plugin}: skipped, since its data is missing; tools/fetch-data gets it")
+        return None
+    return workloads.trained(plugin, SIZES[plugin], file, 3000)
+
+
+def manifest_of(update: Update, model: Trained, optimizer: str) -> Entry:
+    return model.manifest({"sampler": {"plugin": update.sampler, "sweeps": update.sweeps}},
+                          {"plugin": optimizer, "rate": RATE, "bias_rate": RATE}, update.updates)
+
+
+def ours(manifest: Entry, threads: int = 1) -> Timer:
+    return lambda: workloads.update_seconds(manifest, threads)
+
+
+def in_process(call: Callable[[], object], share: float = 1) -> Timer:
+    """The median of as many calls as fit in half a second."""
+    def timer() -> float:
+        times: list[float] = []
+        while sum(times) < 0.5:
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+        return share * statistics.median(times)
+    return timer
+
+
+def operations(model: Trained, update: Update) -> float:
+    """What the dense algorithm needs: two for each weight and example, in each product or sweep."""
+    products = update.sweeps + 3 if update.sampler == "gibbs" else 2 * update.sweeps + 3
+    return 2.0 * model.arrays["W1"].size * BATCH * products
+
+
+class Bench:
+    def __init__(self, rounds: int, only: str) -> None:
+        self.rounds = rounds
+        self.only = only
+        simd, blas, peak = workloads.output_of(workloads.PROGRAM.with_name("schatten-bench"), "machine").split()
+        self.peak = float(peak)
+        processor = next((line.split(":")[1].strip() for line in Path("/proc/cpuinfo").read_text().splitlines()
+                          if line.startswith("model name")), "unknown processor")
+        print(f"{processor}; SIMD target {simd}, peak {self.peak / 1e9:.0f} GFLOP/s a core; BLAS OpenBLAS {blas}")
+
+    def compare(self, title: str, sides: dict[str, Timer], work: float | None = None) -> None:
+        """The first side is the one that the others are measured against."""
+        if self.only not in title:
+            return
+        rounds = np.array([[timer() for timer in sides.values()] for _ in range(self.rounds)])
+        print(title)
+        for index, name in enumerate(sides):
+            times, ratios = 1e3 * rounds[:, index], rounds[:, index] / rounds[:, 0]
+            line = f"  {name:<26}{np.median(times):10.3f} ms +- {np.ptp(times) / 2:<9.3f}"
+            if index > 0:
+                line += f"{np.median(ratios):7.2f}x +- {np.ptp(ratios) / 2:.2f}"
+            elif work is not None:
+                line += f"  dense arithmetic at {work / np.median(rounds[:, 0]) / self.peak:.0%} of peak"
+            print(line.rstrip(), flush=True)
+
+    def against_plain(self) -> None:
+        for update in (UPDATES[0], UPDATES[2]):
+            if model := model_of(update.plugin):
+                arrays = {**model.arrays, "batch": model.examples[:BATCH], "sweeps": np.array([update.sweeps])}
+                plain = functools.partial(workloads.helper_seconds, f"plain-{update.plugin}", arrays, 1)
+                self.compare(update.title, {"Schatten": ours(manifest_of(update, model, "sgd")), "plain exp and log": plain},
+                             operations(model, update))
+
+    def against_peers(self) -> None:
+        import peers
+        peers.set_threads(1)
+        print(peers.versions())
+        for update in UPDATES:
+            if model := model_of(update.plugin):
+                sides = {f"Schatten, {name}": ours(manifest_of(update, model, name)) for name in ("sgd", "ssd")}
+                if update.sampler == "pcd":
+                    sides["scikit-learn"] = in_process(peers.sklearn_update(model))
+                else:
+                    prepare = peers.directed_update if update.sampler == "gibbs" else peers.cd_update
+                    sides["PyTorch"] = in_process(prepare(model, update.sweeps))
+                self.compare(update.title, sides, operations(model, update))
+        if rbm := model_of("rbm"):
+            self.compare("rbm AIS step, 784 x 500, 100 chains",
+                         {"Schatten": functools.partial(workloads.ais_seconds, rbm, 3000, CHAINS, 1),
+                          "PyTorch": in_process(peers.ais(rbm, 200, CHAINS), 1 / 200)},
+                         4.0 * rbm.arrays["W1"].size * CHAINS)
+        for plugin in ("sbn", "rbm"):
+            if model := model_of(plugin):
+                gradient = model.gradient()
+                sides = {name: functools.partial(workloads.helper_seconds, work, {"gradient": gradient}, 1)
+                         for name, work in (("Schatten", "sharp"), ("Schatten, exact", "exact-sharp"))}
+                self.compare(f"spectral sharp, 784 x {SIZES[plugin]}",
+                             {**sides, "torch.linalg.svd": in_process(peers.sharp(gradient))})
+
+    def threads(self) -> None:
+        for update in UPDATES:
+            if model := model_of(update.plugin):
+                manifest = manifest_of(update, model, "sgd")
+                self.compare(update.title, {"2 threads": ours(manifest, 2), "1 thread": ours(manifest)})
+        for plugin, steps, chains in (("rbm", 3000, CHAINS), ("sbn", 300, 1)):
+            if model := model_of(plugin):
+                gradient = {"gradient": model.gradient()}
+                for title, timer in (
+                        (f"{plugin} AIS step", functools.partial(workloads.ais_seconds, model, steps, chains)),
+                        (f"spectral sharp, 784 x {SIZES[plugin]}", functools.partial(workloads.helper_seconds, "sharp", gradient))):
+                    self.compare(title, {"2 threads": functools.partial(timer, 2), "1 thread": functools.partial(timer, 1)})
+        if sbn := model_of("sbn"):
+            batch = {**manifest_of(UPDATES[0], sbn, "sgd"), "seeds": [1, 2, 3, 4], "train": {"updates": 300}}
+            self.compare("a batch of four runs", {"2 jobs": functools.partial(workloads.batch_seconds, batch, 2),
+                                                  "1 job": functools.partial(workloads.batch_seconds, batch, 1)})
+
+    def sizes(self) -> None:
+        for update in (UPDATES[0], UPDATES[2]):
+            if model := model_of(update.plugin):
+                trained = manifest_of(update, model, "sgd")
+                fewer = {**trained, "data": {**model.data, "train": {"file": model.data["train"], "rows": 6000}}}
+                self.compare(f"{update.title}, by examples", {"6,000 examples": ours(fewer), "60,000 examples": ours(trained)})
+                fresh = {key: value for key, value in trained["models"].items() if key != "init"}
+                self.compare(f"{update.title}, by size, at the initial weights", {
+                    f"{hidden} hidden units": ours({**trained, "models": {**fresh, "hidden": hidden}, "train": {"updates": 10}})
+                    for hidden in (SIZES[update.plugin], 10 * SIZES[update.plugin])})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser.add_argument("--peers", action="store_true", help="compare with PyTorch and scikit-learn")
+    parser.add_argument("--scaling", action="store_true", help="compare threads, jobs, data sizes and model sizes")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", default="", metavar="TEXT", help="only the comparisons whose title holds this")
+    options = parser.parse_args()
+    bench = Bench(options.rounds, options.only)
+    if options.peers:
+        bench.against_peers()
+    if options.scaling:
+        bench.threads()
+        bench.sizes()
+    if not options.peers and not options.scaling:
+        bench.against_plain()
+
+
+if __name__ == "__main__":
+    main()

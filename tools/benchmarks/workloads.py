@@ -1,0 +1,113 @@
+"""Real data and trained weights, and Schatten's own side of each benchmark, timed through the program."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+Entry = dict[str, Any]
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = ROOT / "build/bin/schatten"
+FOLDER = ROOT / "results/bench"
+BATCH = 100
+# So small that the weights stay as they were trained while they are timed.
+RATE = 1e-5
+IMAGES = ["mnist/train-images-idx3-ubyte.gz", "fashion-mnist/train-images-idx3-ubyte.gz"]
+DOCUMENTS = ["20news/train.feat"]
+
+
+def output_of(*command: object) -> str:
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return done.stdout
+
+
+def first_found(files: list[str]) -> str | None:
+    return next((file for file in files
+                 if subprocess.run([PROGRAM, "data", file], capture_output=True).returncode == 0), None)
+
+
+def run(manifest: Entry, folder: Path, *flags: object) -> list[Entry]:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "bench.json").write_text(json.dumps({"evaluators": [], "curves": False, **manifest}))
+    output_of(PROGRAM, "run", folder / "bench.json", "--out", folder / "out", *flags)
+    runs: list[Entry] = json.loads((folder / "out/summary.json").read_text())["runs"]
+    if any(entry["status"] != "done" for entry in runs):
+        sys.exit(f"a run in {folder} did not finish")
+    return runs
+
+
+@dataclass
+class Trained:
+    entry: Entry
+    data: Entry
+    file: Path
+    arrays: dict[str, Array]
+    # A random 2,000 of the training examples.
+    examples: Array
+    counts: bool
+
+    def gradient(self) -> Array:
+        """A batch's gradient for W1, as the difference that one SGD update at rate 1 makes."""
+        optimizer = {"plugin": "sgd", "rate": 1, "penalty": 0, "schedule": "constant"}
+        with tempfile.TemporaryDirectory() as folder:
+            path = run(self.manifest({}, optimizer, 1), Path(folder))[0]["path"]
+            difference: Array = self.arrays["W1"] - np.load(Path(folder, "out", path, "model.npz"))["W1"]
+        return difference
+
+    def manifest(self, model: Entry, optimizer: Entry, updates: int) -> Entry:
+        return {"data": self.data, "models": {**self.entry, "init": str(self.file), **model},
+                "optimizers": optimizer, "train": {"updates": updates, "batch": BATCH}}
+
+
+def trained(plugin: str, hidden: int, file: str, updates: int) -> Trained:
+    """Trains with the model's defaults and ssd, once: the result folder is kept."""
+    counts = file in DOCUMENTS
+    data = {"train": file} if counts else {"train": file, "binarize": "stochastic"}
+    entry = {"plugin": plugin, "hidden": hidden}
+    folder = FOLDER / plugin
+    manifest = {"data": data, "models": entry, "optimizers": "ssd", "train": {"updates": updates, "batch": BATCH}}
+    model = folder / "out" / run(manifest, folder)[0]["path"] / "model.npz"
+    with tempfile.TemporaryDirectory() as scratch:
+        output_of(PROGRAM, "data", file, "--out", f"{scratch}/all.npy", *([] if counts else ["--set", "data.binarize=stochastic"]))
+        examples = np.random.default_rng(1).permutation(np.load(f"{scratch}/all.npy"))[:2000]
+    return Trained(entry, data, model, {name: np.load(model)[name] for name in ("c", "W1", "b1")}, examples, counts)
+
+
+def update_seconds(manifest: Entry, threads: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        done = run(manifest, Path(folder), "--threads", threads, "--jobs", 1)[0]
+    return float(done["train_seconds"] / done["updates"])
+
+
+def batch_seconds(manifest: Entry, jobs: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        run(manifest, Path(folder), "--threads", 1, "--jobs", jobs)
+        return time.perf_counter() - start
+
+
+def ais_seconds(model: Trained, steps: int, chains: int, threads: int) -> float:
+    """For one step. The whole command is timed, loading included."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(f"{folder}/examples.npy", model.examples[:500])
+        start = time.perf_counter()
+        output_of(PROGRAM, "evaluate", model.file, "--data", f"{folder}/examples.npy", "--with", "ais", "--threads", threads,
+                  "--set", f"ais.steps={steps}", "--set", f"ais.chains={chains}")
+        return (time.perf_counter() - start) / steps
+
+
+def helper_seconds(work: str, arrays: dict[str, Array], threads: int) -> float:
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        np.savez(file.name, **arrays)
+        return float(output_of(PROGRAM.with_name("schatten-bench"), work, file.name, threads))
