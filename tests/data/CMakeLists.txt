@@ -1,5 +1,5 @@
 schatten_test(data SOURCES dataset_test.cpp storage_test.cpp LIBRARIES schatten_data)
-foreach(name bad_data fetch_data formats raw_text tables)
+foreach(name bad_data fetch_data formats raw_text tables using_models)
   schatten_pytest(${name})
 endforeach()
 

@@ -146,5 +146,6 @@ def test_a_damaged_hdf5_chunk_is_refused(tmp_path):
 
 
 def test_a_missing_file_names_the_places_and_the_download(tmp_path):
-    message = refusal("data", "mnist/absent.gz", env={"SCHATTEN_DATA": tmp_path, "XDG_DATA_HOME": tmp_path / "home"})
+    folders = {"SCHATTEN_DATA": tmp_path, "XDG_DATA_HOME": tmp_path / "home"}
+    message = refusal("data", "mnist/absent.gz", env=folders)
     assert "tools/fetch-data mnist" in message and f"{tmp_path}, {tmp_path}/home/schatten" in message

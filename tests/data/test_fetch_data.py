@@ -43,7 +43,7 @@ class Fetcher:
     def start(self, *arguments, listed=True):
         env = environment({"XDG_DATA_HOME": self.home, "no_proxy": "*", "SCHATTEN_MIRROR": self.address})
         command = [SOURCE / "tools/fetch-data", *(["--list", self.list] if listed else []), *arguments]
-        return subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True)
 
     def run(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)

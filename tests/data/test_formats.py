@@ -32,7 +32,8 @@ def test_random_matrices_round_trip(tmp_path, name):
             matrix = random_matrix(random, kind)
             rows, report = read(tmp_path, gzip.compress(write(matrix)) if packed else write(matrix))
             assert rows == matrix.tolist()
-            assert [report[key] for key in ("format", "rows", "columns", "kind")] == [reported, *matrix.shape, kind]
+            assert (report["format"], report["kind"]) == (reported, kind)
+            assert (report["rows"], report["columns"]) == matrix.shape
             assert report["sum"] == pytest.approx(matrix.sum(), rel=1e-9)
 
 
@@ -40,7 +41,8 @@ def test_random_matrices_round_trip(tmp_path, name):
 def test_transpose_then_row_limit(tmp_path, name):
     matrix = random_matrix(np.random.default_rng(5), "counts")
     base = {"index_base": 1} if name == "svmlight" else {}
-    assert read(tmp_path, WRITERS[name][2](matrix), transpose=True, rows=2, **base)[0] == matrix.T[:2].tolist()
+    rows, _ = read(tmp_path, WRITERS[name][2](matrix), transpose=True, rows=2, **base)
+    assert rows == matrix.T[:2].tolist()
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -134,7 +136,8 @@ def test_spins_read_as_bits(tmp_path, name):
 
 
 def test_a_label_column_in_an_array(tmp_path):
-    assert read(tmp_path, saved(np.save, [[9, 0, 1, 8], [7, 1, 1, 6]]), label_column=[0, -1])[0] == [[0, 1], [1, 1]]
+    rows, _ = read(tmp_path, saved(np.save, [[9, 0, 1, 8], [7, 1, 1, 6]]), label_column=[0, -1])
+    assert rows == [[0, 1], [1, 1]]
 
 
 def test_joined_gzip_members(tmp_path):

@@ -62,7 +62,8 @@ def test_vocabulary_options(tmp_path):
     assert vocabulary(vocabulary_size=2, stop_words=str(tmp_path / "stop")) == ["café", "dogs"]
 
 
-@pytest.mark.parametrize("words", ["mat\nzebra\nCat\n", "mat 7\nzebra 5\nCat 1", "0\tmat\r\n1\tzebra\r\n2\tCat\r\n"])
+@pytest.mark.parametrize("words", ["mat\nzebra\nCat\n", "mat 7\nzebra 5\nCat 1",
+                                   "0\tmat\r\n1\tzebra\r\n2\tCat\r\n"])
 def test_a_given_vocabulary(tmp_path, words):
     (tmp_path / "words").write_text(words)
     rows, _ = read(tmp_path, "\n".join(DOCUMENTS), vocabulary=str(tmp_path / "words"))

@@ -69,8 +69,8 @@ def matlab_hdf5(variables, **storage):
         else:
             kind = {"float64": "double", "float32": "single", "bool": "logical"}.get(value.dtype.name)
             kind = kind or value.dtype.name
-            entry = parent.create_dataset(name, data=value.T.astype("u1" if kind == "logical" else value.dtype),
-                                          **storage)
+            stored = value.T.astype("u1" if kind == "logical" else value.dtype)
+            entry = parent.create_dataset(name, data=stored, **storage)
         entry.attrs["MATLAB_class"] = np.bytes_(kind)
 
     stream = io.BytesIO()
@@ -132,7 +132,8 @@ WRITERS = {
     "matrix market, dense": ("matrix_market", "corpora", lambda m: saved(scipy.io.mmwrite, m, precision=17)),
 }
 
-TYPED_TABLES = [b'Title\n\n,a,b\n0,1,"0"\n1,TRUE,1.0\n2,0,1\n', b'sep=;\na;b;\r\n1,5;1.234,5;\r\n# c\r\n;;\r\n',
+TYPED_TABLES = [b'Title\n\n,a,b\n0,1,"0"\n1,TRUE,1.0\n2,0,1\n',
+                b'sep=;\na;b;\r\n1,5;1.234,5;\r\n# c\r\n;;\r\n',
                 b'"a" "b"\n"1" 0 1\n"2" 1 -1\n', "a\tb\n1\tx\n0\ty\n".encode("utf-16")]
 TEXTS = [b"The first document\nand the second one\n\nna\xc3\xafve caf\xe9 words\n", b"one 3\ntwo 2\n",
          b'b,a\n1,"two\nlines ""here"""\n2,more text\n']
@@ -140,7 +141,8 @@ TEXTS = [b"The first document\nand the second one\n\nna\xc3\xafve caf\xe9 words\
 
 def write_seeds(folder):
     matrix = np.array([[1, 0, 2], [0, 0, 3], [2, 3, 4]])
-    seeds = [(target, write(m)) for _, target, write in WRITERS.values() if target for m in (matrix, matrix / 2)]
+    seeds = [(target, write(m)) for _, target, write in WRITERS.values() if target
+             for m in (matrix, matrix / 2)]
     seeds += [("tables", content) for content in TYPED_TABLES] + [("documents", content) for content in TEXTS]
     seeds += [(target, gzip.compress(content)) for target, content in seeds[::6]]
     for index, (target, content) in enumerate(seeds):

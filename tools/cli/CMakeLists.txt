@@ -3,9 +3,14 @@ add_executable(schatten
   command.cpp
   data_command.cpp
   data_flags.cpp
+  encode_command.cpp
   evaluate_command.cpp
   main.cpp
+  mixing.cpp
+  model_use.cpp
   plugins_command.cpp
+  sample_command.cpp
+  topics_command.cpp
 )
 target_link_libraries(schatten PRIVATE schatten_batch schatten_report Boost::program_options)
 target_compile_options(schatten PRIVATE -O1)

@@ -11,6 +11,9 @@ Command check_command();
 Command evaluate_command();
 Command report_command();
 Command data_command();
+Command sample_command();
+Command encode_command();
+Command topics_command();
 Command plugins_command();
 Command worker_command();
 Command slurm_job_command();
@@ -23,6 +26,9 @@ inline std::vector<Command> commands() {
       evaluate_command(),   //
       report_command(),     //
       data_command(),       //
+      sample_command(),     //
+      encode_command(),     //
+      topics_command(),     //
       plugins_command(),    //
       worker_command(),     //
       slurm_job_command(),  //

@@ -1,0 +1,63 @@
+#include "model_use.hpp"
+
+#include <fmt/ranges.h>
+
+#include <schatten/data/files.hpp>
+#include <schatten/data/npz.hpp>
+#include <schatten/host/console.hpp>
+
+#include "data_flags.hpp"
+
+namespace schatten::cli {
+
+std::vector<Flag> with_model_flags(std::vector<Flag> own) {
+  own.insert(own.end(), {{"model", "NAME", "The model of a file that holds only the arrays c, W1, b1, ..."},
+                         set_flag("data.binarize=0.5 or model.KEY=VALUE"),
+                         threads_flag(),
+                         plugin_path_flag()});
+  return own;
+}
+
+ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions)
+    : registry(arguments.registry()) {
+  const auto settings = arguments.settings({"data", "model"});
+  const DataRequest request = request_for(arguments.text("data").value_or(""), settings.at("data"));
+  std::vector<std::filesystem::path> inputs{arguments.operands()[0]};
+  if (arguments.has("data")) inputs.push_back(find_data(*arguments.text("data"), {}));
+  out = output_path(arguments, extensions, inputs);
+  stored = open_model(inputs[0], registry, arguments.text("model"), settings.at("model"));
+  if (arguments.has("data")) {
+    Dataset dataset = load_for_model(request, stored.record.preprocessing);
+    print_remarks(dataset.remarks);
+    preprocessing = std::move(dataset.preprocessing);
+    data = std::move(dataset.train);
+  } else {
+    Remarks remarks;
+    preprocessing = describe_columns(request, stored.record.preprocessing, remarks);
+    print_remarks(remarks);
+  }
+}
+
+void write_matrix(const std::filesystem::path& out, const Array& matrix) {
+  if (out.extension() == ".npy") {
+    write_npy(out, matrix);
+    return;
+  }
+  std::optional<AtomicFile> file;
+  if (!out.empty()) file.emplace(out);
+  std::string text;
+  for (std::size_t row = 0; row < matrix.shape[0]; ++row) {
+    std::visit(
+        [&](const auto& values) {
+          text += fmt::format(
+              "{}\n", fmt::join(std::span(values).subspan(row * matrix.shape[1], matrix.shape[1]), ","));
+        },
+        matrix.values);
+    if (text.size() < 1 << 20 && row + 1 < matrix.shape[0]) continue;
+    file ? file->write(text) : fmt::print("{}", text);
+    text.clear();
+  }
+  if (file) file->commit();
+}
+
+}  // namespace schatten::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+// What sample, encode and topics share: one saved model, perhaps a data file, and an array to write.
+
+#include <optional>
+
+#include <schatten/data/dataset.hpp>
+#include <schatten/host/model_store.hpp>
+#include <schatten/host/registry.hpp>
+
+#include "command.hpp"
+
+namespace schatten::cli {
+
+/// `own`, then the flags that ModelUse reads.
+std::vector<Flag> with_model_flags(std::vector<Flag> own);
+
+struct ModelUse {
+  /// Opens the first operand, and reads --data if it is given. --out must have one of `extensions`.
+  ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions);
+
+  /// The model's own, with any data.vocabulary and data.image_shape of --set.
+  Preprocessing preprocessing;
+  std::optional<Split> data;
+  /// Empty without --out.
+  std::filesystem::path out;
+  Registry registry;
+  StoredModel stored;
+};
+
+/// As .npy, or else as CSV without a header; to standard output if `out` is empty.
+void write_matrix(const std::filesystem::path& out, const Array& matrix);
+
+}  // namespace schatten::cli
