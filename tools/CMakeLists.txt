@@ -1,3 +1,5 @@
+add_subdirectory(plugin_checks)
 add_subdirectory(report)
+add_subdirectory(templates)
 add_subdirectory(cli)
 add_subdirectory(benchmarks)

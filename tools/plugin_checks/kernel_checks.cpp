@@ -1,0 +1,202 @@
+// Whatever a model computes in its own way, against what follows from its log joint.
+
+#include <fmt/ranges.h>
+
+#include <schatten/core/annealing.hpp>
+#include <schatten/core/draws.hpp>
+
+#include "suite.hpp"
+
+namespace schatten::checks {
+namespace {
+
+constexpr std::size_t kReplicates = 32;
+constexpr std::size_t kSweeps = 24;
+constexpr double kFloatTolerance = 1e-3;
+
+void compare_per_example(const std::string& what, const std::vector<double>& found, const arma::vec& expected,
+                         double tolerance) {
+  if (const auto row = worst_entry(arma::vec(found), expected, tolerance)) {
+    throw Error("{} is {:.8g} for example {}, where a sum over the log joint gives {:.8g}", what, found[*row],
+                *row, expected[*row]);
+  }
+}
+
+void compare_gradients(const std::string& what, const Toy& toy, const BoundModel& bound, const States& states,
+                       Phase phase, double tolerance) {
+  const arma::vec found = flatten(energy_gradient(bound, states));
+  const arma::vec expected = flatten(energy_gradient(bound, toy.oracle.states(bound, phase)));
+  if (const auto entry = worst_entry(found, expected, tolerance)) {
+    throw Error("{}, dE/d{} in the {} phase is {:.8g}, where the exact one is {:.8g}", what,
+                entry_name(toy.blocks, *entry), name_of(phase), found[*entry], expected[*entry]);
+  }
+}
+
+void check_inexact_gradient(const Toy& toy) {
+  for (const double deviation : {1.0, 8.0}) {
+    const Point point(toy, deviation, deviation);
+    States states = toy.oracle.states(*point.bound, Phase::posterior);
+    states.exact = false;
+    compare_gradients("unless the states are marked exact", toy, *point.bound, states, Phase::posterior,
+                      kFloatTolerance);
+  }
+}
+
+void check_enumeration(const Toy& toy) {
+  for (const double deviation : {1.0, 8.0}) {
+    const Point point(toy, deviation, deviation);
+    const auto own = require<Enumeration>(*point.bound);
+    const Examples& examples = toy.oracle.examples();
+    for (const Phase phase : {Phase::posterior, Phase::model}) {
+      compare_per_example(phase == Phase::model ? "log Z" : "log f(v)", own->log_sums(examples, phase, {}),
+                          toy.oracle.log_sums(*point.bound, phase), 1e-7);
+    }
+    for (const Phase phase : toy.phases()) {
+      compare_gradients("over its states()", toy, *point.bound, own->states(examples, phase), phase, 1e-7);
+    }
+  }
+}
+
+/// `draw` takes one stream for each row of the data.
+void check_draws(const std::string& subject, const Toy& toy, const BoundModel& bound, Phase phase,
+                 const std::function<States(std::vector<Stream>)>& draw) {
+  DistributionTest test(bound, toy.oracle.states(bound, phase));
+  for (std::size_t replicate = 0; replicate < kReplicates; ++replicate) {
+    test.add({draw(Stream(replicate, "kernel checks").successive(toy.data.summary().rows))});
+  }
+  test.require_agreement(subject, 0.005);
+}
+
+void check_chains(const Toy& toy) {
+  const Point point(toy, 0.8, 1);
+  const auto gibbs = require<GibbsChains>(*point.bound);
+  const States start = States::clamped(toy.data.examples(), toy.model->layers().size());
+  const std::vector<double> at(start.rows(), 1);
+  for (const Phase phase : toy.phases()) {
+    const auto path = phase == Phase::posterior ? gibbs->clamped() : gibbs->free(toy.data.summary());
+    for (const Order order : {Order::forward, Order::reverse}) {
+      const bool forward = order == Order::forward;
+      const std::string subject =
+          fmt::format("{}() after {} sweeps in the {} phase", forward ? "statistics" : "states",
+                      forward ? "forward" : "reverse", name_of(phase));
+      check_draws(subject, toy, *point.bound, phase, [&](std::vector<Stream> streams) {
+        const auto chains = path->chains(start, std::move(streams));
+        for (std::size_t sweep = 0; sweep < kSweeps; ++sweep) chains->sweep(at, order);
+        return forward ? chains->statistics() : chains->states();
+      });
+    }
+  }
+}
+
+void check_exact_draws(const Toy& toy) {
+  const Point point(toy, 1, 1);
+  std::vector<std::uint64_t> lengths(toy.data.summary().rows);
+  for (std::size_t row = 0; row < lengths.size(); ++row) lengths[row] = toy.data.examples().total(row);
+  const auto own = require<ExactDraws>(*point.bound);
+  check_draws("draw()", toy, *point.bound, Phase::model,
+              [&](std::vector<Stream> streams) { return own->draw(lengths, std::move(streams)); });
+}
+
+/// Few steps, so that a wrong base shows as well as a wrong weight or sweep.
+void check_annealing(const Toy& toy) {
+  constexpr std::size_t kSteps = 30;
+  constexpr std::size_t kChains = 1000;
+  const Point point(toy, 1, 1);
+  const auto annealing = require<Annealing>(*point.bound);
+  const Examples& examples = toy.oracle.examples();
+  const std::vector<Layer> layers = toy.model->layers();
+  Evaluation evaluation(1);
+  const auto compare = [&](const Path& path, Phase phase, const std::function<Estimate()>& anneal) {
+    const std::string what = fmt::format("{} from the base \"{}\"",
+                                         phase == Phase::model ? "log Z" : "log f(v)", path.base_name());
+    const arma::vec expected = toy.oracle.log_sums(*point.bound, phase);
+    if (const auto known = path.log_sums(examples)) {
+      return compare_per_example(what + ", by log_sums(),", *known, expected, kFloatTolerance);
+    }
+    const Estimate estimate = anneal();
+    const double allowed = 0.02 + kStandardErrors * std::sqrt(estimate.variance.value_or(0));
+    compare_per_example(what, estimate.logs, expected, allowed / std::max(1.0, arma::abs(expected).min()));
+  };
+  const auto clamped = annealing->clamped();
+  compare(*clamped, Phase::posterior, [&] {
+    return run_per_example(forward_recipe(*clamped), States::clamped(examples, layers.size()), kSteps,
+                           kChains, evaluation);
+  });
+  const auto free = annealing->free(toy.data.summary());
+  if (free.empty() && !toy.model->normalized()) throw Error("free() gives no path, but the model has a Z");
+  for (const auto& path : free) {
+    compare(*path, Phase::model,
+            [&]() -> Estimate { return run_shared(*path, examples, layers, kSteps, kChains, evaluation); });
+  }
+}
+
+void check_mean_field(const Toy& toy) {
+  const Point point(toy, kWeakWeights, 1);
+  const auto own = require<MeanField>(*point.bound);
+  const States means =
+      own->fit(toy.data.examples(), kSweeps, Stream(1, "q").successive(toy.data.summary().rows));
+  for (std::size_t example = 0; example < Toy::kExamples; ++example) {
+    const States& all = toy.oracle.clamped(example);
+    const arma::vec log_joints = point.bound->log_joint(all);
+    const arma::vec posterior = arma::normalise(arma::exp(log_joints - log_joints.max()), 1);
+    arma::vec q(all.rows(), arma::fill::ones);
+    for (std::size_t layer = 1; layer < all.layers.size(); ++layer) {
+      const arma::mat bits = to_columns(all[layer]);
+      const arma::vec found = to_columns(means[layer]).col(example);
+      const arma::vec expected = bits * posterior;
+      if (const auto unit = worst_entry(found, expected, 0.08)) {
+        throw Error(
+            "at weak weights, q gives unit {} of layer {} the mean {:.3f} for example {}, where the "
+            "posterior's is {:.3f}",
+            *unit, layer, found[*unit], example, expected[*unit]);
+      }
+      for (std::size_t row = 0; row < q.n_elem; ++row)
+        q[row] *= arma::prod(arma::abs(1 - bits.col(row) - found));
+    }
+    if (!own->linear()) continue;
+    const double at_means = point.bound->log_joint(means.slice(example, example + 1))[0];
+    if (worst_entry({at_means}, {arma::dot(q, log_joints)}, kFloatTolerance)) {
+      throw Error("linear() is true, but the log joint is {:.6g} at q's means and {:.6g} on average under q",
+                  at_means, arma::dot(q, log_joints));
+    }
+  }
+}
+
+void check_pseudo_likelihood(const Toy& toy) {
+  for (const double deviation : {1.0, 8.0}) {
+    const Point point(toy, deviation, deviation);
+    compare_per_example("log_values()",
+                        require<PseudoLikelihood>(*point.bound)->log_values(toy.oracle.examples()),
+                        toy.oracle.pseudo_log_likelihoods(*point.bound), kFloatTolerance);
+  }
+}
+
+}  // namespace
+
+std::string check_own_kernels(const Toy& toy) {
+  check_inexact_gradient(toy);
+  const Point point(toy, 1, 1);
+  const auto offers = [&](std::string_view name) { return point.bound->offer(name) != nullptr; };
+  const std::array<std::pair<std::string_view, void (*)(const Toy&)>, 6> checks{
+      {{Enumeration::kName, check_enumeration},
+       {GibbsChains::kName, check_chains},
+       {Annealing::kName, check_annealing},
+       {ExactDraws::kName, check_exact_draws},
+       {MeanField::kName, check_mean_field},
+       {PseudoLikelihood::kName, check_pseudo_likelihood}}};
+  std::vector<std::string_view> checked;
+  for (const auto& [name, check] : checks) {
+    // A model's chains are its annealing paths too, unless it offers others.
+    if (!offers(name) && !(name == Annealing::kName && offers(GibbsChains::kName))) continue;
+    try {
+      check(toy);
+    } catch (const std::exception& mistake) {
+      throw Error("in its \"{}\": {}", name, mistake.what());
+    }
+    checked.push_back(name);
+  }
+  if (checked.empty()) throw NotApplicable("it offers no capability of its own");
+  return fmt::format("{} agree with the log joint", fmt::join(checked, ", "));
+}
+
+}  // namespace schatten::checks
