@@ -17,6 +17,7 @@ add_library(schatten_host STATIC
   manifest/keys.cpp
   manifest/manifest.cpp
   manifest/node.cpp
+  manifest/schema.cpp
   manifest/variation.cpp
   run/observer.cpp
   run/perform.cpp

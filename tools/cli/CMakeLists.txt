@@ -8,11 +8,14 @@ add_executable(schatten
   main.cpp
   mixing.cpp
   model_use.cpp
+  new_plugin_command.cpp
   plugins_command.cpp
   sample_command.cpp
+  test_plugin_command.cpp
   topics_command.cpp
 )
 target_link_libraries(schatten PRIVATE schatten_batch schatten_report Boost::program_options)
+target_link_libraries(schatten PRIVATE schatten_plugin_checks schatten_templates)
 target_compile_options(schatten PRIVATE -O1)
 schatten_precompile(schatten)
 add_dependencies(schatten schatten_plugins)

@@ -15,23 +15,27 @@ Command sample_command();
 Command encode_command();
 Command topics_command();
 Command plugins_command();
+Command new_plugin_command();
+Command test_plugin_command();
 Command worker_command();
 Command slurm_job_command();
 
 /// In the order of the help.
 inline std::vector<Command> commands() {
   return {
-      run_command(),        //
-      check_command(),      //
-      evaluate_command(),   //
-      report_command(),     //
-      data_command(),       //
-      sample_command(),     //
-      encode_command(),     //
-      topics_command(),     //
-      plugins_command(),    //
-      worker_command(),     //
-      slurm_job_command(),  //
+      run_command(),          //
+      check_command(),        //
+      evaluate_command(),     //
+      report_command(),       //
+      data_command(),         //
+      sample_command(),       //
+      encode_command(),       //
+      topics_command(),       //
+      plugins_command(),      //
+      new_plugin_command(),   //
+      test_plugin_command(),  //
+      worker_command(),       //
+      slurm_job_command(),    //
   };
 }
 

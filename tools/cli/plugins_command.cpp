@@ -2,6 +2,7 @@
 
 #include <schatten/host/console.hpp>
 #include <schatten/host/json.hpp>
+#include <schatten/host/manifest/schema.hpp>
 #include <schatten/host/registry.hpp>
 
 #include "commands.hpp"
@@ -67,6 +68,11 @@ void print_details(const LoadedPlugin& plugin) {
 
 int run(const Arguments& arguments) {
   const Registry registry = arguments.registry();
+  if (arguments.has("schema")) {
+    if (!arguments.operands().empty()) throw InputError("--schema covers every plugin; leave out the name");
+    fmt::print("{}\n", json_text(manifest_schema(registry)));
+    return 0;
+  }
   if (!arguments.operands().empty()) {
     const LoadedPlugin& plugin = registry.find(arguments.operands().front());
     if (arguments.has("json")) {
@@ -99,7 +105,9 @@ Command plugins_command() {
               "SCHATTEN_PLUGIN_PATH, which colons separate.",
           .fewest_operands = 0,
           .most_operands = 1,
-          .flags = {{"json", "", "Print JSON"}, plugin_path_flag()},
+          .flags = {{"json", "", "Print JSON"},
+                    {"schema", "", "Print a JSON Schema for manifests, for an editor's completion"},
+                    plugin_path_flag()},
           .run = run};
 }
 

@@ -1,0 +1,66 @@
+#include <schatten/host/console.hpp>
+#include <schatten/host/registry.hpp>
+
+#include "commands.hpp"
+#include "plugin_checks/checks.hpp"
+
+namespace schatten::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kDefaultColumns = 4;
+constexpr std::size_t kMostColumns = 16;
+
+std::string name_of_plugin_in(const fs::path& file) {
+  if (!fs::is_regular_file(file)) {
+    throw InputError(
+        "{}: there is no such file; give a plugin's built .so, as `schatten plugins --json` lists them",
+        file.string());
+  }
+  const Registry alone({file});
+  if (alone.plugins().empty()) throw InputError("{}: {}", file.string(), alone.skipped().front().reason);
+  return alone.plugins().front().name();
+}
+
+int run(const Arguments& arguments) {
+  const fs::path file = arguments.operands().front();
+  const std::string name = name_of_plugin_in(file);
+  // The file stands in for any other build of the same plugin.
+  std::vector<fs::path> files{file};
+  const Registry others = arguments.registry();
+  for (const LoadedPlugin& other : others.plugins()) {
+    if (other.name() != name) files.push_back(other.file);
+  }
+  const checks::Tally tally = checks::test_plugin(
+      Registry(files), {name, arguments.settings({name}).at(name),
+                        arguments.count("columns", 1, kMostColumns).value_or(kDefaultColumns)});
+  fmt::print("{} passed, {} failed, {} skipped\n", count_text(tally.passed, "check"), tally.failed,
+             tally.skipped);
+  return tally.failed == 0 ? 0 : 2;
+}
+
+}  // namespace
+
+Command test_plugin_command() {
+  return {
+      .name = "test-plugin",
+      .usage = "FILE.so",
+      .summary = "Check a plugin against exact answers on small models",
+      .details =
+          "A model: its gradient, the sum of its probabilities, its Lipschitz constants and its fast "
+          "kernels.\n"
+          "A sampler: its distribution. An optimizer: descent. An evaluator: its value and the direction of\n"
+          "its bounds. Samplers and optimizers must restore what they save, and for all of them the same\n"
+          "seed must give the same bits. The exit status is 2 if a check fails.\n\n"
+          "  schatten test-plugin lion/build/lion.so --set lion.momentum=0.95",
+      .fewest_operands = 1,
+      .most_operands = 1,
+      .flags = {set_flag("NAME.KEY=VALUE, where NAME is the plugin's"),
+                {"columns", "N", "The width of the test data (default: 4)"},
+                plugin_path_flag(),
+                threads_flag()},
+      .run = run};
+}
+
+}  // namespace schatten::cli
