@@ -1,3 +1,9 @@
+# In an environment made from environment.yml, CMake would otherwise mix its libraries with the system's headers.
+if(DEFINED ENV{CONDA_PREFIX} AND EXISTS "$ENV{CONDA_PREFIX}/include/armadillo" AND NOT ARMADILLO_INCLUDE_DIR)
+  set(SCHATTEN_DEPENDENCY_PREFIX "$ENV{CONDA_PREFIX}" CACHE PATH "Where the libraries are looked for first")
+endif()
+list(APPEND CMAKE_PREFIX_PATH ${SCHATTEN_DEPENDENCY_PREFIX})
+
 find_package(PkgConfig REQUIRED)
 find_package(Armadillo REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)

@@ -6,6 +6,7 @@ function(builtin_plugin name)
   schatten_precompile(${name})
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SCHATTEN_PLUGIN_DIRECTORY})
   add_dependencies(schatten_plugins ${name})
+  set_property(GLOBAL APPEND PROPERTY SCHATTEN_BUILTIN_PLUGINS ${name})
 endfunction()
 
 add_subdirectory(models)

@@ -1,0 +1,51 @@
+# The installed tree, and the CMake package for it and for the build tree. The two have one layout, with "lib"
+# on every system, since the program finds its plugins from its own place. So the tree can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_folder lib/cmake/Schatten)
+get_property(plugins GLOBAL PROPERTY SCHATTEN_BUILTIN_PLUGINS)
+
+set_property(TARGET schatten PROPERTY INSTALL_RPATH "$ORIGIN/../lib" ${CMAKE_INSTALL_RPATH})
+set_property(TARGET ${plugins} PROPERTY INSTALL_RPATH "$ORIGIN/../.." ${CMAKE_INSTALL_RPATH})
+# Dependencies outside the system's folders, such as a conda environment's, stay where they are.
+set_property(TARGET schatten schatten_core ${plugins} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+set_property(TARGET schatten_core PROPERTY EXPORT_NAME core)
+set_property(TARGET schatten_layers PROPERTY EXPORT_NAME layers)
+
+install(TARGETS schatten DESTINATION bin)
+install(TARGETS schatten_core schatten_layers EXPORT Schatten DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS ${plugins} DESTINATION lib/schatten/plugins)
+install(DIRECTORY framework/core framework/layers framework/numerics DESTINATION include/schatten
+        FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE PATTERN "simd_targets.hpp" EXCLUDE)
+install(DIRECTORY experiments DESTINATION share/schatten OPTIONAL FILES_MATCHING PATTERN "*.json")
+install(DIRECTORY docs DESTINATION share/doc/schatten)
+install(FILES README.md DESTINATION share/doc/schatten OPTIONAL)
+install(FILES LICENSE DESTINATION share/doc/schatten RENAME copyright)
+
+configure_file(cmake/SchattenConfig.cmake.in ${package_folder}/SchattenConfig.cmake @ONLY)
+configure_file(cmake/SchattenPlugin.cmake ${package_folder}/SchattenPlugin.cmake COPYONLY)
+configure_file(cmake/plugin.map ${package_folder}/plugin.map COPYONLY)
+write_basic_package_version_file(${package_folder}/SchattenConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+foreach(file SchattenConfig.cmake SchattenConfigVersion.cmake SchattenPlugin.cmake plugin.map)
+  install(FILES ${PROJECT_BINARY_DIR}/${package_folder}/${file} DESTINATION ${package_folder})
+endforeach()
+install(EXPORT Schatten NAMESPACE Schatten:: FILE SchattenTargets.cmake DESTINATION ${package_folder})
+export(EXPORT Schatten NAMESPACE Schatten:: FILE ${PROJECT_BINARY_DIR}/${package_folder}/SchattenTargets.cmake)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME schatten)
+set(CPACK_PACKAGE_CONTACT "The Schatten authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Trains sigmoid belief nets, Boltzmann machines and topic models from one manifest, compares
+optimizers on them, and says how far each likelihood can be trusted. It includes the
+headers and the CMake package with which plugins are built.")
+# dpkg-shlibdeps finds the shared libraries. It would settle for the serial OpenBLAS, which is wrong on several
+# threads, and it cannot know what building a plugin takes.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "libopenblas0-pthread, libarmadillo-dev, libfmt-dev, cmake (>= 3.25), g++ (>= 4:12), make")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS dataset-fashion-mnist)
+include(CPack)
