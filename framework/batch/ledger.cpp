@@ -73,7 +73,8 @@ Verdict Ledger::judge(const Tuning& tuning) {
     const auto& [evaluator, label, split, result] = outcome.scores.front();
     if (split != "validation") {
       return {.status = Status::failed,
-              .warnings = {fmt::format("{} does not score the validation data; name another as tuning.evaluator", label)}};
+              .warnings = {fmt::format(
+                  "{} does not score the validation data; name another as tuning.evaluator", label)}};
     }
     if (!verdict.winner ||
         (result.higher_is_better ? result.value > best.value : result.value < best.value)) {
@@ -81,8 +82,10 @@ Verdict Ledger::judge(const Tuning& tuning) {
       best = result;
     }
   }
-  if (!verdict.winner && failed > 0) return {.status = Status::failed, .warnings = {"every tuning trial failed or diverged"}};
-  if (!verdict.winner) return {.status = Status::diverged, .warnings = {"every tuning trial diverged; try lower rates"}};
+  if (!verdict.winner && failed > 0)
+    return {.status = Status::failed, .warnings = {"every tuning trial failed or diverged"}};
+  if (!verdict.winner)
+    return {.status = Status::diverged, .warnings = {"every tuning trial diverged; try lower rates"}};
   verdict.status = Status::done;
   flag_edges(tuning, verdict);
   verdict.evaluation_warned = !best.warnings.empty();

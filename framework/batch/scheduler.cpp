@@ -263,9 +263,9 @@ std::optional<Job> job_of(Goal goal, Ledger& ledger) {
 Parallelism choose_parallelism(std::optional<std::size_t> jobs, std::optional<std::size_t> threads,
                                std::size_t runs, double bytes_per_run) {
   const std::size_t cores = available_cores();
-  const double fitting = std::min<double>(runs, available_memory() / bytes_per_run);
-  const std::size_t chosen = jobs.value_or(std::max(
-      1.0, std::min<double>(cores / threads.value_or(1), fitting)));  // NOLINT(bugprone-integer-division)
+  const std::size_t fitting = std::min<double>(runs, available_memory() / bytes_per_run);
+  const std::size_t chosen =
+      jobs.value_or(std::max<std::size_t>(1, std::min(cores / threads.value_or(1), fitting)));
   return {chosen, threads.value_or(std::max<std::size_t>(1, cores / std::min(chosen, runs)))};
 }
 

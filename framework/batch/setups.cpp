@@ -205,8 +205,9 @@ Setup SetupMaker::reference(const Entry& model) {
   const auto add = [&](const Entry& evaluator) {
     try {
       setup.evaluations.push_back(evaluation(evaluator, scored_split()));
-    } catch (
-        const InputError&) {  // NOLINT(bugprone-empty-catch): it was chosen for the models that are trained
+    } catch (const InputError&) {
+      // It was chosen for the models that are trained, and need not suit this one.
+      return;
     }
   };
   for (const Entry& evaluator : evaluators(model)) add(evaluator);

@@ -68,6 +68,14 @@ def test_options_and_what_is_already_queued(experiment, cluster):
     assert "runs, 1 task " in printed and "finals, 1 task " in printed
 
 
+@pytest.mark.parametrize("limits, elements", [({"runs_per_job": 5}, 2), ({"max_jobs": 5}, 2), ({}, 3)])
+def test_runs_are_packed(experiment, cluster, limits, elements):
+    experiment.change(optimizers={"plugin": "sgd", "rate": {"tune": [0.1, 1]}}, seeds=list(range(10)),
+                      slurm={"options": ["--hold"], **limits})
+    assert f"finals, 10 tasks in {elements} elements" in experiment.run("--slurm", env=cluster.env).stdout
+    assert len(cluster.queue()) <= limits.get("max_jobs", 6)
+
+
 def test_a_job_that_is_stopped_writes_its_checkpoint(experiment, cluster):
     """scancel sends the signals of a time limit."""
     experiment.change(train={"updates": 10**12})

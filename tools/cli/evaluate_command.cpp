@@ -127,7 +127,9 @@ class Evaluate {
       const Scorer scorer(registry_, evaluator, *split.examples);
       ShownEvaluation evaluation(arguments_.count("seed", 0).value_or(stored.record.seed), evaluator.plugin);
       for (Result& given : scorer.score(*bound, evaluation)) {
-        Result& result = scores.emplace_back(make_score(evaluator.plugin, evaluator.plugin, "data", std::move(given))).result;
+        Result& result =
+            scores.emplace_back(make_score(evaluator.plugin, evaluator.plugin, "data", std::move(given)))
+                .result;
         std::vector<double> values(split.examples->rows(), NAN);
         for (std::size_t i = 0; i < result.per_example.size(); ++i)
           values[scorer.rows()[i]] = result.per_example[i];

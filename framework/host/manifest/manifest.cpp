@@ -296,8 +296,9 @@ Manifest read_manifest(const fs::path& file, const std::vector<std::string>& set
   check_format(json, file);
   const Node root(json, file.string() + (settings.empty() ? "" : " with --set"));
   const Options top = root.options(top_section());
-  Manifest manifest{.name = top.has("name") && !top.text("name").empty() ? top.text("name") : file.stem().string(),
-                    .slurm = read_slurm(root["slurm"])};
+  Manifest manifest{
+      .name = top.has("name") && !top.text("name").empty() ? top.text("name") : file.stem().string(),
+      .slurm = read_slurm(root["slurm"])};
 
   Reader reader(root, fs::absolute(file).parent_path(), registry);
   if (!root.has("problems")) {

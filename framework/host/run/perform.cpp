@@ -109,8 +109,9 @@ class Performer {
   void warn_of_costly_curves(const TrainingCost& cost) const {
     constexpr double kNoticeableSeconds = 30;
     if (cost.curve_seconds < std::max(kNoticeableSeconds, cost.train_seconds / 2)) return;
-    workplace_.listener.warn(fmt::format(R"(its curves took {} beside {} of training; give "curves" fewer "points" or "examples")",
-                                         duration_text(cost.curve_seconds), duration_text(cost.train_seconds)));
+    workplace_.listener.warn(
+        fmt::format(R"(its curves took {} beside {} of training; give "curves" fewer "points" or "examples")",
+                    duration_text(cost.curve_seconds), duration_text(cost.train_seconds)));
   }
 
   Parameters initial_parameters() const {
