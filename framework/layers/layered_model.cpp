@@ -95,9 +95,12 @@ Parameters LayeredModel::initial_parameters(Stream stream) const {
 
 ModelDefaults LayeredModel::defaults() const {
   ModelDefaults defaults = Model::defaults();
-  if (architecture_.directed == 0) defaults.posterior_sampler = {"mean_field"};
+  defaults.posterior_sampler = architecture_.directed == 0
+                                   ? Choice{"mean_field"}
+                                   : Choice{"gibbs", {{"anneal", true}, {"persistent", true}}};
   if (normalized() || architecture_.is_counts(0)) return defaults;
-  defaults.schedule = "constant";
+  // These steps are small enough to keep up for long, but a constant one can oscillate to the end.
+  defaults.schedule = "linear";
   // Short annealing flatters a model with a Z, so an rbm's curve does without.
   if (architecture_.depth() == 1) defaults.curve_evaluator = {"pseudo_likelihood"};
   return defaults;

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from program import refusal, schatten, schatten_json
+from support.program import refusal, schatten, schatten_json
 
 MODELS = {
     "sbn": {"plugin": "sbn", "hidden": 6},
@@ -90,6 +90,10 @@ def test_an_impossible_pairing_is_refused_with_its_reason(name, plugin, tmp_path
 
 
 @pytest.mark.parametrize("name", ["dbm", "dbn", "deep rs_rbm"])
-def test_pretraining_alone_learns(name, tmp_path):
-    still = {"plugin": "sgd", "rate": 1e-12, "bias_rate": 1e-12}
-    check_all_learn(tmp_path, name, [{**MODELS[name], "pretrain": 600, "pretrain_rate": 0.03}], [still])
+def test_pretraining_gives_a_head_start(name, tmp_path):
+    model = {**MODELS[name], "pretrain": {"each": [0, 600]}, "sampler": "enumerate"}
+    manifest, _ = write_manifest(tmp_path, name, model, {"plugin": "adam", "rate": 0.002})
+    schatten("run", manifest, "--out", tmp_path / "out", "--set", "train.updates=50")
+    runs = json.loads((tmp_path / "out/summary.json").read_text())["runs"]
+    scores = {run["varied"]["pretrain"]: run["results"][0]["value"] for run in runs}
+    assert scores[600] > scores[0] + 2
