@@ -1,9 +1,7 @@
 #include <schatten/data/npz.hpp>
 
 #include <schatten/data/files.hpp>
-#include <schatten/data/readers/npy.hpp>
-#include <schatten/data/readers/unicode.hpp>
-#include <schatten/data/readers/zip.hpp>
+#include <schatten/data/readers/npz_entries.hpp>
 
 namespace schatten {
 namespace {
@@ -56,22 +54,16 @@ NpzFile read_npz(const std::filesystem::path& path) {
     }
     ZipArchive archive(file);
     NpzFile result;
-    for (const std::string& entry : archive.names()) {
-      if (!entry.ends_with(".npy")) continue;
-      const std::string name = entry.substr(0, entry.size() - 4);
-      naming("array " + shown(name), [&] {
-        Input input = archive.open(entry);
-        const NpyHeader header = read_npy_header(input);
-        if (header.type.is_text()) {
-          if (name != "metadata") return;
-          result.metadata = read_npy_text(input, header);
-        } else {
-          require_numbers(header);
-          result.arrays[name] = read_array(input, header);
-        }
-        input.require_end();
-      });
-    }
+    for_each_array(archive, [&](const std::string& name, const NpyHeader& header, Input& input) {
+      if (header.type.is_text()) {
+        if (name != "metadata") return;
+        result.metadata = read_npy_text(input, header);
+      } else {
+        require_numbers(header);
+        result.arrays[name] = read_array(input, header);
+      }
+      input.require_end();
+    });
     return result;
   });
 }

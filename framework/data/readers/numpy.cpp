@@ -1,9 +1,7 @@
 // Data in .npy and .npz files, and SciPy's sparse matrices.
 #include <schatten/data/readers/arrays.hpp>
-#include <schatten/data/readers/npy.hpp>
+#include <schatten/data/readers/npz_entries.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
-#include <schatten/data/readers/unicode.hpp>
-#include <schatten/data/readers/zip.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -76,16 +74,10 @@ Matrix read_scipy(ZipArchive& archive, Reading& reading) {
 
 Matrix read_named_array(ZipArchive& archive, Reading& reading) {
   std::vector<Variable> variables;
-  for (const std::string& entry : archive.names()) {
-    if (!entry.ends_with(".npy")) continue;
-    const std::string name = entry.substr(0, entry.size() - 4);
-    naming("array " + shown(name), [&] {
-      Input input = archive.open(entry);
-      const NpyHeader header = read_npy_header(input);
-      variables.push_back(
-          {name, header.shape, header.type.is_number() ? "" : "of type " + shown(header.type_name)});
-    });
-  }
+  for_each_array(archive, [&](const std::string& name, const NpyHeader& header, Input& /*values*/) {
+    variables.push_back(
+        {name, header.shape, header.type.is_number() ? "" : "of type " + shown(header.type_name)});
+  });
   if (variables.empty() && !archive.names().empty()) {
     throw InputError(
         "this archive holds several files and no NumPy array; unpack it, and name a file or folder");
