@@ -34,7 +34,8 @@ def check(tmp_path):
         """Returns the run's record. `loop` goes to the reference alone."""
         random = np.random.default_rng(3)
         data = random.integers(0, 4 if model == "rsbn" else 2, size=(ROWS, shape[0]))
-        start = {name: random.normal(0, 0.7, size) for name, size in (("c", shape[0]), ("W1", shape), ("b1", shape[1]))}
+        sizes = {"c": shape[0], "W1": shape, "b1": shape[1]}
+        start = {name: random.normal(0, 0.7, size) for name, size in sizes.items()}
         np.save(tmp_path / "data.npy", data)
         np.savez(tmp_path / "start.npz", **start)
         (tmp_path / "manifest.json").write_text(json.dumps({
@@ -49,7 +50,8 @@ def check(tmp_path):
         expected = reference.train(gradient, start, data.astype(float), UPDATES, rules, rates, **loop)
         found = np.load(folder / "model.npz")
         for name in start:
-            assert abs(found[name] - expected[name]).max() < tolerance * abs(expected[name] - start[name]).max(), name
+            moved = abs(expected[name] - start[name]).max()
+            assert abs(found[name] - expected[name]).max() < tolerance * moved, name
         return json.loads((folder / "run.json").read_text())
     return run
 
@@ -68,8 +70,8 @@ def test_safe_steps_are_constant_and_allow_for_all_blocks_moving(check):
 
 
 def test_the_fast_sharp_follows_the_exact_one(check):
-    check({"plugin": "ssd", "sharp": "fast", "schedule": "constant", **RATES}, everywhere(memoryless, spectral),
-          tolerance=FLOAT)
+    check({"plugin": "ssd", "sharp": "fast", "schedule": "constant", **RATES},
+          everywhere(memoryless, spectral), tolerance=FLOAT)
 
 
 def test_l1r(check):
@@ -79,8 +81,8 @@ def test_l1r(check):
 
 
 def test_ssd_adapt_at_the_full_batch_is_ssd_with_a_constant_step(check):
-    check({"plugin": "ssd_adapt", "first_batch": ROWS, "momentum": 0.5, **RATES}, everywhere(memoryless, spectral),
-          momentum=0.5)
+    check({"plugin": "ssd_adapt", "first_batch": ROWS, "momentum": 0.5, **RATES},
+          everywhere(memoryless, spectral), momentum=0.5)
 
 
 @pytest.mark.parametrize("name", ["adagrad", "rmsprop", "adam", "rms_spectral"])
@@ -109,8 +111,9 @@ def test_a_matrix_with_two_long_sides_is_recorded_as_getting_adam(check):
     assert rules_in(check({"plugin": "shampoo", "max_side": 2, **RATES}, everywhere(adam))) == ["adam"] * 3
 
 
-@pytest.mark.parametrize("loop", [{}, {"penalty": 0.5}, {"momentum": 0.7}, {"average": 0.8}, {"center": True},
-                                  *({"schedule": name, "penalty": 0.5} for name in reference.SCHEDULES)], ids=str)
+@pytest.mark.parametrize("loop", [
+    {}, {"penalty": 0.5}, {"momentum": 0.7}, {"average": 0.8}, {"center": True},
+    *({"schedule": name, "penalty": 0.5} for name in reference.SCHEDULES)], ids=str)
 def test_what_the_loop_adds(check, loop):
     check({"plugin": "sgd", **RATES, **loop}, plain(), **loop)
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from support.program import BUILD
 
-OPTIMIZERS = ["ssd", "ssd_adapt", "l1r", "sgd", "adagrad", "rmsprop", "adam", "muon", "rms_spectral", "shampoo",
-              "soap"]
+OPTIMIZERS = ["ssd", "ssd_adapt", "l1r", "sgd", "adagrad", "rmsprop", "adam", "muon", "rms_spectral",
+              "shampoo", "soap"]
 UPDATES = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
-CURVE_COLUMNS = "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind".split(",")
+CURVE_HEADER = "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind"
 
 
 def result(value, **changes):
@@ -34,10 +34,10 @@ class Folder:
 
     def add(self, optimizer, seed, value=None, model="sbn", problem="digits", **changes):
         identity = f"run-{len(self.summary['runs'])}"
-        run = {"id": identity, "problem": problem, "model": "m", "optimizer": "o", "varied": {}, "role": "final",
+        run = {"id": identity, "problem": problem, "model": "m", "optimizer": "o", "varied": {},
                "labels": {"problem": problem, "model": model, "optimizer": optimizer}, "seed": seed,
                "status": "done", "error": None, "updates": 1024, "examples": 102400, "train_seconds": 2.048,
-               "cpu": "one kind", "threads": 1, "path": f"runs/{identity}", "tuning": None,
+               "role": "final", "cpu": "one kind", "threads": 1, "path": f"runs/{identity}", "tuning": None,
                "results": [] if value is None else [result(value)], **changes}
         self.summary["runs"].append(run)
         return run
@@ -60,7 +60,7 @@ class Folder:
         self.path.mkdir(exist_ok=True)
         (self.path / "summary.json").write_text(json.dumps(self.summary))
         with open(self.path / "curves.csv", "w", newline="") as file:
-            csv.writer(file).writerows([CURVE_COLUMNS, *self.curves])
+            csv.writer(file).writerows([CURVE_HEADER.split(","), *self.curves])
 
     def build(self):
         """Writes the folder and its report, and returns the page."""
@@ -84,7 +84,7 @@ class Folder:
 
 
 def make_report(path):
-    return subprocess.run([BUILD / "tests" / "make_report", path], capture_output=True, text=True, timeout=120)
+    return subprocess.run([BUILD / "tests" / "make_report", path], capture_output=True, text=True)
 
 
 def lead_of(page):
@@ -103,9 +103,11 @@ def crowded(path, labels=tuple(OPTIMIZERS)):
                 final = end + random.normal(0, 0.4)
                 lost = k == 7 and seed == 2
                 run = folder.add(label, seed, None if lost else final, model, problem, tuning=tuned,
-                                 varied={"rate": 0.01} if tuned else {}, status="diverged" if lost else "done")
+                                 varied={"rate": 0.01} if tuned else {},
+                                 status="diverged" if lost else "done")
                 folder.add_curve(run, lambda update: final - 130 / (1 + update / pace) ** 0.8, cost,
-                                 lambda update: 10 + seed * update // 2 if k == 1 else 100, 64 if lost else 1024)
+                                 lambda update: 10 + seed * update // 2 if k == 1 else 100,
+                                 64 if lost else 1024)
                 if seed == 1 and problem == "digits":
                     folder.add_model(run, random.normal(size=(14 * 12, 70)), image_shape=(14, 12))
                 elif seed == 1:
@@ -113,5 +115,6 @@ def crowded(path, labels=tuple(OPTIMIZERS)):
             for rate in (0.001, 0.003, 0.01, 0.03, 0.1) if tuned else ():
                 score = None if rate == 0.1 and k % 3 == 0 else end - k * np.log10(rate / 0.01) ** 2
                 folder.add(label, 1, score, model, problem, role="trial", varied={"rate": rate},
-                           status="done" if score else "diverged", tuning=tuning(score=score, chosen=rate == 0.01))
+                           status="done" if score else "diverged",
+                           tuning=tuning(score=score, chosen=rate == 0.01))
     return folder

@@ -50,11 +50,13 @@ def test_intervals_and_paired_differences_match_scipy(tmp_path):
     for row in rows:
         assert numbers(row, "mean") == pytest.approx(interval(scores[row["Optimizer"]]))
     for row, p in zip(rows[1:], holm):
-        assert numbers(row, "difference") == pytest.approx(interval(scores[row["Optimizer"]] - scores[order[0]]))
+        differences = scores[row["Optimizer"]] - scores[order[0]]
+        assert numbers(row, "difference") == pytest.approx(interval(differences))
         assert float(row["p_holm"]) == pytest.approx(p)
     assert len(folder.table("pairs")) == 6
     for row in folder.table("pairs"):
-        assert float(row["p"]) == pytest.approx(stats.ttest_rel(scores[row["Better"]], scores[row["Worse"]]).pvalue)
+        test = stats.ttest_rel(scores[row["Better"]], scores[row["Worse"]])
+        assert float(row["p"]) == pytest.approx(test.pvalue)
     assert numbers(folder.by_optimizer("overview")["c"], "sbn", " ") == pytest.approx(interval(scores["c"]))
 
 
@@ -76,7 +78,8 @@ def test_a_lower_value_wins_where_the_metric_says_so(tmp_path):
     assert folder.table("ranking")[0]["Optimizer"] == "low"
 
 
-@pytest.mark.parametrize("loss, reason", [({"status": "diverged"}, "diverged"), ({"status": "failed"}, "failed"),
+@pytest.mark.parametrize("loss, reason", [({"status": "diverged"}, "diverged"),
+                                          ({"status": "failed"}, "failed"),
                                           ({"results": [result(None)]}, "without a finite score")])
 def test_lost_seeds_are_never_averaged_away(tmp_path, loss, reason):
     folder = filled(tmp_path, {"steady": [-20, -21, -22], "wild": [-1, -2]})
@@ -111,7 +114,8 @@ def racing(path, **changes):
     folder = Folder(path)
     for optimizer, cost in (("slow", 0.002), ("fast", 0.008)):
         for seed, pace in enumerate(paces[optimizer]):
-            run = folder.add(optimizer, seed, -100 + pace, **(changes if optimizer == "fast" and seed == 1 else {}))
+            odd_one = optimizer == "fast" and seed == 1
+            run = folder.add(optimizer, seed, -100 + pace, **(changes if odd_one else {}))
             folder.add_curve(run, lambda update: -200 + 10 * np.log(pace * update) if update else -500, cost)
     return folder, {name: np.array(values) for name, values in paces.items()}
 
@@ -136,6 +140,13 @@ def test_an_optimizer_that_never_learns_does_not_set_the_target(tmp_path):
     assert float(rows["slow"]["updates_speed_up"]) == 1
 
 
+def test_a_run_that_diverges_before_its_first_score_still_gets_its_cross(tmp_path):
+    folder, _ = racing(tmp_path)
+    folder.add("wild", 0, status="diverged", updates=1)
+    folder.build()
+    assert folder.file("curves-updates.svg").read_text().count("l8 8m0-8l-8 8") == 1
+
+
 @pytest.mark.parametrize("changes", [{"cpu": "another kind"}, {"threads": 2}])
 def test_seconds_are_compared_on_one_processor_only(tmp_path, changes):
     folder, _ = racing(tmp_path)
@@ -153,10 +164,12 @@ def test_seconds_are_compared_on_one_processor_only(tmp_path, changes):
 
 def test_trials_are_counted_but_never_ranked_and_every_warning_is_shown(tmp_path):
     folder = filled(tmp_path, {"plain": [-20]})
-    folder.add("tuned", 0, -10, varied={"rate": 0.1}, tuning=tuning(at_edge=True, warnings=["widen the range"]))
+    folder.add("tuned", 0, -10, varied={"rate": 0.1},
+               tuning=tuning(at_edge=True, warnings=["widen the range"]))
     folder.add("tuned", 0, role="trial", varied={"rate": 0.1}, tuning=tuning(score=-1),
                results=[result(-1, split="validation", warnings=["weights collapsed"])])
-    folder.add("tuned", 0, role="trial", varied={"rate": 1}, tuning=tuning(), status="failed", error="it crashed")
+    folder.add("tuned", 0, role="trial", varied={"rate": 1}, tuning=tuning(),
+               status="failed", error="it crashed")
     folder.summary["problems"] = [{"label": "digits", "warnings": ["3 empty documents"],
                                    "reference": {"results": [result(-7.5)]}}]
     assert "generated the data scores -7.5" in folder.build()
@@ -193,13 +206,15 @@ def test_a_crowded_report_has_every_part_and_every_file(tmp_path):
 
 def test_top_words_are_each_unit_s_largest_weights(tmp_path):
     folder = Folder(tmp_path)
-    folder.add_model(folder.add("a", 0, -1), np.array([[1.0, 9], [3, -8], [2, 0]]), "counts", vocabulary="xyz")
+    weights = np.array([[1.0, 9], [3, -8], [2, 0]])
+    folder.add_model(folder.add("a", 0, -1), weights, "counts", vocabulary="xyz")
     folder.build()
     assert [tuple(row.values()) for row in folder.table("words-1")] == [("1", "x z y"), ("0", "y z x")]
 
 
 def test_awkward_names_stay_plain_text(tmp_path):
-    names = ['<script>alert("x")</script>', "=1+1", "a/../b", "50% & $x_1^2$ \\ {#}", "-é,'\"\n\x01" + "語" * 60]
+    names = ['<script>alert("x")</script>', "=1+1", "a/../b", "50% & $x_1^2$ \\ {#}",
+             "-é,'\"\n\x01" + "語" * 60]
     folder = crowded(tmp_path, names)
     for run in folder.summary["runs"]:
         run["labels"]["model"] += names[0] + names[2]
@@ -207,7 +222,8 @@ def test_awkward_names_stay_plain_text(tmp_path):
     assert "<script" not in folder.build()
     assert [row["Optimizer"] for row in folder.table("overview")] == [
         "'" + name if name[0] in "=-" else name for name in names]
-    assert r"50\% \& \$x\_1\textasciicircum{}2\$ \textbackslash{} \{\#\}" in folder.file("overview.tex").read_text()
+    latex = folder.file("overview.tex").read_text()
+    assert r"50\% \& \$x\_1\textasciicircum{}2\$ \textbackslash{} \{\#\}" in latex
     for file in (tmp_path / "report").glob("[!.]*"):
         assert re.fullmatch(r"[a-z0-9-]+\.(svg|csv|tex)", file.name)
         if file.suffix == ".svg":

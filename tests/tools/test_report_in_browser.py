@@ -12,7 +12,8 @@ import pytest
 from report_folders import OPTIMIZERS, crowded
 
 # The page allows no scripts, so a page beside it measures it in a frame.
-MEASURER = """<!DOCTYPE html><iframe src="report.html" width="{width}" height="900"></iframe><pre id="found"></pre>
+MEASURER = """<!DOCTYPE html><iframe src="report.html" width="{width}" height="900"></iframe>
+<pre id="found"></pre>
 <script>
 onload = () => {{
   const page = frames[0].document, problems = [];
@@ -29,7 +30,7 @@ onload = () => {{
       if (boxes.slice(0, i).some(other => overlap(box, other))) problems.push(name + " overlaps another label");
     }});
   }}
-  if (page.documentElement.scrollWidth > {width}) problems.push("the page is wider than its window");
+  if (page.documentElement.scrollWidth > {width}) problems.push("the page is too wide");
   for (const link of page.querySelectorAll("a[href^='#']"))
     if (!page.getElementById(link.hash.slice(1))) problems.push(link.hash + " leads nowhere");
   document.getElementById("found").textContent = JSON.stringify({{
@@ -49,12 +50,14 @@ def measure(folder, width):
     folder.build()
     page = folder.path / "measurer.html"
     page.write_text(MEASURER.format(width=width))
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-             "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
-             "--allow-file-access-from-files", f"--user-data-dir={folder.path / 'profile'}"]
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+             "--disable-background-networking", "--disable-component-update",
+             "--host-resolver-rules=MAP * ~NOTFOUND", "--allow-file-access-from-files",
+             f"--user-data-dir={folder.path / 'profile'}"]
     if os.geteuid() == 0:
         flags.append("--no-sandbox")
-    done = subprocess.run([chromium, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=180)
+    done = subprocess.run([chromium, *flags, "--dump-dom", page.as_uri()],
+                          capture_output=True, text=True, timeout=180)
     found = re.search(r'<pre id="found">(.+?)</pre>', done.stdout, re.S)
     assert found, done.stderr
     return json.loads(html.unescape(found[1]))

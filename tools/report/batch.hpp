@@ -94,6 +94,8 @@ struct Run {
 
   bool done() const { return status == "done"; }
   bool pending() const { return status == "pending"; }
+  /// It diverged or failed.
+  bool lost() const { return !done() && !pending(); }
 };
 
 struct Problem {

@@ -93,9 +93,7 @@ void judge(Comparison& comparison) {
 
 }  // namespace
 
-bool Contender::sound() const {
-  return std::ranges::all_of(runs, [](const Run* run) { return run->done() || run->pending(); });
-}
+bool Contender::sound() const { return std::ranges::none_of(runs, &Run::lost); }
 
 std::vector<const Run*> Contender::finished() const {
   std::vector<const Run*> done;

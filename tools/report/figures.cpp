@@ -30,7 +30,8 @@ void add_chart(Page& page, std::string& heading, LineChart chart, std::string ca
   page.figure(chart.name, std::move(svg), caption);
 }
 
-/// The finished seeds' band; else, or if a seed was lost, each seed by itself.
+/// The finished seeds' band; else, or if a seed was lost, each seed by itself. A run that was lost before its
+/// first score gives one point without a y.
 template <class PointsOfRun>
 Series series_of(const Contender& contender, const PointsOfRun& points_of_run) {
   Series series{contender.label, contender.style};
@@ -38,8 +39,8 @@ Series series_of(const Contender& contender, const PointsOfRun& points_of_run) {
   for (const Run* run : series.lost ? contender.runs : contender.finished()) {
     Points points = points_of_run(*run);
     if (points.empty()) continue;
-    if (!run->done() && !run->pending()) series.crosses.push_back(points.back());
-    series.lines.push_back(std::move(points));
+    if (run->lost()) series.crosses.push_back(points.back());
+    if (!std::isnan(points.back().y)) series.lines.push_back(std::move(points));
   }
   if (Points band = series.lost ? Points{} : band_of(series.lines); !band.empty())
     series.lines = {std::move(band)};
@@ -81,6 +82,8 @@ LineChart curve_chart(const Comparison& comparison, const Measure& measure, Axis
       const Curve* curve = curve_of(run, measure);
       Points points = curve == nullptr ? Points{} : points_of(*curve, axis);
       for (Point& point : points) point.x /= unit;
+      const double end = Progress{run.updates, run.examples, run.seconds}.*axis / unit;
+      if (points.empty() && run.lost() && end > 0) points.push_back({end, kMissing});
       return points;
     });
     if (series.lines.empty() && contender->sound()) continue;

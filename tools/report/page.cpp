@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <future>
 
 #include <schatten/data/files.hpp>
 
@@ -154,6 +155,22 @@ void write_if_changed(const std::filesystem::path& file, const std::string& cont
   write_atomically(file, content);
 }
 
+/// Each file waits for the disk, which commits many waiting files at once.
+void write_all(const std::filesystem::path& folder, const std::map<std::string, std::string>& files) {
+  const std::size_t count = std::min<std::size_t>(64, files.size() / 4 + 1);
+  std::vector<std::future<void>> writers;
+  writers.reserve(count);
+  for (std::size_t writer = 0; writer < count; ++writer) {
+    writers.push_back(std::async(std::launch::async | std::launch::deferred, [&, writer] {
+      std::size_t index = 0;
+      for (const auto& [name, content] : files) {
+        if (index++ % count == writer) write_if_changed(folder / name, content);
+      }
+    }));
+  }
+  for (std::future<void>& writer : writers) writer.get();
+}
+
 }  // namespace
 
 Page::Page(std::string title) : title_(std::move(title)) { heading(1, title_); }
@@ -213,7 +230,7 @@ std::filesystem::path Page::write(const std::filesystem::path& folder) const {
   std::string index;
   for (const auto& [name, content] : files_) index += name + "\n";
   write_if_changed(files / kIndex, index);
-  for (const auto& [name, content] : files_) write_if_changed(files / name, content);
+  write_all(files, files_);
 
   const std::filesystem::path page = folder / "report.html";
   write_atomically(page, fmt::format(R"(<!DOCTYPE html>

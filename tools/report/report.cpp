@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+
 #include <set>
 
 #include "sections.hpp"
@@ -39,9 +39,13 @@ void add_run_warnings(const Comparison& comparison, const Contender& contender, 
     for (const Run* run : *runs) {
       const auto note = [&](const std::string& message) {
         Sources& sources = messages[message];
-        run->is_trial ? void(sources.trials.insert(run)) : void(sources.seeds.insert(run->seed));
+        if (run->is_trial) {
+          sources.trials.insert(run);
+        } else {
+          sources.seeds.insert(run->seed);
+        }
       };
-      if (!run->done() && !run->pending()) note(run->status + (run->error.empty() ? "" : ": " + run->error));
+      if (run->lost()) note(run->status + (run->error.empty() ? "" : ": " + run->error));
       for (const Score& score : run->scores) {
         for (const std::string& warning : score.warnings) note(score.measure.evaluator + ": " + warning);
       }
@@ -106,7 +110,7 @@ Table runs_table(const Batch& batch) {
                           {run.optimizer},
                           {run.is_trial ? "trial" : "final"},
                           {fmt::to_string(run.seed)},
-                          {.text = run.status, .alarming = !run.done() && !run.pending()},
+                          {.text = run.status, .alarming = run.lost()},
                           {fixed(score.value, 3), {score.value}},
                           {fixed(score.standard_error, 3), {score.standard_error}},
                           {score.measure.split},
