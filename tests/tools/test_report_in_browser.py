@@ -27,7 +27,8 @@ onload = () => {{
       const name = svg.parentNode.id + ": " + texts[i].textContent;
       if (box.left < frame.left - 1 || box.right > frame.right + 1 || box.top < frame.top - 1 ||
           box.bottom > frame.bottom + 1) problems.push(name + " is cut off");
-      if (boxes.slice(0, i).some(other => overlap(box, other))) problems.push(name + " overlaps another label");
+      if (boxes.slice(0, i).some(other => overlap(box, other)))
+        problems.push(name + " overlaps another label");
     }});
   }}
   if (page.documentElement.scrollWidth > {width}) problems.push("the page is too wide");
