@@ -1,4 +1,4 @@
-"""Every model with every optimizer and every sampler, at their defaults: each learns, or `check` says why not."""
+"""Every model with every optimizer and sampler, untuned: each learns, or `check` says why not."""
 
 import json
 
@@ -47,8 +47,14 @@ def examples(counts):
 def write_manifest(folder, name, models, optimizers):
     rows, independent = examples(name in COUNTS)
     np.save(folder / "train.npy", rows)
-    manifest = {"data": {"train": "train.npy"}, "models": models, "optimizers": optimizers, "evaluators": "exact",
-                "train": {"updates": 600, "batch": 30}, "curves": False}
+    manifest = {
+        "data": {"train": "train.npy"},
+        "models": models,
+        "optimizers": optimizers,
+        "evaluators": "exact",
+        "train": {"updates": 600, "batch": 30},
+        "curves": False,
+    }
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return folder / "manifest.json", independent
 
@@ -59,8 +65,10 @@ def check_all_learn(folder, name, models, optimizers):
     schatten("run", manifest, "--out", folder / "out")
     runs = json.loads((folder / "out/summary.json").read_text())["runs"]
     assert len(runs) == len(models) * len(optimizers)
-    gains = {run["id"]: run["results"][0]["value"] - independent if run["status"] == "done" else run["status"]
-             for run in runs}
+    gains = {
+        run["id"]: run["results"][0]["value"] - independent if run["status"] == "done" else run["status"]
+        for run in runs
+    }
     assert {run: gain for run, gain in gains.items() if isinstance(gain, str) or gain < 2} == {}
 
 
@@ -77,7 +85,9 @@ def test_every_optimizer_learns(name, tmp_path):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_sampler_learns(name, tmp_path):
-    models = [with_sampler(name, sampler) for sampler in names("sampler") if (name, sampler) not in IMPOSSIBLE]
+    models = [
+        with_sampler(name, sampler) for sampler in names("sampler") if (name, sampler) not in IMPOSSIBLE
+    ]
     assert len(models) >= 3
     check_all_learn(tmp_path, name, models, ["ssd"])
 

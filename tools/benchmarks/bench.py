@@ -50,8 +50,11 @@ def model_of(plugin: str) -> Trained | None:
 
 
 def manifest_of(update: Update, model: Trained, optimizer: str) -> Entry:
-    return model.manifest({"sampler": {"plugin": update.sampler, "sweeps": update.sweeps}},
-                          {"plugin": optimizer, "rate": RATE, "bias_rate": RATE}, update.updates)
+    return model.manifest(
+        {"sampler": {"plugin": update.sampler, "sweeps": update.sweeps}},
+        {"plugin": optimizer, "rate": RATE, "bias_rate": RATE},
+        update.updates,
+    )
 
 
 def ours(manifest: Entry, threads: int = 1) -> Timer:
@@ -60,6 +63,7 @@ def ours(manifest: Entry, threads: int = 1) -> Timer:
 
 def in_process(call: Callable[[], object], share: float = 1) -> Timer:
     """The median of as many calls as fit in half a second."""
+
     def timer() -> float:
         times: list[float] = []
         while sum(times) < 0.5:
@@ -67,6 +71,7 @@ def in_process(call: Callable[[], object], share: float = 1) -> Timer:
             call()
             times.append(time.perf_counter() - start)
         return share * statistics.median(times)
+
     return timer
 
 
@@ -80,11 +85,21 @@ class Bench:
     def __init__(self, rounds: int, only: str) -> None:
         self.rounds = rounds
         self.only = only
-        simd, blas, peak = workloads.output_of(workloads.PROGRAM.with_name("schatten-bench"), "machine").split()
+        simd, blas, peak = workloads.output_of(
+            workloads.PROGRAM.with_name("schatten-bench"), "machine"
+        ).split()
         self.peak = float(peak)
-        processor = next((line.split(":")[1].strip() for line in Path("/proc/cpuinfo").read_text().splitlines()
-                          if line.startswith("model name")), "unknown processor")
-        print(f"{processor}; SIMD target {simd}, peak {self.peak / 1e9:.0f} GFLOP/s a core; BLAS OpenBLAS {blas}")
+        processor = next(
+            (
+                line.split(":")[1].strip()
+                for line in Path("/proc/cpuinfo").read_text().splitlines()
+                if line.startswith("model name")
+            ),
+            "unknown processor",
+        )
+        print(
+            f"{processor}; SIMD target {simd}, peak {self.peak / 1e9:.0f} GFLOP/s a core; BLAS OpenBLAS {blas}"
+        )
 
     def compare(self, title: str, sides: dict[str, Timer], work: float | None = None) -> None:
         """The first side is the one that the others are measured against."""
@@ -104,18 +119,28 @@ class Bench:
     def against_plain(self) -> None:
         for update in (UPDATES[0], UPDATES[2]):
             if model := model_of(update.plugin):
-                arrays = {**model.arrays, "batch": model.examples[:BATCH], "sweeps": np.array([update.sweeps])}
+                arrays = {
+                    **model.arrays,
+                    "batch": model.examples[:BATCH],
+                    "sweeps": np.array([update.sweeps]),
+                }
                 plain = functools.partial(workloads.helper_seconds, f"plain-{update.plugin}", arrays, 1)
-                self.compare(update.title, {"Schatten": ours(manifest_of(update, model, "sgd")), "plain exp and log": plain},
-                             operations(model, update))
+                self.compare(
+                    update.title,
+                    {"Schatten": ours(manifest_of(update, model, "sgd")), "plain exp and log": plain},
+                    operations(model, update),
+                )
 
     def against_peers(self) -> None:
         import peers
+
         peers.set_threads(1)
         print(peers.versions())
         for update in UPDATES:
             if model := model_of(update.plugin):
-                sides = {f"Schatten, {name}": ours(manifest_of(update, model, name)) for name in ("sgd", "ssd")}
+                sides = {
+                    f"Schatten, {name}": ours(manifest_of(update, model, name)) for name in ("sgd", "ssd")
+                }
                 if update.sampler == "pcd":
                     sides["scikit-learn"] = in_process(peers.sklearn_update(model))
                 else:
@@ -123,17 +148,25 @@ class Bench:
                     sides["PyTorch"] = in_process(prepare(model, update.sweeps))
                 self.compare(update.title, sides, operations(model, update))
         if rbm := model_of("rbm"):
-            self.compare("rbm AIS step, 784 x 500, 100 chains",
-                         {"Schatten": functools.partial(workloads.ais_seconds, rbm, 3000, CHAINS, 1),
-                          "PyTorch": in_process(peers.ais(rbm, 200, CHAINS), 1 / 200)},
-                         4.0 * rbm.arrays["W1"].size * CHAINS)
+            self.compare(
+                "rbm AIS step, 784 x 500, 100 chains",
+                {
+                    "Schatten": functools.partial(workloads.ais_seconds, rbm, 3000, CHAINS, 1),
+                    "PyTorch": in_process(peers.ais(rbm, 200, CHAINS), 1 / 200),
+                },
+                4.0 * rbm.arrays["W1"].size * CHAINS,
+            )
         for plugin in ("sbn", "rbm"):
             if model := model_of(plugin):
                 gradient = model.gradient()
-                sides = {name: functools.partial(workloads.helper_seconds, work, {"gradient": gradient}, 1)
-                         for name, work in (("Schatten", "sharp"), ("Schatten, exact", "exact-sharp"))}
-                self.compare(f"spectral sharp, 784 x {SIZES[plugin]}",
-                             {**sides, "torch.linalg.svd": in_process(peers.sharp(gradient))})
+                sides = {
+                    name: functools.partial(workloads.helper_seconds, work, {"gradient": gradient}, 1)
+                    for name, work in (("Schatten", "sharp"), ("Schatten, exact", "exact-sharp"))
+                }
+                self.compare(
+                    f"spectral sharp, 784 x {SIZES[plugin]}",
+                    {**sides, "torch.linalg.svd": in_process(peers.sharp(gradient))},
+                )
 
     def threads(self) -> None:
         for update in UPDATES:
@@ -144,32 +177,60 @@ class Bench:
             if model := model_of(plugin):
                 gradient = {"gradient": model.gradient()}
                 for title, timer in (
-                        (f"{plugin} AIS step", functools.partial(workloads.ais_seconds, model, steps, chains)),
-                        (f"spectral sharp, 784 x {SIZES[plugin]}", functools.partial(workloads.helper_seconds, "sharp", gradient))):
-                    self.compare(title, {"2 threads": functools.partial(timer, 2), "1 thread": functools.partial(timer, 1)})
+                    (f"{plugin} AIS step", functools.partial(workloads.ais_seconds, model, steps, chains)),
+                    (
+                        f"spectral sharp, 784 x {SIZES[plugin]}",
+                        functools.partial(workloads.helper_seconds, "sharp", gradient),
+                    ),
+                ):
+                    self.compare(
+                        title,
+                        {"2 threads": functools.partial(timer, 2), "1 thread": functools.partial(timer, 1)},
+                    )
         if sbn := model_of("sbn"):
             batch = {**manifest_of(UPDATES[0], sbn, "sgd"), "seeds": [1, 2, 3, 4], "train": {"updates": 300}}
-            self.compare("a batch of four runs", {"2 jobs": functools.partial(workloads.batch_seconds, batch, 2),
-                                                  "1 job": functools.partial(workloads.batch_seconds, batch, 1)})
+            self.compare(
+                "a batch of four runs",
+                {
+                    "2 jobs": functools.partial(workloads.batch_seconds, batch, 2),
+                    "1 job": functools.partial(workloads.batch_seconds, batch, 1),
+                },
+            )
 
     def sizes(self) -> None:
         for update in (UPDATES[0], UPDATES[2]):
             if model := model_of(update.plugin):
                 trained = manifest_of(update, model, "sgd")
-                fewer = {**trained, "data": {**model.data, "train": {"file": model.data["train"], "rows": 6000}}}
-                self.compare(f"{update.title}, by examples", {"6,000 examples": ours(fewer), "60,000 examples": ours(trained)})
+                fewer = {
+                    **trained,
+                    "data": {**model.data, "train": {"file": model.data["train"], "rows": 6000}},
+                }
+                self.compare(
+                    f"{update.title}, by examples",
+                    {"6,000 examples": ours(fewer), "60,000 examples": ours(trained)},
+                )
                 fresh = {key: value for key, value in trained["models"].items() if key != "init"}
-                self.compare(f"{update.title}, by size, at the initial weights", {
-                    f"{hidden} hidden units": ours({**trained, "models": {**fresh, "hidden": hidden}, "train": {"updates": 10}})
-                    for hidden in (SIZES[update.plugin], 10 * SIZES[update.plugin])})
+                self.compare(
+                    f"{update.title}, by size, at the initial weights",
+                    {
+                        f"{hidden} hidden units": ours(
+                            {**trained, "models": {**fresh, "hidden": hidden}, "train": {"updates": 10}}
+                        )
+                        for hidden in (SIZES[update.plugin], 10 * SIZES[update.plugin])
+                    },
+                )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--peers", action="store_true", help="compare with PyTorch and scikit-learn")
-    parser.add_argument("--scaling", action="store_true", help="compare threads, jobs, data sizes and model sizes")
+    parser.add_argument(
+        "--scaling", action="store_true", help="compare threads, jobs, data sizes and model sizes"
+    )
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", default="", metavar="TEXT", help="only the comparisons whose title holds this")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="only the comparisons whose title holds this"
+    )
     options = parser.parse_args()
     bench = Bench(options.rounds, options.only)
     if options.peers:

@@ -1,7 +1,7 @@
 // Times the work that `schatten` itself cannot be asked for. tools/bench drives it.
 //
-//     schatten-bench machine                        the SIMD target, the BLAS kernel, and operations a second
-//     schatten-bench WORK ARRAYS.npz THREADS        seconds for WORK: sharp, exact-sharp, plain-sbn, plain-rbm
+//     schatten-bench machine                    the SIMD target, the BLAS kernel and the peak rate
+//     schatten-bench WORK ARRAYS.npz THREADS    seconds for sharp, exact-sharp, plain-sbn or plain-rbm
 
 #include <chrono>
 #include <functional>
@@ -42,19 +42,24 @@ double time_work(const std::string& work, const NamedArrays& arrays) {
   if (work.ends_with("sharp")) {
     const arma::mat gradient = matrix_in(arrays, "gradient");
     arma::mat result;
-    return seconds_for([&] { work == "sharp" ? fast_spectral_sharp(gradient, result) : sharp(Norm::spectral, gradient, result); });
+    return seconds_for([&] {
+      work == "sharp" ? fast_spectral_sharp(gradient, result) : sharp(Norm::spectral, gradient, result);
+    });
   }
   Parameters parameters{matrix_in(arrays, "c"), matrix_in(arrays, "W1"), matrix_in(arrays, "b1")};
   const arma::mat visible = matrix_in(arrays, "batch").t();
   const int sweeps = static_cast<int>(matrix_in(arrays, "sweeps")[0]);
-  const auto update = std::map{std::pair{std::string("plain-sbn"), &plain_sbn_update}, {"plain-rbm", &plain_rbm_update}}.at(work);
+  const auto update =
+      std::map{std::pair{std::string("plain-sbn"), &plain_sbn_update}, {"plain-rbm", &plain_rbm_update}}.at(
+          work);
   return seconds_for([&] { update(visible, sweeps, 1e-4, parameters); });
 }
 
 void run(const std::vector<std::string>& arguments) {
   keep_freed_memory();
   if (arguments.at(0) == "machine") {
-    fmt::print("{} {} {}\n", simd_target(), openblas_get_corename(), burn_operations() / seconds_for(burn_operations));
+    fmt::print("{} {} {}\n", simd_target(), openblas_get_corename(),
+               burn_operations() / seconds_for(burn_operations));
     return;
   }
   set_threads(std::stoul(arguments.at(2)));

@@ -23,14 +23,21 @@ def set_threads(threads: int) -> None:
 
 
 def versions() -> str:
-    blas = {f"{pool['internal_api']} {pool['version']} {pool.get('architecture') or ''}".strip()
-            for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
-    return (f"PyTorch {torch.__version__} ({torch.backends.cpu.get_cpu_capability()}), "
-            f"scikit-learn {sklearn.__version__}, BLAS {', '.join(sorted(blas))}")
+    blas = {
+        f"{pool['internal_api']} {pool['version']} {pool.get('architecture') or ''}".strip()
+        for pool in threadpoolctl.threadpool_info()
+        if pool["user_api"] == "blas"
+    }
+    return (
+        f"PyTorch {torch.__version__} ({torch.backends.cpu.get_cpu_capability()}), "
+        f"scikit-learn {sklearn.__version__}, BLAS {', '.join(sorted(blas))}"
+    )
 
 
 def tensors(model: Trained) -> tuple[torch.Tensor, ...]:
-    return tuple(torch.tensor(model.arrays[name], dtype=torch.float32).contiguous() for name in ("c", "W1", "b1"))
+    return tuple(
+        torch.tensor(model.arrays[name], dtype=torch.float32).contiguous() for name in ("c", "W1", "b1")
+    )
 
 
 def batches(model: Trained) -> Iterator[torch.Tensor]:
@@ -81,7 +88,9 @@ def draw_documents(logits: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
     running = logits.softmax(1).cumsum(1, dtype=torch.float64) + torch.arange(len(lengths))[:, None]
     rows = torch.repeat_interleave(lengths.long())
     cells = torch.searchsorted(running.view(-1), rows + torch.rand(len(rows), dtype=torch.float64))
-    return torch.bincount(cells.clamp_(max=logits.numel() - 1), minlength=logits.numel()).view_as(logits).float()
+    return (
+        torch.bincount(cells.clamp_(max=logits.numel() - 1), minlength=logits.numel()).view_as(logits).float()
+    )
 
 
 def cd_update(model: Trained, sweeps: int) -> Call:
@@ -130,7 +139,9 @@ def ais(model: Trained, steps: int, chains: int) -> Call:
             a = torch.addmm(b, v, weights)
             tempered = beta * a
             log_weights += (v @ (c - base)) / steps + (softplus(tempered) - softplus(before * a)).sum(1)
-            v = coins(torch.addmm(base.lerp(c, beta), coins(tempered.sigmoid_()), weights.T, alpha=beta).sigmoid_())
+            v = coins(
+                torch.addmm(base.lerp(c, beta), coins(tempered.sigmoid_()), weights.T, alpha=beta).sigmoid_()
+            )
         return log_weights
 
     return run

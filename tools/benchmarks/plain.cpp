@@ -5,7 +5,9 @@ namespace {
 
 arma::mat sigmoid(const arma::mat& logits) { return 1 / (1 + arma::exp(-logits)); }
 double softplus_sum(const arma::vec& logits) { return arma::accu(arma::log1p(arma::exp(logits))); }
-arma::mat draw(const arma::mat& means) { return arma::conv_to<arma::mat>::from(arma::randu(arma::size(means)) < means); }
+arma::mat draw(const arma::mat& means) {
+  return arma::conv_to<arma::mat>::from(arma::randu(arma::size(means)) < means);
+}
 arma::mat plus_bias(const arma::mat& input, const arma::mat& bias) { return input.each_col() + bias; }
 
 }  // namespace
@@ -24,7 +26,8 @@ void plain_sbn_update(const arma::mat& visible, int sweeps, double rate, Paramet
       const double sign = 1 - 2 * hidden(j, n);
       const arma::vec flipped = logits.col(n) + sign * weights.col(j);
       const double flipped_normalizer = softplus_sum(flipped);
-      if (arma::randu() * (1 + std::exp(flipped_normalizer - normalizer - sign * fields(j, n))) >= 1) continue;
+      if (arma::randu() * (1 + std::exp(flipped_normalizer - normalizer - sign * fields(j, n))) >= 1)
+        continue;
       hidden(j, n) += sign;
       logits.col(n) = flipped;
       normalizer = flipped_normalizer;

@@ -33,8 +33,14 @@ def output_of(*command: object) -> str:
 
 
 def first_found(files: list[str]) -> str | None:
-    return next((file for file in files
-                 if subprocess.run([PROGRAM, "data", file], capture_output=True).returncode == 0), None)
+    return next(
+        (
+            file
+            for file in files
+            if subprocess.run([PROGRAM, "data", file], capture_output=True).returncode == 0
+        ),
+        None,
+    )
 
 
 def run(manifest: Entry, folder: Path, *flags: object) -> list[Entry]:
@@ -66,8 +72,12 @@ class Trained:
         return difference
 
     def manifest(self, model: Entry, optimizer: Entry, updates: int) -> Entry:
-        return {"data": self.data, "models": {**self.entry, "init": str(self.file), **model},
-                "optimizers": optimizer, "train": {"updates": updates, "batch": BATCH}}
+        return {
+            "data": self.data,
+            "models": {**self.entry, "init": str(self.file), **model},
+            "optimizers": optimizer,
+            "train": {"updates": updates, "batch": BATCH},
+        }
 
 
 def trained(plugin: str, hidden: int, file: str, updates: int) -> Trained:
@@ -76,12 +86,26 @@ def trained(plugin: str, hidden: int, file: str, updates: int) -> Trained:
     data = {"train": file} if counts else {"train": file, "binarize": "stochastic"}
     entry = {"plugin": plugin, "hidden": hidden}
     folder = FOLDER / plugin
-    manifest = {"data": data, "models": entry, "optimizers": "ssd", "train": {"updates": updates, "batch": BATCH}}
+    manifest = {
+        "data": data,
+        "models": entry,
+        "optimizers": "ssd",
+        "train": {"updates": updates, "batch": BATCH},
+    }
     model = folder / "out" / run(manifest, folder)[0]["path"] / "model.npz"
     with tempfile.TemporaryDirectory() as scratch:
-        output_of(PROGRAM, "data", file, "--out", f"{scratch}/all.npy", *([] if counts else ["--set", "data.binarize=stochastic"]))
+        output_of(
+            PROGRAM,
+            "data",
+            file,
+            "--out",
+            f"{scratch}/all.npy",
+            *([] if counts else ["--set", "data.binarize=stochastic"]),
+        )
         examples = np.random.default_rng(1).permutation(np.load(f"{scratch}/all.npy"))[:2000]
-    return Trained(entry, data, model, {name: np.load(model)[name] for name in ("c", "W1", "b1")}, examples, counts)
+    return Trained(
+        entry, data, model, {name: np.load(model)[name] for name in ("c", "W1", "b1")}, examples, counts
+    )
 
 
 def update_seconds(manifest: Entry, threads: int) -> float:
@@ -102,8 +126,21 @@ def ais_seconds(model: Trained, steps: int, chains: int, threads: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/examples.npy", model.examples[:500])
         start = time.perf_counter()
-        output_of(PROGRAM, "evaluate", model.file, "--data", f"{folder}/examples.npy", "--with", "ais", "--threads", threads,
-                  "--set", f"ais.steps={steps}", "--set", f"ais.chains={chains}")
+        output_of(
+            PROGRAM,
+            "evaluate",
+            model.file,
+            "--data",
+            f"{folder}/examples.npy",
+            "--with",
+            "ais",
+            "--threads",
+            threads,
+            "--set",
+            f"ais.steps={steps}",
+            "--set",
+            f"ais.chains={chains}",
+        )
         return (time.perf_counter() - start) / steps
 
 
