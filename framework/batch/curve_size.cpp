@@ -15,7 +15,7 @@ constexpr double kAmpleExamples = 100;
 constexpr double kFewestExamples = 20;
 /// The cost, in sweeps, of an example's gradient, and of scoring it in closed form, which is done in double.
 constexpr double kGradient = 1;
-constexpr double kClosedForm = 15;
+constexpr double kClosedForm = 25;
 
 /// Sweeps for each point: some once, and some for each example.
 struct Cost {
@@ -44,9 +44,10 @@ Cost evaluation_cost(const CurveRequest& request) {
 }  // namespace
 
 CurveSize curve_size(const CurveRequest& request) {
-  double sweeps =
-      kGradient + (has_exact_posterior(request) ? 0 : number_in(request.samplers.front(), "sweeps", 1));
-  if (request.samplers.size() > 1) sweeps += number_in(request.samplers.back(), "sweeps", 1);
+  // The evaluator's sweeps are like the posterior's, beside which those of the model phase count for little.
+  const Choice& main_sampler =
+      has_exact_posterior(request) ? request.samplers.back() : request.samplers.front();
+  const double sweeps = kGradient + number_in(main_sampler, "sweeps", 1);
   // A sixth, to leave a margin for the roughness of the count.
   const double allowance = request.examples_drawn * sweeps / 6 / request.splits;
   const Cost cost = evaluation_cost(request);

@@ -37,8 +37,8 @@ class Scheduler {
     while (pending_interrupt() == 0) {
       const bool held_elsewhere = start_workers();
       if (running_.empty() && !held_elsewhere) break;
-      attend();
       if (progress_.due()) progress_.show(progress_text());
+      attend();
     }
     stop_workers();
     if (!waiting_.empty() && pending_interrupt() == 0) {
