@@ -22,7 +22,7 @@ class FreeLayers {
  public:
   FreeLayers(const BoundModel& bound, Phase phase)
       : bound(bound), layers(bound.model().layers()), first(phase == Phase::posterior ? 1 : 0) {
-    if (layers[first].units != Units::binary) {
+    if (first < layers.size() && layers[first].units != Units::binary) {
       throw Unsupported(
           "the generic sums and chains cannot range over documents, and the model offers none of its own");
     }
