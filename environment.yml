@@ -5,6 +5,7 @@ channels:
 dependencies:
   - cmake >=3.25
   - cxx-compiler
+  - make
   - ninja
   - pkg-config
   - armadillo

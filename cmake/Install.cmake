@@ -17,7 +17,7 @@ install(TARGETS schatten_core schatten_layers EXPORT Schatten DESTINATION lib IN
 install(TARGETS ${plugins} DESTINATION lib/schatten/plugins)
 install(DIRECTORY framework/core framework/layers framework/numerics DESTINATION include/schatten
         FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE PATTERN "simd_targets.hpp" EXCLUDE)
-install(DIRECTORY experiments DESTINATION share/schatten OPTIONAL FILES_MATCHING PATTERN "*.json")
+install(DIRECTORY experiments DESTINATION share/schatten FILES_MATCHING PATTERN "*.json")
 install(DIRECTORY docs DESTINATION share/doc/schatten)
 install(FILES README.md DESTINATION share/doc/schatten OPTIONAL)
 install(FILES LICENSE DESTINATION share/doc/schatten RENAME copyright)

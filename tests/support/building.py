@@ -1,0 +1,35 @@
+"""Builds plugins outside the tree, as a user would."""
+
+import json
+import subprocess
+
+from support.program import environment
+
+STRICT = {"CXXFLAGS": "-Wall -Wextra -Werror"}
+
+
+def shell(commands, folder, env=None):
+    """Runs shell commands, which must all succeed, and returns what they print."""
+    done = subprocess.run(["bash", "-e", "-o", "pipefail", "-c", commands], cwd=folder, text=True,
+                          capture_output=True, env=environment({**STRICT, **(env or {})}), timeout=1200)
+    assert done.returncode == 0, f"{commands}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+def follow_printed_commands(output, folder):
+    """Runs the indented lines that new-plugin printed."""
+    commands = [line for line in output.splitlines() if line.startswith("  ")]
+    assert len(commands) == 3
+    return shell("\n".join(commands).replace(" && ", "\n"), folder)
+
+
+def finished_runs(out):
+    runs = json.loads((out / "summary.json").read_text())["runs"]
+    assert {run["status"] for run in runs} == {"done"}
+    assert (out / "report.html").is_file()
+    return runs
+
+
+def scores(run):
+    """By evaluator."""
+    return {result["evaluator"]: result["value"] for result in run["results"]}

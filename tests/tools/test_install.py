@@ -1,0 +1,81 @@
+"""The installed tree after a move, and the Debian package."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support.building import finished_runs, follow_printed_commands, scores, shell
+from support.program import BUILD, SOURCE, schatten_json
+
+MANIFEST = {"data": {"synthetic": {"plugin": "sbn", "hidden": 3}, "rows": 100, "columns": 8},
+            "models": {"plugin": "rbm", "hidden": 3}, "optimizers": ["ssd", "adam"], "evaluators": "exact",
+            "train": {"updates": 5}}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    shell('cmake --install "$BUILD" --prefix first', folder, {"BUILD": BUILD})
+    return (folder / "first").rename(folder / "moved")
+
+
+def check_stands_alone(prefix):
+    """It has every built-in plugin and example, and loads nothing from the build tree."""
+    assert (prefix / "share" / "schatten" / "experiments" / "demo.json").is_file()
+    plugins = json.loads(shell("bin/schatten plugins --json", prefix))["plugins"]
+    built = schatten_json("plugins")["plugins"]
+    assert [plugin["name"] for plugin in plugins] == [plugin["name"] for plugin in built]
+    assert all(Path(plugin["file"]).is_relative_to(prefix) for plugin in plugins)
+    loaded = shell("ldd bin/schatten lib/schatten/plugins/*.so", prefix)
+    cores = re.findall(r"libschatten_core\.so => (\S+)", loaded)
+    assert len(cores) == len(plugins) + 1
+    assert {Path(core).resolve() for core in cores} == {prefix / "lib" / "libschatten_core.so"}
+    for file in (prefix / "lib" / "cmake").rglob("*.cmake"):
+        assert str(SOURCE) not in file.read_text() and str(BUILD) not in file.read_text()
+
+
+def test_the_moved_tree_stands_alone(prefix):
+    check_stands_alone(prefix)
+
+
+def test_every_header_that_a_header_includes_is_installed(prefix):
+    included = {name for header in (prefix / "include").rglob("*.hpp")
+                for name in re.findall(r"#include <(\S+/\S+)>", header.read_text())}
+    assert "schatten/core/model.hpp" in included
+    for name in included:
+        assert name.startswith("fmt/") or (prefix / "include" / name).is_file()
+
+
+@pytest.mark.parametrize("kind", ["model", "sampler", "optimizer", "evaluator"])
+def test_a_new_plugin_works_unedited(prefix, tmp_path, kind):
+    output = shell(f'"$PREFIX/bin/schatten" new-plugin {kind} mine', tmp_path, {"PREFIX": prefix})
+    assert "0 failed" in follow_printed_commands(output, tmp_path)
+    assert f"Schatten_DIR:PATH={prefix}/" in (tmp_path / "mine" / "build" / "CMakeCache.txt").read_text()
+
+    runs = finished_runs(tmp_path / "results" / "mine")
+    if kind == "evaluator":
+        assert all(abs(scores(run)["mine"] - scores(run)["exact"]) < 0.1 for run in runs)
+        return
+    mine = [scores(run)["exact"] for run in runs if "mine" in run["id"]]
+    built_in = [scores(run)["exact"] for run in runs if "mine" not in run["id"]]
+    assert mine and built_in
+    assert min(mine) > min(built_in) - 0.5
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's dpkg-dev")
+def test_the_debian_package(tmp_path):
+    shell('cpack --config "$BUILD/CPackConfig.cmake" -B packages && dpkg-deb -x packages/schatten_*.deb root',
+          tmp_path, {"BUILD": BUILD})
+    fields = shell("dpkg-deb --field packages/schatten_*.deb Depends", tmp_path)
+    depends = {field.split()[0] for field in fields.split(",")}
+    assert {"libarmadillo-dev", "libfmt-dev", "libopenblas0-pthread", "cmake", "g++"} <= depends
+    for library in ["libarmadillo", "libboost-program-options", "libhdf5", "libhwy", "libtbb", "libzip"]:
+        assert any(re.fullmatch(rf"{library}[-.\d]+(t64)?", name) for name in depends), library
+
+    prefix = tmp_path / "root" / "usr"
+    check_stands_alone(prefix)
+    (tmp_path / "manifest.json").write_text(json.dumps(MANIFEST))
+    shell("root/usr/bin/schatten run manifest.json --out out", tmp_path)
+    assert {run["updates"] for run in finished_runs(tmp_path / "out")} == {5}
