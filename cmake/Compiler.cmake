@@ -19,6 +19,11 @@ set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fno-math-errno
                     $<$<BOOL:${SCHATTEN_WERROR}>:-Werror>)
 
+# Since GCC 13 this fires on any function that takes a temporary key and returns a reference to something else.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options(-Wno-dangling-reference)
+endif()
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(SCHATTEN_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/schatten/plugins)
