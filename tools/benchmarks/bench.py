@@ -98,7 +98,7 @@ class Bench:
             "unknown processor",
         )
         print(
-            f"{processor}; SIMD target {simd}, peak {self.peak / 1e9:.0f} GFLOP/s a core; BLAS OpenBLAS {blas}"
+            f"{processor}; SIMD target {simd}, peak {self.peak / 1e9:.0f} GFLOP/s a core; OpenBLAS {blas}"
         )
 
     def compare(self, title: str, sides: dict[str, Timer], work: float | None = None) -> None:
