@@ -103,31 +103,39 @@ class BrokenModel final : public layers::LayeredModel {
   std::string fault_;
 };
 
-/// Sound, but unusual: independent units with a Z, and no hidden layer.
+/// Independent units with a Z, and no hidden layer.
 class VisibleModel final : public Model {
  public:
   static Description describe() { return description(); }
 
-  VisibleModel(const Options& /*options*/, const DataSummary& data) : columns_(data.columns) {}
+  VisibleModel(const Options& options, const DataSummary& data)
+      : columns_(data.columns), one_phase_(options.text("fault") == "one phase") {}
 
   std::vector<Layer> layers() const override { return {{Units::binary, columns_}}; }
   std::vector<Block> blocks() const override { return {Block::bias("c", columns_)}; }
   bool normalized() const override { return false; }
   std::unique_ptr<BoundModel> bind(const Parameters& parameters) const override {
-    return std::make_unique<Bound>(*this, parameters[0]);
+    return std::make_unique<Bound>(*this, parameters[0], one_phase_);
   }
 
  private:
   struct Bound final : BoundModel {
-    Bound(const Model& model, const arma::mat& biases) : BoundModel(model), biases(biases) {}
+    Bound(const Model& model, const arma::mat& biases, bool one_phase)
+        : BoundModel(model), biases(biases), one_phase(one_phase) {}
     arma::vec log_joint(const States& states) const override { return to_columns(states[0]).t() * biases; }
     void add_energy_gradient(const States& states, double scale, Parameters& gradient) const override {
       gradient[0] -= scale * to_columns(states[0]) * weights_of(states);
     }
+    void add_contrast(const States& posterior, const States& free, Parameters& gradient) const override {
+      add_energy_gradient(posterior, 1, gradient);
+      if (!one_phase) add_energy_gradient(free, -1, gradient);
+    }
     const arma::mat& biases;
+    bool one_phase;
   };
 
   std::size_t columns_;
+  bool one_phase_;
 };
 
 /// Gibbs chains for both phases.

@@ -32,6 +32,7 @@ MISTAKES = [
     ("model", "exact_draws", "fast kernels", r'"exact_draws": draw\(\)'),
     ("model", "mean_field", "fast kernels", r'"mean_field": .* unit \d of layer 1'),
     ("model", "pseudo_likelihood", "fast kernels", r'"pseudo_likelihood": log_values\(\)'),
+    ("visible model", "one phase", "fast kernels", r"add_contrast\(\) gives .* for c\[\d\]"),
     ("model", "unknown default", "defaults", r'unknown sampler "gibs"'),
     ("model", "unseeded", "same seed", r"different initial parameters"),
     ("sampler", "hot posterior", "distribution", r"in the posterior phase: the .* where enumeration gives"),

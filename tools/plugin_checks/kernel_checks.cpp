@@ -42,6 +42,21 @@ void check_inexact_gradient(const Toy& toy) {
   }
 }
 
+void check_contrast(const Toy& toy) {
+  const Point point(toy, 1, 1);
+  States posterior = toy.oracle.states(*point.bound, Phase::posterior);
+  States free = toy.oracle.states(*point.bound, Phase::model);
+  posterior.exact = free.exact = false;
+  Parameters contrast = zeros_like(toy.blocks);
+  point.bound->add_contrast(posterior, free, contrast);
+  const arma::vec found = flatten(contrast);
+  const arma::vec expected = flatten(toy.oracle.gradient(*point.bound));
+  if (const auto entry = worst_entry(found, expected, kFloatTolerance)) {
+    throw Error("add_contrast() gives {:.6g} for {}, where the two phases' gradients differ by {:.6g}",
+                found[*entry], entry_name(toy.blocks, *entry), expected[*entry]);
+  }
+}
+
 void check_enumeration(const Toy& toy) {
   for (const double deviation : {1.0, 8.0}) {
     const Point point(toy, deviation, deviation);
@@ -175,6 +190,7 @@ void check_pseudo_likelihood(const Toy& toy) {
 
 std::string check_own_kernels(const Toy& toy) {
   check_inexact_gradient(toy);
+  if (!toy.model->normalized()) check_contrast(toy);
   const Point point(toy, 1, 1);
   const auto offers = [&](std::string_view name) { return point.bound->offer(name) != nullptr; };
   const std::array<std::pair<std::string_view, void (*)(const Toy&)>, 6> checks{
