@@ -12,6 +12,7 @@
 #include <schatten/host/scores.hpp>
 
 #include "commands.hpp"
+#include "data_flags.hpp"
 
 namespace schatten::cli {
 namespace {
@@ -102,11 +103,9 @@ class Evaluate {
     const StoredModel stored = open(file);
     if (!data_ || read_for_ != stored.record.preprocessing) {
       read_for_ = stored.record.preprocessing;
-      const DataRequest request{.train = SplitRequest::of(*arguments_.text("data")),
-                                .options = settings_.at("data")};
+      const DataRequest request = request_for(*arguments_.text("data"), settings_.at("data"));
       data_ = std::make_shared<Dataset>(at_place(file, [&] { return load_for_model(request, read_for_); }));
-      for (const std::string& remark : data_->remarks.notes) note(remark);
-      for (const std::string& warning : data_->remarks.warnings) warn(warning);
+      print_remarks(data_->remarks);
     }
     const auto bound = stored.model->bind(stored.parameters);
     const Pairing pairing(registry_, *bound, stored.record.choice.plugin, stored.record.summary);

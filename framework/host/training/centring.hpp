@@ -23,7 +23,7 @@ class Centring {
   void compensate(const Parameters& moves, Parameters& parameters);
 
  private:
-  struct Mean {
+  struct Mean {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
     Units units;
     /// Null for the visible layer, whose mean is known.
     arma::mat* running;
