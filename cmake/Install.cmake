@@ -19,7 +19,7 @@ install(DIRECTORY framework/core framework/layers framework/numerics DESTINATION
         FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE PATTERN "simd_targets.hpp" EXCLUDE)
 install(DIRECTORY experiments DESTINATION share/schatten FILES_MATCHING PATTERN "*.json")
 install(DIRECTORY docs DESTINATION share/doc/schatten)
-install(FILES README.md DESTINATION share/doc/schatten OPTIONAL)
+install(FILES README.md DESTINATION share/doc/schatten)
 install(FILES LICENSE DESTINATION share/doc/schatten RENAME copyright)
 
 configure_file(cmake/SchattenConfig.cmake.in ${package_folder}/SchattenConfig.cmake @ONLY)

@@ -35,6 +35,25 @@ auto double_until_settled(const Run& run, std::size_t first, std::size_t most, d
   return std::pair(std::move(latest), change);
 }
 
+/// Raising estimates to their floors also cuts off the low side of mere noise, which would bias them. So it
+/// is only done once a mode has clearly been missed.
+void check_floors(SharedEstimate& estimate, double tolerance, bool correct) {
+  std::vector<double> raised = estimate.logs;
+  double gap = 0;
+  for (std::size_t row = 0; row < estimate.floors.size(); ++row) {
+    raised[row] = std::max(raised[row], estimate.floors[row]);
+    gap += (raised[row] - estimate.logs[row]) / raised.size();
+  }
+  if (!(gap > tolerance)) return;
+  if (correct) estimate.logs = std::move(raised);
+  estimate.warnings.push_back(fmt::format(
+      "annealing missed a mode: a sum over states that the data and the chains reach puts log Z {:.2f} nats "
+      "higher. {}",
+      gap,
+      correct ? R"(That sum is used, but the true likelihood may be lower still. Raise "steps" or "chains")"
+              : R"(The figure is too high by at least that. Raise "steps", or set it to "auto")"));
+}
+
 void add_log_bases(const Path& path, const Examples& examples, double sign,
                    std::vector<double>& log_weights) {
   for (std::size_t row = 0; row < log_weights.size(); ++row)
@@ -85,8 +104,8 @@ std::vector<Option> Annealer::options() {
                                 "Chains for each example, where they should differ from those for log Z")
                     .at_least(1)
                     .at_most(1e6));
-  all.push_back(Option::flag("second_opinion",
-                             "Anneal log Z from a second base with fixed steps too, as automatic steps do"));
+  all.push_back(Option::flag(
+      "second_opinion", "Correct log Z by a second opinion with fixed steps too, as automatic steps do"));
   return all;
 }
 
@@ -181,13 +200,7 @@ SharedEstimate Annealer::settled_log_z(const Path& path, const BoundModel& bound
         "one chain says nothing of the error of log Z, so the standard error leaves it out. Raise "
         "\"chains\"");
   }
-  if (estimate.floor_gap > tolerance_) {
-    estimate.warnings.push_back(fmt::format(
-        "annealing missed a mode: a sum over states that the data and the chains reach puts log Z {:.2f} "
-        "nats higher. "
-        "That sum is used, but the true likelihood may be lower still. Raise \"steps\" or \"chains\"",
-        estimate.floor_gap));
-  }
+  check_floors(estimate, tolerance_, second_opinion_);
   return estimate;
 }
 

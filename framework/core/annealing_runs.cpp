@@ -229,17 +229,14 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
   std::vector<Weights> at_stops;
   for (std::size_t stop = 0; stop < stops.size(); ++stop) at_stops.emplace_back(log_weights[stop]);
   std::vector<double> log_bases(stops.size(), NAN);
-  const std::vector<double> floors =
-      path.has_floors() ? path.log_floors(examples, reached) : std::vector<double>();
   SharedEstimate estimate{{.steps = steps, .chains = chains}};
+  if (path.has_floors()) estimate.floors = path.log_floors(examples, reached);
   // All the examples share the chains, so their errors do not average out.
   arma::vec mean_without_one(chains, arma::fill::zeros);
   for (std::size_t row = 0; row < count; ++row) {
     const std::size_t stop = std::ranges::lower_bound(stops, stop_of[row]) - stops.begin();
     if (std::isnan(log_bases[stop])) log_bases[stop] = path.log_base(examples, row);
-    const double annealed = log_bases[stop] + at_stops[stop].log_mean;
-    estimate.logs.push_back(floors.empty() ? annealed : std::max(annealed, floors[row]));
-    estimate.floor_gap += (estimate.logs.back() - annealed) / count;
+    estimate.logs.push_back(log_bases[stop] + at_stops[stop].log_mean);
     estimate.effective_sample_size += at_stops[stop].effective_sample_size / count;
     mean_without_one += at_stops[stop].without_one / count;
   }

@@ -72,10 +72,10 @@ struct ChainRecipe {
 Estimate run_per_example(const ChainRecipe& recipe, const States& starts, std::size_t steps,
                          std::size_t chains, Evaluation& evaluation);
 
-/// log Z for each example, from one set of chains that passes every example's stop. The path's floors, if it
-/// has any, replace lower estimates, and `floor_gap` is by how much that raised the mean.
+/// log Z for each example, from one set of chains that passes every example's stop.
 struct SharedEstimate : Estimate {
-  double floor_gap = 0;
+  /// Certain lower bounds on the same, if the path has any.
+  std::vector<double> floors;
 };
 SharedEstimate run_shared(const Path& path, const Examples& examples, const std::vector<Layer>& layers,
                           std::size_t steps, std::size_t chains, Evaluation& evaluation);

@@ -127,7 +127,8 @@ void LayeredModel::pretrain(Parameters& parameters, const ExampleSource& data, s
     // The layer below now has input from both sides. Halve the new link, and let the biases keep the mean
     // inputs.
     weights /= 2;
-    parameters[bias_block(link - 1)] -= weights * arma::vec(samples->summary().means);
+    const double bias_scale = architecture_.scales_bias(link - 1) ? data.summary().mean_length() : 1;
+    parameters[bias_block(link - 1)] -= weights * arma::vec(samples->summary().means) / bias_scale;
     parameters[bias_block(link)] += weights.t() * below_means;
   }
 }

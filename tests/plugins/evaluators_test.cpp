@@ -80,9 +80,8 @@ TEST_CASE("the Monte Carlo error is the spread over seeds") {
       values[seed] = result.value;
       errors[seed] = result.monte_carlo_error.value();
     }
-    // The floors of an rs_rbm this small take out errors to one side.
     const double ratio = arma::stddev(values) / arma::mean(errors);
-    CHECK(ratio > (kind.counts() ? 0.3 : 0.7));
+    CHECK(ratio > 0.7);
     CHECK(ratio < 1.35);
   }
 }
@@ -176,8 +175,12 @@ TEST_CASE("the second base finds a mode that the data's frequencies hide") {
 TEST_CASE("the states that documents reach correct an rs_rbm's annealing") {
   Fixture fixture({"rs_rbm", {12}}, clustered_examples(true, 200, 30, 500));
   fixture.randomize(1);
-  const Result hasty = fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}}}, 2);
+  const Result plain = fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}}}, 2);
+  const Result hasty =
+      fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}, {"second_opinion", true}}}, 2);
   const double exact = fixture.evaluate({"exact"}).value;
+  CHECK(plain.value > hasty.value + 0.2);
+  CHECK(warns(plain, "too high by at least"));
   CHECK(warns(hasty, "missed a mode"));
   CHECK(std::abs(hasty.value - exact) < 0.5);
 }

@@ -1,6 +1,7 @@
 """Real data and trained weights, and Schatten's own side of each benchmark, timed through the program."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -81,7 +82,7 @@ class Trained:
 
 
 def trained(plugin: str, hidden: int, file: str, updates: int) -> Trained:
-    """Trains with the model's defaults and ssd, once: the result folder is kept."""
+    """Trains with the model's defaults and ssd, once: the weights are kept for later builds."""
     counts = file in DOCUMENTS
     data = {"train": file} if counts else {"train": file, "binarize": "stochastic"}
     entry = {"plugin": plugin, "hidden": hidden}
@@ -92,7 +93,9 @@ def trained(plugin: str, hidden: int, file: str, updates: int) -> Trained:
         "optimizers": "ssd",
         "train": {"updates": updates, "batch": BATCH},
     }
-    model = folder / "out" / run(manifest, folder)[0]["path"] / "model.npz"
+    model = folder / f"{Path(file).parent}.npz"
+    if not model.exists():
+        shutil.copy(folder / "out" / run(manifest, folder)[0]["path"] / "model.npz", model)
     with tempfile.TemporaryDirectory() as scratch:
         output_of(
             PROGRAM,

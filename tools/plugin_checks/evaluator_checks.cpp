@@ -104,9 +104,6 @@ void check_agreement(const Suite& suite, const Toy& toy) {
 
 /// A stochastic bound shows its side where it is loose: at strong weights, and with little work.
 void check_bounds(const Suite& suite, const Toy& toy) {
-  // An estimate that is clipped at a certain bound loses its good side's tail. That moves its mean by up to
-  // this much of its scatter, and makes no single figure worse.
-  constexpr double kClippingShift = 0.7;
   Choice hurried = suite.choice;
   for (const char* effort : {"steps", "chains", "samples"}) {
     for (const std::int64_t amount : {2, 1})
@@ -121,8 +118,7 @@ void check_bounds(const Suite& suite, const Toy& toy) {
     claimed = true;
     const arma::rowvec wrong_side = (lower ? 1 : -1) * arma::mean(errors.excess, 0);
     const double noise = arma::stddev(wrong_side) / std::sqrt(seeds);
-    const double allowed = std::max(kStandardErrors * noise, kClippingShift * arma::stddev(wrong_side));
-    if (arma::mean(wrong_side) <= 1e-4 + allowed) continue;
+    if (arma::mean(wrong_side) <= 1e-4 + kStandardErrors * noise) continue;
     throw Error(
         "its {} is labelled {} bound, but lies {:.4f} +- {:.4f} nats {} the exact value over {} seeds",
         metric, lower ? "a lower" : "an upper", arma::mean(wrong_side), noise, lower ? "above" : "below",
