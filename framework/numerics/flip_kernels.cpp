@@ -39,47 +39,58 @@ HWY_INLINE Vector times(Vector product, const Trial& trial, std::size_t i) {
   return hn::MulAdd(product, hn::Mul(load(trial.odds + i), load(trial.factor + i)), product);
 }
 
-/// The exponents are taken out after every `stretch` values. No factor is below 1, so an overflow in between
-/// cannot come undone, and shows in the answer.
-HWY_INLINE float log_product(const Trial& trial, std::size_t size, std::size_t stretch) {
-  LongProduct total;
-  for (std::size_t i = 0; i < size;) {
-    const std::size_t end = HWY_MIN(size, i + stretch);
-    Vector a = all(1), b = a, c = a, d = a;
-    for (; i + 4 * kLanes <= end; i += 4 * kLanes) {
-      a = times(a, trial, i);
-      b = times(b, trial, i + kLanes);
-      c = times(c, trial, i + 2 * kLanes);
-      d = times(d, trial, i + 3 * kLanes);
-    }
-    for (; i < end; i += kLanes) a = times(a, trial, i);
-    total.multiply(a);
-    total.multiply(b);
-    total.multiply(c);
-    total.multiply(d);
-    total.normalize();
+/// Eight running values cover the latency of both multiply-add units.
+constexpr std::size_t kRunning = 8;
+
+/// Multiplies values [begin, end) into `total`. No factor is below 1, so an overflow on the way cannot come
+/// undone, and shows in the answer.
+HWY_INLINE void multiply_stretch(const Trial& trial, std::size_t begin, std::size_t end, LongProduct& total) {
+  Vector products[kRunning];
+  for (Vector& product : products) product = all(1);
+  std::size_t i = begin;
+  for (; i + kRunning * kLanes <= end; i += kRunning * kLanes) {
+    for (std::size_t k = 0; k < kRunning; ++k) products[k] = times(products[k], trial, i + k * kLanes);
   }
-  return total.log();
+  for (; i < end; i += kLanes) products[0] = times(products[0], trial, i);
+  total.multiply(hn::Mul(products[0], products[4]), hn::Mul(products[1], products[5]),
+                 hn::Mul(products[2], products[6]), hn::Mul(products[3], products[7]));
 }
 
 void try_binary_rows(std::span<Trial> trials, std::size_t size) {
-  for (Trial& trial : trials) trial.total = log_product(trial, size, (trial.careful ? 3 : 32) * 4 * kLanes);
+  // A log is a long chain of dependent steps. Taken apart from the products, several overlap.
+  constexpr std::size_t kAtOnce = 8;
+  for (std::size_t first = 0; first < trials.size(); first += kAtOnce) {
+    const std::size_t count = HWY_MIN(kAtOnce, trials.size() - first);
+    LongProduct totals[kAtOnce];
+    for (std::size_t t = 0; t < count; ++t) {
+      const Trial trial = trials[first + t];
+      const std::size_t stretch = (trial.careful ? 1 : 16) * kRunning * kLanes;
+      LongProduct total;
+      for (std::size_t i = 0; i < size; i += stretch)
+        multiply_stretch(trial, i, HWY_MIN(size, i + stretch), total);
+      totals[t] = total;
+    }
+    for (std::size_t t = 0; t < count; ++t) trials[first + t].total = totals[t].log();
+  }
 }
 
 void try_count_rows(std::span<Trial> trials, std::size_t size) {
   for (Trial& trial : trials) {
-    Vector a = all(0), b = a, c = a, d = a;
+    Vector sums[kRunning];
+    for (Vector& sum : sums) sum = all(0);
     const float* odds = trial.odds;
     const float* factor = trial.factor;
     std::size_t i = 0;
-    for (; i + 4 * kLanes <= size; i += 4 * kLanes) {
-      a = hn::MulAdd(load(odds + i), load(factor + i), a);
-      b = hn::MulAdd(load(odds + i + kLanes), load(factor + i + kLanes), b);
-      c = hn::MulAdd(load(odds + i + 2 * kLanes), load(factor + i + 2 * kLanes), c);
-      d = hn::MulAdd(load(odds + i + 3 * kLanes), load(factor + i + 3 * kLanes), d);
+    for (; i + kRunning * kLanes <= size; i += kRunning * kLanes) {
+      for (std::size_t k = 0; k < kRunning; ++k) {
+        sums[k] = hn::MulAdd(load(odds + i + k * kLanes), load(factor + i + k * kLanes), sums[k]);
+      }
     }
-    for (; i < size; i += kLanes) a = hn::MulAdd(load(odds + i), load(factor + i), a);
-    trial.total = sum_of(hn::Add(hn::Add(a, b), hn::Add(c, d)));
+    for (; i < size; i += kLanes) sums[0] = hn::MulAdd(load(odds + i), load(factor + i), sums[0]);
+    for (std::size_t half = kRunning / 2; half > 0; half /= 2) {
+      for (std::size_t k = 0; k < half; ++k) sums[k] = hn::Add(sums[k], sums[k + half]);
+    }
+    trial.total = sum_of(sums[0]);
   }
 }
 

@@ -64,14 +64,13 @@ class LongProduct {
  public:
   HWY_INLINE LongProduct() : mantissa_(all(1)), exponent_(hn::Zero(Integers())), overflow_(all(0)) {}
 
-  /// Call normalize() at least every 100 factors.
-  HWY_INLINE void multiply(Vector factor) {
-    overflow_ = hn::MulAdd(factor, all(0), overflow_);
-    mantissa_ = hn::Mul(mantissa_, split(factor));
+  HWY_INLINE void multiply(Vector a, Vector b, Vector c, Vector d) {
+    overflow_ = hn::MulAdd(hn::Add(hn::Add(a, b), hn::Add(c, d)), all(0), overflow_);
+    const Vector product = hn::Mul(hn::Mul(split(a), split(b)), hn::Mul(split(c), split(d)));
+    mantissa_ = split(hn::Mul(mantissa_, product));
   }
-  HWY_INLINE void normalize() { mantissa_ = split(mantissa_); }
 
-  /// The log of the product over all lanes, after normalize(). NaN if a factor was not finite.
+  /// The log of the product over all lanes. NaN if a factor was not finite.
   HWY_INLINE float log() const {
     // log m = 2 atanh(z) with z = (m - sqrt 2) / (m + sqrt 2), plus (log 2) / 2
     const Vector root = all(std::numbers::sqrt2_v<float>);

@@ -41,6 +41,7 @@ HWY_INLINE const Term* add_tile(const Term* term, const Term* end, std::size_t l
   for (std::size_t k = 0; k < kVectors; ++k) sums[k] = load(out + k * kLanes);
   for (; term != end && term->index < limit; ++term) {
     const float* row = table + term->index * stride;
+    asm("" : "+r"(row));  // or GCC gives each load an index register, and spills them
     const Vector value = all(term->value);
     for (std::size_t k = 0; k < kVectors; ++k) sums[k] = hn::MulAdd(load(row + k * kLanes), value, sums[k]);
   }

@@ -22,7 +22,8 @@ def test_from_nothing_to_a_report(tmp_path):
 
     runs = [run for run in finished_runs(tmp_path / "results" / "compare") if run["model"] == "noisy_or"]
     assert {run["optimizer"] for run in runs} == {"ssd", "adam", "adabelief"}
-    shell("schatten run compare.json --plugin-path build --set train.updates=0 --only ssd --out start",
+    shell("schatten run compare.json --plugin-path build --set train.updates=0 --set optimizers=ssd "
+          "--out start",
           tmp_path, path)
     untrained = max(scores(run)["exact"] for run in finished_runs(tmp_path / "start"))
     for run in runs:
