@@ -13,7 +13,7 @@ arma::mat conditional_means(arma::mat logits, bool counts, const arma::rowvec& l
 /// What the log joint takes from the layers above `layer`, when x is that layer's value and D its total:
 ///     -E = x.b + x' W x_(layer+1) + constant + D per_token
 /// Links below `layer` are left out. `x` has one matrix for each layer of the network.
-struct UpperTerms {
+struct UpperTerms {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
   arma::rowvec constant;
   arma::rowvec per_token;
 };

@@ -48,7 +48,9 @@ std::vector<Option> LayeredModel::options(std::string hidden_help, double init_s
               .by_default(std::int64_t{50}),
           Option::real("init_scale", "Standard deviation of the initial weights")
               .at_least(0)
-              .by_default(init_scale)};
+              .by_default(init_scale),
+          Option::real("init_bias", "The initial bias of every hidden unit; below 0 the codes start sparse")
+              .by_default(0.0)};
 }
 
 std::vector<Option> LayeredModel::options_with_pretraining(std::string hidden_help, double init_scale) {
@@ -67,12 +69,18 @@ LayeredModel::LayeredModel(Links links, const Options& options, const DataSummar
     : architecture_(architecture_of(links, options, data)),
       blocks_(blocks_of(architecture_, data)),
       visible_logits_(data.independent_logits()),
-      init_scale_(options.real("init_scale")) {
+      init_scale_(options.real("init_scale")),
+      init_bias_(options.real("init_bias")),
+      mean_length_(data.mean_length()) {
   if (!options.values().contains("pretrain") || options.integer("pretrain") == 0) return;
   Choice optimizer{options.text("pretrain_optimizer"),
                    {{"center", true}, {"schedule", std::string("linear")}}};
   if (options.has("pretrain_rate")) optimizer.options["rate"] = options.real("pretrain_rate");
   pretraining_ = {std::move(optimizer), static_cast<std::size_t>(options.integer("pretrain")), 100};
+}
+
+double LayeredModel::bias_scale(std::size_t layer) const {
+  return architecture_.scales_bias(layer) ? mean_length_ : 1;
 }
 
 std::vector<Layer> LayeredModel::layers() const {
@@ -90,6 +98,9 @@ std::unique_ptr<BoundModel> LayeredModel::bind(const Parameters& parameters) con
 Parameters LayeredModel::initial_parameters(Stream stream) const {
   Parameters parameters = random_parameters(blocks_, init_scale_, stream);
   parameters[bias_block(0)] = arma::vec(visible_logits_);
+  for (std::size_t layer = 1; layer <= architecture_.depth(); ++layer) {
+    parameters[bias_block(layer)].fill(init_bias_ / bias_scale(layer));
+  }
   return parameters;
 }
 
@@ -127,8 +138,7 @@ void LayeredModel::pretrain(Parameters& parameters, const ExampleSource& data, s
     // The layer below now has input from both sides. Halve the new link, and let the biases keep the mean
     // inputs.
     weights /= 2;
-    const double bias_scale = architecture_.scales_bias(link - 1) ? data.summary().mean_length() : 1;
-    parameters[bias_block(link - 1)] -= weights * arma::vec(samples->summary().means) / bias_scale;
+    parameters[bias_block(link - 1)] -= weights * arma::vec(samples->summary().means) / bias_scale(link - 1);
     parameters[bias_block(link)] += weights.t() * below_means;
   }
 }

@@ -12,7 +12,7 @@ enum class Links { directed, undirected, undirected_top };
 /// A plugin says which links it has, and what its defaults are.
 class LayeredModel : public Model {
  public:
-  /// "hidden" and "init_scale".
+  /// "hidden", "init_scale" and "init_bias".
   static std::vector<Option> options(std::string hidden_help, double init_scale);
   /// Those, and the options of layer-by-layer pre-training.
   static std::vector<Option> options_with_pretraining(std::string hidden_help, double init_scale);
@@ -23,7 +23,7 @@ class LayeredModel : public Model {
   std::vector<Block> blocks() const override { return blocks_; }
   bool normalized() const override { return architecture_.normalized(); }
   std::unique_ptr<BoundModel> bind(const Parameters& parameters) const override;
-  /// Normal weights, and the visible biases of the best model with independent units.
+  /// Normal weights, equal hidden biases, and the visible biases of the best model with independent units.
   Parameters initial_parameters(Stream stream) const override;
   std::vector<Offset> offsets() const override { return offsets_of(architecture_); }
   ModelDefaults defaults() const override;
@@ -37,10 +37,15 @@ class LayeredModel : public Model {
   const Architecture& architecture() const { return architecture_; }
 
  private:
+  /// What the layer's bias is multiplied by, on average.
+  double bias_scale(std::size_t layer) const;
+
   Architecture architecture_;
   std::vector<Block> blocks_;
   std::vector<double> visible_logits_;
   double init_scale_;
+  double init_bias_;
+  double mean_length_;
   std::optional<Recipe> pretraining_;
 };
 

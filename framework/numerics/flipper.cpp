@@ -12,17 +12,10 @@ namespace {
 
 using flip_kernels::Trial;
 
+/// Rows that go through each column together, and so share the cost of fetching it.
 constexpr std::size_t kLargestGroup = 32;
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
 constexpr std::size_t kSweepsPerRefresh = 8;
-
-/// Rows that go through each column together: as many as the first-level cache holds or, if that is too few
-/// to share the cost of fetching the column, as many as possible.
-std::size_t group_size(std::size_t children) {
-  constexpr std::size_t kCachedFloats = 5600;
-  const std::size_t fitting = kCachedFloats / children;
-  return fitting < 5 ? kLargestGroup : std::min(fitting, kLargestGroup);
-}
 
 }  // namespace
 
@@ -48,7 +41,7 @@ Flipper::Flipper(const FlipTables& tables, Bits parents)
       parents_(std::move(parents)),
       logits_(parents_.rows(), tables.columns.columns()),
       odds_(parents_.rows(), tables.columns.columns()),
-      thresholds_(group_size(tables.columns.columns()), parents_.columns()),
+      thresholds_(kLargestGroup, parents_.columns()),
       rows_(parents_.rows()) {}
 
 void Flipper::refresh_if_due() {

@@ -17,6 +17,8 @@ constexpr std::align_val_t kAlignment{kPadding * sizeof(float)};
 /// Rows per task, such that a task outweighs its scheduling.
 std::size_t rows_per_piece(std::size_t columns) { return padded(1 + 32768 / padded(columns + 1)); }
 
+constexpr std::size_t kStrip = kPadding;
+
 using Four = float __attribute__((vector_size(16), aligned(4)));
 
 /// to[j][i] = from[i][j] for 4 x 4 entries.
@@ -32,19 +34,28 @@ void transpose_four(const float* from, std::size_t from_stride, float* to, std::
   *reinterpret_cast<Four*>(to + 3 * to_stride) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
 }
 
-/// Columns [begin, end) of `from` become the same rows of `to`.
-void transpose(const Table& from, std::size_t begin, std::size_t end, Table& to) {
+/// Columns [begin, end) of `from` become the rows of `to` from `to_first` on.
+void transpose(const Table& from, std::size_t begin, std::size_t end, Table& to, std::size_t to_first) {
   const std::size_t whole_rows = from.rows() / 4 * 4;
   const std::size_t whole_end = begin + (end - begin) / 4 * 4;
-  for (std::size_t strip = begin; strip < whole_end; strip += kPadding) {
+  const std::size_t from_stride = from.stride();
+  const std::size_t to_stride = to.stride();
+  for (std::size_t strip = begin; strip < whole_end; strip += kStrip) {
+    const std::size_t width = std::min(kStrip, whole_end - strip);
+    const float* source = from[0].data() + strip;
+    float* target = to[to_first + strip - begin].data();
     for (std::size_t i = 0; i < whole_rows; i += 4) {
-      for (std::size_t j = strip; j < std::min(strip + kPadding, whole_end); j += 4) {
-        transpose_four(&from[i][j], from.stride(), &to[j][i], to.stride());
+      // The processor does not foresee reads down a column.
+      for (std::size_t k = i; k < i + 4; ++k) __builtin_prefetch(source + k * from_stride + kStrip, 0, 2);
+      for (std::size_t j = 0; j < width; j += 4) {
+        transpose_four(source + i * from_stride + j, from_stride, target + j * to_stride + i, to_stride);
       }
     }
   }
   for (std::size_t j = begin; j < end; ++j) {
-    for (std::size_t i = j < whole_end ? whole_rows : 0; i < from.rows(); ++i) to[j][i] = from[i][j];
+    for (std::size_t i = j < whole_end ? whole_rows : 0; i < from.rows(); ++i) {
+      to[to_first + j - begin][i] = from[i][j];
+    }
   }
 }
 
@@ -80,7 +91,7 @@ Table::Table(std::size_t rows, std::size_t columns, const double* values) : Tabl
 Table Table::transposed() const {
   Table result(columns_, rows_);
   parallel_for(columns_, rows_per_piece(rows_),
-               [&](std::size_t begin, std::size_t end) { transpose(*this, begin, end, result); });
+               [&](std::size_t begin, std::size_t end) { transpose(*this, begin, end, result, begin); });
   return result;
 }
 
@@ -133,13 +144,27 @@ void add_product_by_rows(const SparseRows& sparse, const Table& table, double* s
 }
 
 void add_product_by_columns(const SparseRows& sparse, const Table& table, double* sums) {
-  constexpr std::size_t kRows = 4 * kPadding;
-  parallel_for(sparse.rows(), kRows, [&](std::size_t begin, std::size_t end) {
-    const Table part = product(sparse, begin, end, table);
-    Table turned(part.columns(), part.rows());
-    transpose(part, 0, part.columns(), turned);
-    for (std::size_t column = 0; column < turned.rows(); ++column) {
-      add_widened(turned[column], sums + column * sparse.rows() + begin);
+  // A slab of columns at a time: its product stays in the second-level cache, and the sums are written in
+  // order.
+  constexpr std::size_t kSlab = 4 * kPadding;
+  constexpr std::size_t kRows = 64 * kPadding;
+  const std::size_t slabs = (table.columns() + kSlab - 1) / kSlab;
+  const std::size_t bands = (sparse.rows() + kRows - 1) / kRows;
+  parallel_for(slabs * bands, 1, [&](std::size_t piece, std::size_t /*end*/) {
+    const std::size_t left = piece / bands * kSlab;
+    const std::size_t top = piece % bands * kRows;
+    Table slab(table.rows(), std::min(kSlab, table.columns() - left));
+    for (std::size_t row = 0; row < slab.rows(); ++row) {
+      std::ranges::copy(table[row].subspan(left, slab.columns()), slab[row].begin());
+    }
+    const Table part = product(sparse, top, std::min(top + kRows, sparse.rows()), slab);
+    Table turned(kStrip, part.rows());
+    for (std::size_t first = 0; first < part.columns(); first += kStrip) {
+      const std::size_t last = std::min(first + kStrip, part.columns());
+      transpose(part, first, last, turned, 0);
+      for (std::size_t column = first; column < last; ++column) {
+        add_widened(turned[column - first], sums + (left + column) * sparse.rows() + top);
+      }
     }
   });
 }

@@ -55,6 +55,7 @@ struct Product {
   static constexpr std::size_t kMostRows = 64;
   static constexpr std::size_t kWidestTile = 12;
   static constexpr std::size_t kBand = 72;
+  static constexpr std::size_t kCachedEntries = 1500000;
 
   const SparseRows& sparse;
   std::size_t first;
@@ -63,6 +64,20 @@ struct Product {
   Table& out;
   std::size_t out_first;
   std::size_t band;
+  /// Whether the table is too large to be found in any cache. Otherwise prefetching costs more than it saves.
+  bool distant;
+
+  /// Output row i's share of the patch after this one.
+  void prefetch_share(std::size_t i, std::size_t top, std::size_t column, std::size_t tile) const {
+    const bool last_band = top + band >= table.rows();
+    const std::size_t left = last_band ? column + tile : column;
+    const std::size_t right = HWY_MIN(left + tile, table.columns());
+    const std::size_t share = (band + count - 1) / count;
+    const std::size_t begin = (last_band ? 0 : top + band) + i * share;
+    for (std::size_t row = begin; row < HWY_MIN(begin + share, table.rows()); ++row) {
+      for (std::size_t k = left; k < right; k += kPadding) __builtin_prefetch(&table[row][k], 0, 2);
+    }
+  }
 
   template <std::size_t kVectors>
   void from_column(std::size_t column) const {
@@ -72,6 +87,7 @@ struct Product {
       for (std::size_t i = 0; i < count; ++i) next[i] = sparse[first + i].data();
       for (std::size_t top = 0; top < table.rows(); top += band) {
         for (std::size_t i = 0; i < count; ++i) {
+          if (distant) prefetch_share(i, top, column, kVectors * kLanes);
           next[i] = add_tile<kVectors>(next[i], std::to_address(sparse[first + i].end()), top + band,
                                        table[0].data() + column, table.stride(),
                                        out[out_first + i].data() + column);
@@ -91,8 +107,10 @@ void add_sparse_product(const SparseRows& sparse, std::size_t first, std::size_t
     const std::size_t terms =
         std::to_address(sparse[first + done + rows - 1].end()) - sparse[first + done].data();
     // Bands only pay if each of the table's rows is used several times, and each visit has several terms.
-    const bool banded = terms > 3 * table.rows() && 8 * terms > rows * table.rows();
-    Product{sparse, first + done, rows, table, out, out_first + done, banded ? Product::kBand : table.rows()}
+    const bool distant = table.rows() * table.columns() > Product::kCachedEntries && terms > 2 * table.rows();
+    const bool banded = distant || (terms > 3 * table.rows() && 8 * terms > rows * table.rows());
+    Product{sparse, first + done, rows, table, out, out_first + done, banded ? Product::kBand : table.rows(),
+            distant}
         .from_column<Product::kWidestTile>(0);
   }
 }

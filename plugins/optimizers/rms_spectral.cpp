@@ -54,6 +54,7 @@ class RmsSpectral final : public BlockwiseOptimizer {
     double* squares = state().matrix(block, "squares").memptr();
     arma::mat inverse_scale(block.rows, block.columns);
     arma::mat scaled(block.rows, block.columns);
+    // NOLINTNEXTLINE(bugprone-exception-escape): Armadillo's moves may allocate
     return [=](const arma::mat& gradient, arma::mat& step) mutable {
       double* inverse = inverse_scale.memptr();
       for_each_entry(step.n_elem, [=, g = gradient.memptr(), out = scaled.memptr()](std::size_t i) {

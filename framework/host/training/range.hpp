@@ -8,8 +8,35 @@
 
 namespace schatten::training {
 
+/// The test is on the bits, so that the loop vectorises.
+template <class Body>
+[[gnu::always_inline]] inline bool piece_in_range(std::size_t begin, std::size_t end, const Body& shared) {
+  constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
+  constexpr std::uint64_t kCarry = kSign - std::bit_cast<std::uint64_t>(0x1p128);
+  const Body body = shared;
+  std::uint64_t flags = 0;
+  for (std::size_t i = begin; i < end; ++i)
+    flags |= (std::bit_cast<std::uint64_t>(body(i)) & ~kSign) + kCarry;
+  return (flags & kSign) == 0;
+}
+
+#ifdef __x86_64__
+template <class Body>
+[[gnu::target("avx2")]] bool wide_piece_in_range(std::size_t begin, std::size_t end, const Body& body) {
+  return piece_in_range(begin, end, body);
+}
+#endif
+
+template <class Body>
+bool fastest_piece_in_range(std::size_t begin, std::size_t end, const Body& body) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return wide_piece_in_range(begin, end, body);
+#endif
+  return piece_in_range(begin, end, body);
+}
+
 /// Calls body(i) for i in [0, count) on all threads, and says whether every value that it returned is finite,
-/// also as a float, in which the kernels work. The test is on the bits, so that the loop vectorises.
+/// also as a float, in which the kernels work.
 template <class Body>
 bool all_in_range(std::size_t count, const Body& body) {
   struct {
@@ -17,13 +44,7 @@ bool all_in_range(std::size_t count, const Body& body) {
     std::atomic<bool> in_range = true;
   } shared{body};
   parallel_for(count, entrywise::kPiece, [&shared](std::size_t begin, std::size_t end) {
-    constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
-    constexpr std::uint64_t kCarry = kSign - std::bit_cast<std::uint64_t>(0x1p128);
-    const Body own = shared.body;
-    std::uint64_t flags = 0;
-    for (std::size_t i = begin; i < end; ++i)
-      flags |= (std::bit_cast<std::uint64_t>(own(i)) & ~kSign) + kCarry;
-    if ((flags & kSign) != 0) shared.in_range = false;
+    if (!fastest_piece_in_range(begin, end, shared.body)) shared.in_range = false;
   });
   return shared.in_range;
 }
