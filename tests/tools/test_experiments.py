@@ -1,0 +1,73 @@
+"""Every shipped manifest passes `check` as it stands, and runs for a few updates on stand-in data."""
+
+import gzip
+import json
+import re
+import struct
+
+import numpy as np
+import pytest
+from support.program import SOURCE, schatten
+
+MANIFESTS = sorted((SOURCE / "experiments").rglob("*.json"))
+ROWS, SIDE, WORDS = 60, 4, 30
+SMALLER = {"steps": 4, "max_steps": 4, "chains": 2, "pretrain": 2, "draw_sweeps": 2, "points": 2,
+           "rows": ROWS}
+BUDGETS = {"updates", "epochs", "seconds"}
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    """Random files with the names and formats of the public data sets."""
+    root = tmp_path_factory.mktemp("data")
+    random = np.random.default_rng(1)
+    for name in ("mnist", "fashion-mnist", "mnist-binarized", "20news", "reuters21578"):
+        (root / name).mkdir()
+    for name in ("mnist", "fashion-mnist"):
+        for split in ("train", "t10k"):
+            content = struct.pack(">4i", 0x803, ROWS, SIDE, SIDE) + random.bytes(ROWS * SIDE * SIDE)
+            (root / name / f"{split}-images-idx3-ubyte.gz").write_bytes(gzip.compress(content))
+    for split in ("train", "valid", "test"):
+        bits = random.integers(2, size=(ROWS, SIDE * SIDE))
+        np.savetxt(root / "mnist-binarized" / f"binarized_mnist_{split}.amat", bits, fmt="%d")
+    for name in ("20news", "reuters21578"):
+        (root / name / "vocab.new").write_text("".join(f"word{i} 1\n" for i in range(WORDS)))
+        for split in ("train", "test"):
+            documents = (random.choice(WORDS, 5, replace=False) + 1 for _ in range(ROWS))
+            lines = ("1 " + " ".join(f"{word}:2" for word in words) + "\n" for words in documents)
+            (root / name / f"{split}.feat").write_text("".join(lines))
+    return {"SCHATTEN_DATA": root}
+
+
+def shortened(value, key=None):
+    """The same models, samplers and optimizers, with every budget cut to almost nothing."""
+    if key == "seeds":
+        return [1]
+    if key in SMALLER:
+        return SMALLER[key]
+    if isinstance(value, list):
+        return [shortened(entry) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    if key == "rate" and "tune" in value:
+        return {"tune": value["tune"][:1]}
+    kept = {name: shortened(entry, name) for name, entry in value.items() if name not in BUDGETS}
+    return {**kept, "updates": 3} if BUDGETS & value.keys() else kept
+
+
+def test_the_manifests_are_found():
+    assert {"experiments", "paper", "best"} == {file.parent.name for file in MANIFESTS}
+
+
+@pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_manifest_is_valid_and_runs(manifest, stand_ins, tmp_path):
+    schatten("check", manifest, "--out", tmp_path / "out", env=stand_ins)
+
+    short = tmp_path / manifest.name
+    short.write_text(json.dumps(shortened(json.loads(re.sub(r"(?m)^\s*//.*$", "", manifest.read_text())))))
+    schatten("run", short, "--out", tmp_path / "out", env=stand_ins)
+    runs = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
+    assert runs
+    for run in runs:
+        assert (run["status"], run["updates"]) == ("done", 3), run["id"]
+        assert run["results"], run["id"]
