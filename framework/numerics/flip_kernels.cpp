@@ -74,23 +74,41 @@ void try_binary_rows(std::span<Trial> trials, std::size_t size) {
   }
 }
 
+/// kRows trials of one factor, which is loaded once for all. A row's sum is the same for any kRows.
+template <std::size_t kRows>
+HWY_INLINE void try_together(Trial* trials, std::size_t size) {
+  constexpr std::size_t kSums = 4;
+  Vector sums[kRows][kSums];
+  for (auto& row : sums) {
+    for (Vector& sum : row) sum = all(0);
+  }
+  const auto add = [&](std::size_t k, std::size_t i) HWY_ATTR {
+    const Vector factor = load(trials->factor + i);
+    for (std::size_t r = 0; r < kRows; ++r)
+      sums[r][k] = hn::MulAdd(load(trials[r].odds + i), factor, sums[r][k]);
+  };
+  std::size_t i = 0;
+  for (; i + kSums * kLanes <= size; i += kSums * kLanes) {
+    for (std::size_t k = 0; k < kSums; ++k) add(k, i + k * kLanes);
+  }
+  for (; i < size; i += kLanes) add(0, i);
+  for (std::size_t r = 0; r < kRows; ++r) {
+    trials[r].total = sum_of(hn::Add(hn::Add(sums[r][0], sums[r][2]), hn::Add(sums[r][1], sums[r][3])));
+  }
+}
+
 void try_count_rows(std::span<Trial> trials, std::size_t size) {
-  for (Trial& trial : trials) {
-    Vector sums[kRunning];
-    for (Vector& sum : sums) sum = all(0);
-    const float* odds = trial.odds;
-    const float* factor = trial.factor;
-    std::size_t i = 0;
-    for (; i + kRunning * kLanes <= size; i += kRunning * kLanes) {
-      for (std::size_t k = 0; k < kRunning; ++k) {
-        sums[k] = hn::MulAdd(load(odds + i + k * kLanes), load(factor + i + k * kLanes), sums[k]);
-      }
+  for (std::size_t t = 0; t < trials.size();) {
+    const auto shares = [&](std::size_t ahead) {
+      return t + ahead < trials.size() && trials[t + ahead].factor == trials[t].factor;
+    };
+    if (shares(1) && shares(2)) {
+      try_together<3>(&trials[t], size);
+      t += 3;
+    } else {
+      try_together<1>(&trials[t], size);
+      t += 1;
     }
-    for (; i < size; i += kLanes) sums[0] = hn::MulAdd(load(odds + i), load(factor + i), sums[0]);
-    for (std::size_t half = kRunning / 2; half > 0; half /= 2) {
-      for (std::size_t k = 0; k < half; ++k) sums[k] = hn::Add(sums[k], sums[k + half]);
-    }
-    trial.total = sum_of(sums[0]);
   }
 }
 

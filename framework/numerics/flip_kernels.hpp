@@ -27,6 +27,7 @@ struct Trial {
   float total;
 };
 void try_binary(std::span<Trial> trials, std::size_t size);
+/// Faster when neighbouring trials share their factor.
 void try_counts(std::span<Trial> trials, std::size_t size);
 
 /// odds *= factor. Returns whether they are still within range.

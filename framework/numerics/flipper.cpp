@@ -162,37 +162,36 @@ void Flipper::sweep_group(std::size_t first, std::size_t count, const Table& fie
                           std::span<const double> scales, bool reverse, const Averaging* averaging) {
   const std::size_t units = parents_.columns();
   std::array<Trial, kLargestGroup> trials;
-  std::array<const std::uint8_t*, kLargestGroup> bits;
-  std::array<const float*, kLargestGroup> field;
-  std::array<const float*, kLargestGroup> threshold;
-  for (std::size_t i = 0; i < count; ++i) {
-    trials[i].odds = odds_[first + i].data();
-    bits[i] = parents_[first + i].data();
-    field[i] = fields[first + i].data();
-    threshold[i] = thresholds_[i].data();
-  }
+  std::array<std::size_t, kLargestGroup> tried_rows;
   for (std::size_t visit = 0; visit < units; ++visit) {
     const std::size_t unit = reverse ? units - 1 - visit : visit;
     const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
-    for (std::size_t i = 0; i < count; ++i) {
-      trials[i].factor = factors[bits[i][unit]];
-      trials[i].careful = rows_[first + i].careful;
+    // Rows with the unit off come first, so that one factor at a time stays in the first-level cache.
+    std::size_t front = 0, back = count;
+    for (std::size_t row = first; row < first + count; ++row) {
+      const std::size_t on = parents_[row][unit];
+      back -= on;
+      const std::size_t i = front + on * (back - front);
+      front += 1 - on;
+      trials[i] = {odds_[row].data(), factors[on], rows_[row].careful};
+      tried_rows[i] = row;
     }
     run({trials.data(), count});
     std::uint32_t flipping = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      const int on = bits[i][unit];
-      double log_odds =
-          field[i][unit] + (2 * on - 1) * scales[first + i] * change(first + i, unit, trials[i]);
+      const std::size_t row = tried_rows[i];
+      const int on = static_cast<int>(i >= front);
+      double log_odds = fields[row][unit] + (2 * on - 1) * scales[row] * change(row, unit, trials[i]);
       if (averaging != nullptr) {
-        float& average = averaging->log_odds[first + i][unit];
+        float& average = averaging->log_odds[row][unit];
         log_odds = average += averaging->rate * (static_cast<float>(log_odds) - average);
       }
-      flipping |= static_cast<std::uint32_t>(static_cast<int>(threshold[i][unit] < log_odds) ^ on) << i;
+      flipping |= static_cast<std::uint32_t>(static_cast<int>(thresholds_[row - first][unit] < log_odds) ^ on)
+                  << i;
     }
     for (; flipping != 0; flipping &= flipping - 1) {
       const int i = std::countr_zero(flipping);
-      flip(first + i, unit, trials[i]);
+      flip(tried_rows[i], unit, trials[i]);
     }
   }
 }
