@@ -147,6 +147,20 @@ TEST_CASE("a one-word document and one of 5,000 words are both scored and learnt
   }
 }
 
+TEST_CASE("init_bias gives the hidden units their initial log-odds, in a document of mean length too") {
+  for (const ModelKind& kind : nine_models()) {
+    CAPTURE(kind.name());
+    const FixedExamples data(examples_of({{0, 1, 1, 1}, {1, 1, 0, 1}}, kind.counts()));
+    const auto model = registry().make_model(
+        {kind.plugin, {{"hidden", kind.hidden}, {"init_scale", 0.0}, {"init_bias", -1.5}}}, data.summary());
+    const Parameters parameters = model->initial_parameters({1, "initial"});
+    for (std::size_t layer = 1; layer <= kind.hidden.size(); ++layer) {
+      const double length = kind.plugin == "rs_rbm" && layer == 1 ? 3 : 1;
+      for (const double bias : parameters[2 * layer]) CHECK(length * bias == doctest::Approx(-1.5));
+    }
+  }
+}
+
 TEST_CASE("an rbm with several layers is refused") {
   CHECK_THROWS_WITH_AS(Fixture({"rbm", {3, 2}}, clustered_examples(false, 4, 5)), doctest::Contains("dbm"),
                        InputError);
