@@ -8,19 +8,30 @@
 namespace schatten::layers {
 namespace {
 
+/// Whether the path is p(h) p(v|h)^t, or else exp(-t E). A deep prior has modes of its own, and chains that
+/// start in the wrong one take many steps to leave it, so annealing tempers the prior too.
+bool keeps_prior(const Network& network, bool warm) {
+  return network.normalized() && (warm || network.depth() == 1);
+}
+
 class BeliefChains final : public Chains {
  public:
   BeliefChains(const Tables& tables, States start, std::vector<Stream> streams, bool warm)
       : tables_(tables),
         network_(tables.network()),
+        keeps_prior_(keeps_prior(network_, warm)),
         streams_(std::move(streams)),
         lengths_(lengths_of(network_, start[0])),
         scales_(streams_.size()) {
     if (start[1].is<Unset>()) draw_start(start, warm);
     visible_ = std::move(start[0]);
     to_sparse(visible_, sparse_);
+    double top_normalizer = 0;
+    if (network_.normalized() && !keeps_prior_) {
+      for (const double bias : network_.bias(network_.depth())) top_normalizer += softplus(bias);
+    }
     for (std::size_t row = 0; row < rows(); ++row)
-      visible_terms_.push_back(dot(sparse_[row], tables.bias(0)[0]));
+      fixed_terms_.push_back(dot(sparse_[row], tables.bias(0)[0]) - top_normalizer);
     for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
       from_below_.emplace_back(rows(), network_.sizes[layer]);
       fields_.emplace_back(rows(), network_.sizes[layer]);
@@ -48,14 +59,14 @@ class BeliefChains final : public Chains {
 
   void add_log_ratio(std::span<const double> from, std::span<const double> to,
                      std::span<double> log_weights) override {
-    const std::size_t tempered_links = network_.normalized() ? 1 : network_.depth();
+    const std::size_t tempered_links = keeps_prior_ ? 1 : network_.depth();
     for (std::size_t link = 2; link <= tempered_links; ++link) update_from_below(link);
     for (std::size_t row = 0; row < rows(); ++row) {
-      double tempered = visible_terms_[row];
+      double tempered = fixed_terms_[row];
       for (std::size_t link = 1; link <= tempered_links; ++link) {
         tempered += dot(bits(link)[row], from_below_[link - 1][row]);
         if (link <= network_.directed) tempered -= length(link, row) * flippers_[link - 1].normalizer(row);
-        if (!network_.normalized()) tempered += dot(bits(link)[row], tables_.bias(link)[0]);
+        if (!keeps_prior_) tempered += dot(bits(link)[row], tables_.bias(link)[0]);
       }
       log_weights[row] += (to[row] - from[row]) * tempered;
     }
@@ -77,7 +88,7 @@ class BeliefChains final : public Chains {
   }
 
   void draw_start(States& states, bool warm) {
-    if (network_.normalized()) {
+    if (keeps_prior_) {
       states.layers.back() = tables_.draw_top(streams_);
       tables_.draw_downward(network_.depth(), 1, states, streams_);
       return;
@@ -105,8 +116,8 @@ class BeliefChains final : public Chains {
     }
     if (layer > 1) update_from_below(layer);
     for (std::size_t row = 0; row < rows(); ++row) {
-      const float prior_beta = network_.normalized() ? 1 : at[row];
-      const float child_beta = network_.normalized() && layer > 1 ? 1 : at[row];
+      const float prior_beta = keeps_prior_ ? 1 : at[row];
+      const float child_beta = keeps_prior_ && layer > 1 ? 1 : at[row];
       const std::span<float> field = fields[row];
       const std::span<const float> below = from_below_[layer - 1][row];
       for (std::size_t j = 0; j < field.size(); ++j) field[j] = prior_beta * field[j] + child_beta * below[j];
@@ -127,12 +138,13 @@ class BeliefChains final : public Chains {
 
   const Tables& tables_;
   const Network& network_;
+  bool keeps_prior_;
   std::vector<Stream> streams_;
   std::vector<std::uint64_t> lengths_;
   std::vector<double> scales_;
   Examples visible_;
-  /// c.v
-  std::vector<double> visible_terms_;
+  /// What is tempered and does not depend on h: c.v, less a tempered top prior's normaliser.
+  std::vector<double> fixed_terms_;
   /// For each link: the layer above it if it is directed, that layer's input from below, and its fields.
   std::vector<Flipper> flippers_;
   std::vector<Table> from_below_;
@@ -158,9 +170,9 @@ class BeliefPath final : public Path {
     return std::make_unique<BeliefChains>(tables_, std::move(start), std::move(streams), warm_);
   }
   double log_base(const Examples& /*examples*/, std::size_t /*row*/) const override {
-    return tables_.network().normalized() ? 0 : tables_.network().units_above(0) * std::numbers::ln2;
+    return keeps_prior(tables_.network(), warm_) ? 0 : tables_.network().units_above(0) * std::numbers::ln2;
   }
-  /// log p(v | h) varies most under the prior, so the steps start small.
+  /// The energy varies most at the base, so the steps start small.
   double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
 
  private:

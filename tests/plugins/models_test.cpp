@@ -161,6 +161,17 @@ TEST_CASE("init_bias gives the hidden units their initial log-odds, in a documen
   }
 }
 
+TEST_CASE("annealing a deep sbn finds a mode that its prior seldom visits and Gibbs sweeps cannot reach") {
+  // The top unit, rarely on, switches all twelve below it, and they switch the pixels.
+  Fixture fixture({"sbn", {12, 1}}, examples_of(arma::ones(100, 24), false));
+  fixture.parameters = {arma::vec(24, arma::fill::value(-1)), 2 * arma::repelem(arma::eye(12, 12), 2, 1),
+                        arma::vec(12, arma::fill::value(-8)), arma::vec(12, arma::fill::value(16)),
+                        arma::vec{-4}};
+  fixture.bind();
+  const double annealed = fixture.evaluate({"ais", {{"steps", 1000.0}, {"chains", 4.0}}}).value;
+  CHECK(std::abs(annealed - fixture.evaluate({"exact"}).value) < 0.1);
+}
+
 TEST_CASE("an rbm with several layers is refused") {
   CHECK_THROWS_WITH_AS(Fixture({"rbm", {3, 2}}, clustered_examples(false, 4, 5)), doctest::Contains("dbm"),
                        InputError);
