@@ -19,9 +19,11 @@ set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fno-math-errno
                     $<$<BOOL:${SCHATTEN_WERROR}>:-Werror>)
 
-# Since GCC 13 this fires on any function that takes a temporary key and returns a reference to something else.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-  add_compile_options(-Wno-dangling-reference)
+  # False alarms: on a function that takes a temporary key and returns a reference, and on copying a variant.
+  add_compile_options(-Wno-dangling-reference -Wno-free-nonheap-object)
+  # Sources at another optimisation level cannot use the precompiled header there, and do without it.
+  set(CMAKE_PCH_WARN_INVALID OFF)
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
