@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/layers/energy.hpp>
 #include <schatten/numerics/logs.hpp>
 
 namespace schatten::layers {
@@ -26,10 +27,8 @@ class BeliefChains final : public Chains {
     if (start[1].is<Unset>()) draw_start(start, warm);
     visible_ = std::move(start[0]);
     to_sparse(visible_, sparse_);
-    double top_normalizer = 0;
-    if (network_.normalized() && !keeps_prior_) {
-      for (const double bias : network_.bias(network_.depth())) top_normalizer += softplus(bias);
-    }
+    const double top_normalizer =
+        network_.normalized() && !keeps_prior_ ? normalizers(network_.bias(network_.depth()), false)[0] : 0;
     for (std::size_t row = 0; row < rows(); ++row)
       fixed_terms_.push_back(dot(sparse_[row], tables.bias(0)[0]) - top_normalizer);
     for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
