@@ -16,7 +16,11 @@ install(TARGETS schatten DESTINATION bin)
 install(TARGETS schatten_core schatten_layers EXPORT Schatten DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS ${plugins} DESTINATION lib/schatten/plugins)
 install(DIRECTORY framework/core framework/layers framework/numerics DESTINATION include/schatten
-        FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE PATTERN "simd_targets.hpp" EXCLUDE)
+        FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE PATTERN "simd_targets.hpp" EXCLUDE
+        PATTERN "generic_chains.hpp" EXCLUDE PATTERN "collapsed_chains.hpp" EXCLUDE
+        PATTERN "network_landscape.hpp" EXCLUDE)
+install(FILES framework/toolkit/annealing.hpp framework/toolkit/annealing_runs.hpp
+        framework/toolkit/persistent_chains.hpp DESTINATION include/schatten/toolkit)
 install(DIRECTORY experiments DESTINATION share/schatten FILES_MATCHING PATTERN "*.json")
 install(DIRECTORY docs DESTINATION share/doc/schatten)
 install(FILES README.md DESTINATION share/doc/schatten)

@@ -19,6 +19,7 @@ schatten_precompile(schatten_core)
 
 add_subdirectory(numerics)
 add_subdirectory(core)
+add_subdirectory(toolkit)
 add_subdirectory(layers)
 add_subdirectory(data)
 add_subdirectory(host)

@@ -9,10 +9,11 @@ add_library(schatten_batch STATIC
   scheduler.cpp
   setups.cpp
   slurm.cpp
+  statistics.cpp
   summary.cpp
   worker.cpp
 )
-target_link_libraries(schatten_batch PUBLIC schatten_host)
+target_link_libraries(schatten_batch PUBLIC schatten_host PRIVATE Boost::headers)
 # Nothing here is hot, and the JSON library's templates are slow to optimise.
 target_compile_options(schatten_batch PRIVATE -O1)
 schatten_precompile(schatten_batch)

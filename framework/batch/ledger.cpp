@@ -70,11 +70,12 @@ Verdict Ledger::judge(const Tuning& tuning) {
     if (outcome.status == Status::pending) return {};
     if (outcome.status == Status::failed) ++failed;
     if (outcome.scores.empty()) continue;
-    const auto& [evaluator, label, split, result] = outcome.scores.front();
-    if (split != "validation") {
+    const Score& score = outcome.scores.front();
+    const Result& result = score.result;
+    if (score.split != "validation") {
       return {.status = Status::failed,
               .warnings = {fmt::format(
-                  "{} does not score the validation data; name another as tuning.evaluator", label)}};
+                  "{} does not score the validation data; name another as tuning.evaluator", score.label)}};
     }
     if (!verdict.winner ||
         (result.higher_is_better ? result.value > best.value : result.value < best.value)) {
@@ -93,6 +94,11 @@ Verdict Ledger::judge(const Tuning& tuning) {
     verdict.warnings.push_back(fmt::format(
         "tuning chose {} on a figure that warned, and a failed evaluation can look like the best one: {}",
         varied_text(tuning.values[*verdict.winner]), best.warnings.front()));
+  }
+  const std::vector<EvaluationSpec>& evaluations = plan_.setups[tuning.finals.at(*verdict.winner)].evaluations;
+  if (!evaluations.empty() && evaluations.front().split == "validation") {
+    verdict.warnings.emplace_back(
+        "it is ranked on the validation data that chose its settings, which flatters it; give the data a \"test\" split");
   }
   if (failed > 0) {
     verdict.warnings.push_back(

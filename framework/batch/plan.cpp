@@ -98,6 +98,7 @@ std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::st
 
 void write_plan(const std::filesystem::path& file, const Plan& plan) {
   Json json = plan;
+  if (!plan.manifest.empty()) json["manifest"] = Json::parse(plan.manifest);
   // For people and their scripts. The program works these out again.
   for (std::size_t index = 0; index < plan.runs.size(); ++index) {
     const PlannedRun& run = plan.runs[index];
@@ -119,7 +120,10 @@ Plan read_plan(const std::filesystem::path& file) {
     throw InputError("there is no {}; expected a folder that schatten run has written", file.string());
   }
   try {
-    return read_record(file).value_or(Json()).get<Plan>();
+    const Json json = read_record(file).value_or(Json());
+    Plan plan = json;
+    if (json.contains("manifest")) plan.manifest = json_text(json["manifest"]);
+    return plan;
   } catch (const Json::exception& error) {
     throw InputError("{}: it is damaged ({}); run the manifest again, which keeps the finished runs",
                      file.string(), error.what());

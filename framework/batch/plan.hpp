@@ -61,6 +61,8 @@ struct Plan {
   std::vector<Setup> setups;
   std::vector<Tuning> tunings;
   std::vector<PlannedRun> runs;
+  /// As JSON, for the record. Empty if the plan does not have it.
+  std::string manifest;
 
   /// The run's own setup, or for one that waits for its tuning the first that it may get.
   const Setup& typical_setup(const PlannedRun& run) const {

@@ -32,6 +32,7 @@ class Planner {
  public:
   Planner(const Manifest& manifest, const Registry& registry) : manifest_(manifest), registry_(registry) {
     plan_.name = manifest.name;
+    plan_.manifest = manifest.text;
     plan_.software = running_software();
   }
 

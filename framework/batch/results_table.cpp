@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <schatten/batch/statistics.hpp>
 #include <schatten/batch/summary.hpp>
 #include <schatten/host/console.hpp>
 #include <schatten/host/manifest/variation.hpp>
@@ -11,6 +12,9 @@ namespace schatten {
 namespace {
 
 using Row = std::vector<std::string>;
+
+/// Among a score's cells, after its value.
+constexpr std::size_t kIntervalColumn = 5;
 
 /// The seeds of one optimizer on one model, or a problem's reference.
 struct Group {
@@ -73,30 +77,27 @@ std::vector<std::vector<Score>> like_scores(const std::vector<TaskState>& states
 }
 
 template <class Items, class Figure>
-double mean_of(const Items& items, const Figure& figure) {
-  double sum = 0;
-  for (const auto& item : items) sum += figure(item);
-  return sum / items.size();
+std::vector<double> figures_of(const Items& items, const Figure& figure) {
+  std::vector<double> values;
+  for (const auto& item : items) values.push_back(figure(item));
+  return values;
 }
 
-/// The mean score's cells, and the standard deviation over seeds. Seeds share their examples, so the error of
-/// the mean is that of one seed, not less.
+/// The mean score's cells. Seeds share their examples, so the standard error of the mean is that of one seed, not
+/// less.
 Row mean_cells(const std::vector<Score>& scores) {
   Score mean = scores.front();
   Result& result = mean.result;
-  result.value = mean_of(scores, [](const Score& score) { return score.result.value; });
-  result.standard_error = mean_of(scores, [](const Score& score) { return score.result.standard_error; });
+  const Interval over_seeds = t_interval(figures_of(scores, [](const Score& score) { return score.result.value; }));
+  result.value = over_seeds.mean;
+  result.standard_error = mean_of(figures_of(scores, [](const Score& score) { return score.result.standard_error; }));
   for (const auto figure : {&Result::perplexity_per_word, &Result::perplexity_per_document}) {
     if (!(result.*figure)) continue;
-    result.*figure = std::exp(
-        mean_of(scores, [&](const Score& score) { return std::log((score.result.*figure).value_or(NAN)); }));
+    result.*figure = mean_of(figures_of(scores, [&](const Score& score) { return (score.result.*figure).value_or(NAN); }));
   }
   Row cells = score_cells(mean);
-  const double count = scores.size();
-  const double squares =
-      mean_of(scores, [&](const Score& score) { return std::pow(score.result.value - result.value, 2); });
-  cells.push_back(count > 1 ? figure_text(std::sqrt(squares * count / (count - 1)), result.standard_error)
-                            : "");
+  cells.insert(cells.begin() + kIntervalColumn,
+               scores.size() > 1 ? "± " + figure_text(over_seeds.half_width(), result.standard_error) : "");
   const bool warned =
       std::ranges::any_of(scores, [](const Score& score) { return !score.result.warnings.empty(); });
   cells.emplace_back(warned ? "warned" : "");
@@ -128,8 +129,11 @@ std::string take_common(std::vector<Row>& rows, const std::string& heading) {
 std::string results_table(Ledger& ledger) {
   const Plan& plan = ledger.plan();
   std::vector<Row> rows{{"problem", "model", "optimizer", "tuned", "seeds", "status", "seconds"}};
-  std::ranges::copy(score_headings(), std::back_inserter(rows.front()));
-  rows.front().insert(rows.front().end(), {"sd of seeds", "note"});
+  Row headings = score_headings();
+  headings.insert(headings.begin() + kIntervalColumn, "over seeds");
+  headings.emplace_back("note");
+  std::ranges::copy(headings, std::back_inserter(rows.front()));
+  std::set<std::string> legends;
   for (const Group& group : groups_of(ledger)) {
     std::vector<TaskState> done = group.states;
     std::erase_if(done, [](const TaskState& state) { return state.status != Status::done; });
@@ -141,22 +145,27 @@ std::string results_table(Ledger& ledger) {
                     status_text(group.states),
                     done.empty() || group.seeds.empty()
                         ? ""
-                        : fmt::format("{:.2f}", mean_of(done, [](const TaskState& state) {
+                        : fmt::format("{:.2f}", mean_of(figures_of(done, [](const TaskState& state) {
                                         return state.cost.train_seconds;
-                                      }))};
+                                      })))};
     const std::vector<std::vector<Score>> sets = like_scores(done);
     for (std::size_t i = 0; i < std::max<std::size_t>(sets.size(), 1); ++i) {
       Row& row = rows.emplace_back(start);
       if (!sets.empty()) std::ranges::copy(mean_cells(sets[i]), std::back_inserter(row));
       row.resize(rows.front().size());
+      if (sets.empty()) continue;
+      legends.insert(baseline_legend(sets[i].front()));
+      if (sets[i].size() > 1) legends.insert("± is the 95% interval over seeds.");
     }
   }
   std::vector<std::string> common;
-  for (const char* heading : {"metric", "split", "examples", "seeds"})
+  for (const char* heading : {"metric", "split", "examples", "seeds", "baseline"})
     common.push_back(take_common(rows, heading));
   std::erase(common, "");
-  return fmt::format("{}{}\n", table_text(rows, fmt::format("llllrlr{}rl", kScoreAlignment)),
-                     fmt::join(common, "; "));
+  legends.erase("");
+  const std::string alignment = fmt::format("llllrlr{}l", std::string(kScoreAlignment).insert(kIntervalColumn, "l"));
+  return fmt::format("{}{}\n{}{}", table_text(rows, alignment), fmt::join(common, "; "), fmt::join(legends, " "),
+                     legends.empty() ? "" : "\n");
 }
 
 std::vector<std::string> result_warnings(Ledger& ledger) {
@@ -171,6 +180,11 @@ std::vector<std::string> result_warnings(Ledger& ledger) {
       for (const std::string& warning : ledger.verdict(*group.tuning).warnings)
         warnings.push_back(fmt::format("{}: {}", title, warning));
     }
+    std::vector<double> seconds;
+    for (const TaskState& state : group.states) {
+      if (state.status == Status::done && state.cost.examples == group.states[0].cost.examples) seconds.push_back(state.cost.train_seconds);
+    }
+    if (const std::string text = timing_warning(seconds); !text.empty()) warnings.push_back(fmt::format("{}: {}", title, text));
     for (std::size_t i = 0; i < group.states.size(); ++i) {
       const TaskState& state = group.states[i];
       const std::string run = group.seeds.empty() ? title : fmt::format("{}, seed {}", title, group.seeds[i]);

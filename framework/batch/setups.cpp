@@ -153,11 +153,14 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
        .examples_drawn = nominal_updates(first.budget, first.batch, rows) * std::min(first.batch, rows),
        .splits = splits.size(),
        .points = curves.points,
-       .examples_are_fixed = curves.evaluator && evaluator.choice.options.contains("examples")});
+       .examples_are_fixed = curves.evaluator && evaluator.choice.options.contains("examples"),
+       .annealing_is_free = !curves.evaluator,
+       .may_enumerate = curves.enumerate});
   const CurveSize shared = curve_sizes_.emplace(candidate.model.label, size).first->second;
   setup.curve_points = shared.points;
-  for (EvaluationSpec& curve : setup.curves)
-    curve.evaluator.options["examples"] = static_cast<std::int64_t>(shared.examples);
+  for (EvaluationSpec& curve : setup.curves) {
+    for (const auto& [name, value] : shared.options) curve.evaluator.options[name] = value;
+  }
 }
 
 Setup SetupMaker::final_run(const Candidate& candidate) {

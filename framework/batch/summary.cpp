@@ -31,9 +31,9 @@ constexpr std::array kResultColumns{"evaluator",
                                     "steps",
                                     "perplexity_per_word",
                                     "perplexity_per_document",
-                                    "warnings"};
+                                    "warnings", "baseline", "log_z_floor", "far_mass"};
 constexpr std::array kCurveColumns{"update",    "examples", "seconds", "batch",          "split",
-                                   "evaluator", "metric",   "value",   "standard_error", "kind"};
+                                   "evaluator", "metric",   "value",   "standard_error", "kind", "warned"};
 
 std::string cell_of(const Json& value) {
   if (value.is_null()) return "";
@@ -135,12 +135,24 @@ std::string summary_rows(Json run) {
   return rows;
 }
 
-std::string curve_rows(const std::string& id, const TaskFolder& folder) {
+/// Returns the rows of curves.csv, and adds to `curves` what is the same all along each, with its last warnings.
+std::string curve_rows(const std::string& id, const TaskFolder& folder, Json& curves) {
   std::ifstream metrics(folder.metrics());
   std::string rows;
   for (std::string line; std::getline(metrics, line);) {
     const Json point = Json::parse(line, nullptr, false);
-    if (point.contains("value")) rows += fmt::format("{},{}\n", id, cells_of(point, kCurveColumns));
+    if (!point.contains("value")) continue;
+    rows += fmt::format("{},{}\n", id, cells_of(point, kCurveColumns));
+    Json curve;
+    for (const char* key : {"split", "evaluator", "metric", "scored", "baseline"}) curve[key] = point.value(key, Json());
+    auto known = std::find_if(curves.begin(), curves.end(), [&](const Json& other) {
+      return other["split"] == curve["split"] && other["metric"] == curve["metric"];
+    });
+    if (known == curves.end()) {
+      curve["warnings"] = Json::array();
+      known = curves.insert(curves.end(), curve);
+    }
+    if (point.value("warned", Json()) == true) (*known)["warnings"] = point.value("warnings", Json::array());
   }
   return rows;
 }
@@ -159,12 +171,14 @@ void write_summary(Ledger& ledger) {
     const PlannedRun& run = plan.runs[index];
     runs.push_back(run_json(index, ledger));
     table += summary_rows(runs.back());
-    if (const std::optional<Job> job = ledger.job(run)) curves += curve_rows(run.id, ledger.folder(*job));
+    Json& described = runs.back()["curves"] = Json::array();
+    if (const std::optional<Job> job = ledger.job(run)) curves += curve_rows(run.id, ledger.folder(*job), described);
   }
   write_atomically(ledger.output_folder() / "summary.csv", table);
   write_atomically(ledger.output_folder() / "curves.csv", curves);
   write_record(ledger.output_folder() / "summary.json", {{"name", plan.name},
                                                          {"version", version()},
+ {"manifest", plan.manifest.empty() ? Json() : Json::parse(plan.manifest)},
                                                          {"problems", std::move(problems)},
                                                          {"runs", std::move(runs)}});
 }

@@ -1,15 +1,14 @@
 target_sources(schatten_core PRIVATE
-  annealing.cpp
-  annealing_runs.cpp
   draws.cpp
   errors.cpp
   evaluator.cpp
   examples.cpp
   generic.cpp
+  generic_landscape.cpp
+  landscape.cpp
   model.cpp
   optimizer_parts.cpp
   options.cpp
-  persistent_chains.cpp
   result.cpp
   states.cpp
 )

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,8 @@ class Chains {
   virtual States states() = 0;
   /// The rows for a gradient. They may hold means in place of draws, where that lowers the variance.
   virtual States statistics() { return states(); }
+  /// log f of each row at t = 1, less any constant, if the chains have it at hand.
+  virtual std::optional<std::vector<double>> log_densities() { return std::nullopt; }
 };
 
 /// Densities f_t that lead from a base which can be drawn from exactly (t = 0) to a target (t = its stop).
@@ -95,6 +98,11 @@ class Enumeration : public Capability {
                                        const std::function<void(double)>& progress) const = 0;
   /// Weighted states whose energy gradient is exactly this phase's, averaged over the examples.
   virtual States states(const Examples& examples, Phase phase) const = 0;
+  /// Roughly what log_sums() costs for this many examples, in sweeps of one chain.
+  virtual double cost(Phase phase, std::size_t examples) const {
+    const double sweeps_per_state = 1.0 / std::max<std::size_t>(units(phase), 1);
+    return std::exp2(units(phase)) * sweeps_per_state * (phase == Phase::posterior ? examples : 1);
+  }
 };
 
 /// A factorised q(h) for each example.

@@ -31,6 +31,13 @@ States in_blocks(std::size_t rows, Stream stream, const std::function<States(con
   return States::join(blocks);
 }
 
+std::vector<Stream> branches(std::span<Stream> streams) {
+  std::vector<Stream> others;
+  others.reserve(streams.size());
+  for (Stream& stream : streams) others.emplace_back(stream.bits(), "further run");
+  return others;
+}
+
 Bits draw_from_means(const Means& means, std::span<Stream> streams) {
   Bits bits(means.rows(), means.columns());
   std::vector<float> uniforms(means.columns());

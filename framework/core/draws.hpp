@@ -22,6 +22,9 @@ inline constexpr std::size_t kRowsPerBlock = 25;
 States in_blocks(std::size_t rows, Stream stream, const std::function<States(const RowBlock&)>& draw,
                  std::size_t rows_per_block = kRowsPerBlock);
 
+/// A stream for each of these, independent of what they go on to give.
+std::vector<Stream> branches(std::span<Stream> streams);
+
 /// Each unit as a coin with its mean, with one stream for each row.
 Bits draw_from_means(const Means& means, std::span<Stream> streams);
 /// The same for every layer that holds Means.

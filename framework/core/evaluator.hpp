@@ -24,6 +24,8 @@ class Evaluation {
                                        const std::function<std::vector<double>()>& compute) {
     return compute();
   }
+  /// Reports the best figure yet of an evaluation that goes on until it settles.
+  virtual void figure_so_far(double /*value*/) {}
 
  private:
   std::uint64_t seed_;

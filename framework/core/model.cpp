@@ -34,7 +34,7 @@ ModelDefaults Model::defaults() const {
   return {.posterior_sampler = {"gibbs"},
           .model_sampler = {"pcd"},
           .evaluator = {"ais"},
-          .curve_evaluator = {"ais", {{"steps", 20}, {"chains", 2}}},
+          .curve_evaluator = {"ais", {{"tolerance", 0.5}}},
           .schedule = "inverse_sqrt"};
 }
 

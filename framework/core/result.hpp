@@ -4,11 +4,23 @@
 #include <string>
 #include <vector>
 
+#include <schatten/core/states.hpp>
+
 namespace schatten {
 
 /// How a figure stands to the truth. The bounds are stochastic: they err to one side on average, and by b
 /// nats to the other with probability at most exp(-b).
 enum class ResultKind { exact, lower_bound, upper_bound, estimate };
+
+/// The modes of a model with a Z that a search found, the heaviest first.
+struct HeavyModes {
+  /// The likeliest visible state of each; for documents, one with about the expected counts.
+  Examples visible;
+  /// Each one's share of Z.
+  std::vector<double> shares;
+  /// Whether it is far from the examples.
+  std::vector<bool> far;
+};
 
 struct Result {
   /// "log_likelihood", "pseudo_log_likelihood", ... One evaluation gives each metric at most once.
@@ -34,6 +46,10 @@ struct Result {
   std::vector<double> per_example;
   /// Each says what is wrong and what to do.
   std::vector<std::string> warnings;
+
+  /// The largest certain lower bound on `log_z` that was found.
+  std::optional<double> log_z_floor;
+  HeavyModes modes;
 };
 
 /// Adds a warning to log-likelihoods that should agree and do not, such as those of a forward and a reverse

@@ -1,4 +1,5 @@
 add_library(schatten_host STATIC
+  baseline.cpp
   console.cpp
   evaluation.cpp
   guards.cpp
@@ -10,6 +11,7 @@ add_library(schatten_host STATIC
   plugin_file.cpp
   registry.cpp
   scores.cpp
+  score_arrays.cpp
   settings.cpp
   task_data.cpp
   version.cpp

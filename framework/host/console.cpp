@@ -91,6 +91,10 @@ std::string Pace::text() const {
                   : text;
 }
 
+std::string with_figure_so_far(const std::string& name, std::optional<double> figure) {
+  return figure ? fmt::format("{}, {:.2f} so far", name, *figure) : name;
+}
+
 std::string duration_text(double seconds) {
   const auto whole = std::llround(seconds);
   if (seconds < 10) return fmt::format("{:.1f} s", seconds);

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,6 +60,8 @@ class Pace {
   Stopwatch since_first_;
 };
 
+/// "ais, -197.20 so far", or the name alone.
+std::string with_figure_so_far(const std::string& name, std::optional<double> figure);
 /// "4.2 s", "3 min 05 s", "2 h 10 min".
 std::string duration_text(double seconds);
 /// "1 run", "3 runs".

@@ -19,15 +19,32 @@ std::vector<std::size_t> evaluation_rows(const Choice& evaluator, std::size_t ro
   return chosen;
 }
 
-Scorer::Scorer(const Registry& registry, const Choice& evaluator, const Examples& examples)
-    : evaluator_(registry.make_evaluator(evaluator)),
+Scorer::Scorer(const Registry& registry, const EvaluationSpec& spec, const Examples& examples,
+               const DataSummary* training)
+    : spec_(spec),
+      evaluator_(registry.make_evaluator(spec.evaluator)),
       all_(examples),
-      rows_(evaluation_rows(registry.with_defaults(PluginKind::evaluator, evaluator), examples.rows())) {
-  if (rows_.size() < examples.rows()) subset_ = examples.select(rows_);
-}
+      rows_(evaluation_rows(registry.with_defaults(PluginKind::evaluator, spec.evaluator), examples.rows())),
+      subset_(rows_.size() < examples.rows() ? examples.select(rows_) : Examples()),
+      baseline_(baseline_of(this->examples(), training)) {}
 
-std::vector<Result> Scorer::score(const BoundModel& bound, Evaluation& evaluation) const {
-  return evaluator_->evaluate(bound, subset_.rows() == 0 ? all_ : subset_, evaluation);
+std::vector<Score> Scorer::score(const BoundModel& bound, Evaluation& evaluation) const {
+  std::vector<Score> scores;
+  for (Result& given : evaluator_->evaluate(bound, examples(), evaluation)) {
+    Score& score = scores.emplace_back(Score{spec_.evaluator.plugin, spec_.label, spec_.split, std::move(given)});
+    const Result& result = score.result;
+    if (result.per_example.empty()) {
+      score.split = "simulated";
+      continue;
+    }
+    score.rows = rows_;
+    // Independent units have the same pseudo-likelihood as likelihood.
+    if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood") score.baseline = baseline_;
+    const HeavyModes& modes = result.modes;
+    if (modes.shares.empty()) continue;
+    score.far_mass = std::min(1.0, std::inner_product(modes.shares.begin(), modes.shares.end(), modes.far.begin(), 0.0));
+  }
+  return scores;
 }
 
 }  // namespace schatten

@@ -5,6 +5,8 @@
 
 #include <schatten/core/evaluator.hpp>
 #include <schatten/core/options.hpp>
+#include <schatten/host/run/task.hpp>
+#include <schatten/host/scores.hpp>
 
 namespace schatten {
 
@@ -14,20 +16,25 @@ class Registry;
 /// smaller subset lies within a larger one.
 std::vector<std::size_t> evaluation_rows(const Choice& evaluator, std::size_t rows);
 
-/// An evaluator with its subset of the examples. The examples must outlive it.
+/// An evaluator with its subset of the examples, which must outlive it.
 class Scorer {
  public:
-  Scorer(const Registry& registry, const Choice& evaluator, const Examples& examples);
+  /// The baseline is fitted to `training`, or if that is null to the examples that are scored.
+  Scorer(const Registry& registry, const EvaluationSpec& spec, const Examples& examples, const DataSummary* training);
 
-  const std::vector<std::size_t>& rows() const { return rows_; }
-  std::vector<Result> score(const BoundModel& bound, Evaluation& evaluation) const;
+  /// Their warnings are about accuracy alone: see add_model_warnings().
+  std::vector<Score> score(const BoundModel& bound, Evaluation& evaluation) const;
 
  private:
+  const Examples& examples() const { return subset_.rows() == 0 ? all_ : subset_; }
+
+  EvaluationSpec spec_;
   std::unique_ptr<Evaluator> evaluator_;
   const Examples& all_;
   std::vector<std::size_t> rows_;
   /// Empty if every example is scored.
   Examples subset_;
+  Baseline baseline_;
 };
 
 }  // namespace schatten

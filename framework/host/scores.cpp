@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <armadillo>
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -12,10 +13,11 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kKinds{"exact", "lower_bound", "upper_bound", "estimate"};
 
-constexpr std::array<std::pair<const char*, std::optional<double> Result::*>, 6> kOptionalFigures{{
+constexpr std::array<std::pair<const char*, std::optional<double> Result::*>, 7> kOptionalFigures{{
     {"spread_error", &Result::spread_error},
     {"monte_carlo_error", &Result::monte_carlo_error},
     {"log_z", &Result::log_z},
+    {"log_z_floor", &Result::log_z_floor},
     {"effective_sample_size", &Result::effective_sample_size},
     {"perplexity_per_word", &Result::perplexity_per_word},
     {"perplexity_per_document", &Result::perplexity_per_document},
@@ -29,11 +31,54 @@ std::string in_words(std::string_view name) {
   return words;
 }
 
+const char* baseline_name(const Baseline& baseline) {
+  return baseline.perplexity_per_word ? "the unigram model" : "a model with independent units";
+}
+
+std::string baseline_text(const Baseline& baseline) {
+  const std::string nats = figure_text(baseline.value, 0);
+  return baseline.perplexity_per_word ? fmt::format("{} ({:.0f}/word)", nats, *baseline.perplexity_per_word) : nats;
+}
+
+/// The two results on the examples that they share, or as they are if their rows are not known.
+std::vector<Result> on_shared_examples(const Score& a, const Score& b) {
+  std::vector<Result> pair{a.result, b.result};
+  for (Result& result : pair) result.warnings.clear();
+  if (a.rows.empty() || b.rows.empty() || a.rows == b.rows) return pair;
+  std::vector<double> of_a;
+  std::vector<double> of_b;
+  for (std::size_t i = 0; i < a.rows.size(); ++i) {
+    const auto same = std::ranges::lower_bound(b.rows, a.rows[i]);
+    if (same == b.rows.end() || *same != a.rows[i]) continue;
+    of_a.push_back(a.result.per_example[i]);
+    of_b.push_back(b.result.per_example[same - b.rows.begin()]);
+  }
+  if (of_a.empty()) return {};
+  pair[0].examples = pair[1].examples = of_a.size();
+  pair[0].value = arma::mean(arma::vec(of_a));
+  pair[1].value = arma::mean(arma::vec(of_b));
+  // Fewer examples have more Monte Carlo noise, which their differences show.
+  const double paired_error = arma::stddev(arma::vec(of_a) - arma::vec(of_b)) / std::sqrt(of_a.size());
+  Result& larger = pair[a.rows.size() > b.rows.size() ? 0 : 1];
+  larger.monte_carlo_error = std::max(larger.monte_carlo_error.value_or(0), paired_error);
+  return pair;
+}
+
 }  // namespace
 
-Score make_score(std::string evaluator, std::string label, std::string split, Result result) {
-  if (result.per_example.empty()) split = "simulated";
-  return {std::move(evaluator), std::move(label), std::move(split), std::move(result)};
+void add_model_warnings(Score& score) {
+  Result& result = score.result;
+  if (score.far_mass > 0.5) {
+    result.warnings.push_back(fmt::format(
+        "{:.0f}% of the model's probability lies in modes far from the data, so its true samples look like no "
+        "example. This figure allows for them. Train with a lower rate, or with \"scouts\" in the sampler",
+        100 * *score.far_mass));
+  }
+  constexpr double kRounding = 1e-9;
+  if (!score.baseline || !(result.value < score.baseline->value - kRounding)) return;
+  result.warnings.push_back(fmt::format(
+      "it scores below the baseline: {} nats, against {} for {}. Its training failed or is too short; try another rate",
+      figure_text(result.value, 0), baseline_text(*score.baseline), baseline_name(*score.baseline)));
 }
 
 std::string_view name_of(ResultKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
@@ -45,11 +90,19 @@ bool is_finite(const Result& result) {
 }
 
 void cross_check(std::vector<Score>& scores) {
-  std::vector<Result> results;
-  results.reserve(scores.size());
-  for (Score& score : scores) results.push_back(std::move(score.result));
-  cross_check(results);
-  for (std::size_t i = 0; i < scores.size(); ++i) scores[i].result = std::move(results[i]);
+  std::vector<std::vector<std::string>> found(scores.size());
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    double widest = 0;
+    for (const Score& other : scores) {
+      if (&other == &scores[i] || other.split != scores[i].split || other.result.metric != scores[i].result.metric) continue;
+      std::vector<Result> pair = on_shared_examples(scores[i], other);
+      cross_check(pair);
+      if (pair.empty() || pair[0].warnings.empty() || std::abs(pair[0].value - pair[1].value) <= widest) continue;
+      widest = std::abs(pair[0].value - pair[1].value);
+      found[i] = pair[0].warnings;
+    }
+  }
+  for (std::size_t i = 0; i < scores.size(); ++i) std::ranges::move(found[i], std::back_inserter(scores[i].result.warnings));
 }
 
 Json to_json(const Score& score) {
@@ -68,6 +121,14 @@ Json to_json(const Score& score) {
     if (result.*figure) json[name] = *(result.*figure);
   }
   if (result.steps) json["steps"] = *result.steps;
+  if (const std::optional<Baseline>& baseline = score.baseline) {
+    json["baseline"] = baseline->value;
+    json["baseline_fitted_to"] = baseline->fitted_to;
+    if (baseline->perplexity_per_word) json["baseline_perplexity_per_word"] = *baseline->perplexity_per_word;
+    if (baseline->perplexity_per_document) json["baseline_perplexity_per_document"] = *baseline->perplexity_per_document;
+  }
+  if (score.far_mass) json["far_mass"] = *score.far_mass;
+  if (!score.arrays.empty()) json["arrays"] = score.arrays;
   return json;
 }
 
@@ -81,11 +142,19 @@ Score score_of(const Json& json) {
       .value = number_of(json.at("value")),
       .standard_error = number_of(json.at("standard_error")),
       .warnings = json.at("warnings")};
-  for (const auto& [name, figure] : kOptionalFigures) {
-    if (json.contains(name)) result.*figure = number_of(json[name]);
-  }
+  const auto optional = [&](const char* name) {
+    return json.contains(name) ? std::optional(number_of(json[name])) : std::nullopt;
+  };
+  for (const auto& [name, figure] : kOptionalFigures) result.*figure = optional(name);
   if (json.contains("steps")) result.steps = json["steps"].get<std::size_t>();
-  return {json.at("evaluator"), json.at("label"), json.at("split"), std::move(result)};
+  Score score{json.at("evaluator"), json.at("label"), json.at("split"), std::move(result)};
+  if (json.contains("baseline")) {
+    score.baseline = {number_of(json["baseline"]), json.at("baseline_fitted_to"),
+                      optional("baseline_perplexity_per_word"), optional("baseline_perplexity_per_document")};
+  }
+  score.far_mass = optional("far_mass");
+  score.arrays = json.value("arrays", "");
+  return score;
 }
 
 std::string figure_text(double value, double error) {
@@ -97,7 +166,7 @@ std::string figure_text(double value, double error) {
 
 std::vector<std::string> score_headings() {
   return {"evaluator", "split", "examples",        "metric",   "nats",
-          "error",     "kind",  "perplexity/word", "/document"};
+          "std. error", "kind", "perplexity/word", "/document", "baseline"};
 }
 
 std::vector<std::string> score_cells(const Score& score) {
@@ -110,10 +179,16 @@ std::vector<std::string> score_cells(const Score& score) {
           std::to_string(result.examples),
           in_words(result.metric),
           figure_text(result.value, result.standard_error),
-          "± " + figure_text(result.standard_error, result.standard_error),
+          figure_text(result.standard_error, result.standard_error),
           in_words(name_of(result.kind)),
           perplexity(result.perplexity_per_word),
-          perplexity(result.perplexity_per_document)};
+          perplexity(result.perplexity_per_document),
+          score.baseline ? baseline_text(*score.baseline) : ""};
+}
+
+std::string baseline_legend(const Score& score) {
+  if (!score.baseline) return "";
+  return fmt::format("The baseline is {}, fitted to the {}.", baseline_name(*score.baseline), score.baseline->fitted_to);
 }
 
 }  // namespace schatten

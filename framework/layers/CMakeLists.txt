@@ -3,12 +3,14 @@ add_library(schatten_layers STATIC
   belief_chains.cpp
   boltzmann_chains.cpp
   bound_network.cpp
+  collapsed_chains.cpp
   energy.cpp
   enumeration.cpp
   fast_gradient.cpp
   layered_model.cpp
   length_chains.cpp
   network.cpp
+  network_landscape.cpp
   tables.cpp
 )
 add_library(Schatten::layers ALIAS schatten_layers)

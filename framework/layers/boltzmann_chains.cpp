@@ -74,9 +74,20 @@ class BoltzmannChains final : public Chains {
         const float before = from[row];
         const float after = to[row];
         log_weights[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], before, after)
-                                          : (double{after} - before) * bias_term(layer, row);
+                                          : (double{after} - before) * bias_term(layer, row, layer == lowest_ ? base_ : nullptr);
       }
     }
+  }
+
+  std::optional<std::vector<double>> log_densities() override {
+    std::vector<double> logs(rows());
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
+      if (is_odd(layer)) update_input(layer);
+      for (std::size_t row = 0; row < rows(); ++row) {
+        logs[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], 0, 1) : bias_term(layer, row, nullptr);
+      }
+    }
+    return logs;
   }
 
   States states() override {
@@ -154,9 +165,9 @@ class BoltzmannChains final : public Chains {
   }
 
   /// (b - base).x for an even layer.
-  double bias_term(std::size_t layer, std::size_t row) const {
+  double bias_term(std::size_t layer, std::size_t row, const Table* base_logits) const {
     const float* bias = tables_.bias(layer)[0].data();
-    const float* base = layer == lowest_ && base_ != nullptr ? (*base_)[0].data() : nullptr;
+    const float* base = base_logits != nullptr ? (*base_logits)[0].data() : nullptr;
     const auto slope = [&](std::size_t unit) {
       return double{bias[unit]} - (base != nullptr ? base[unit] : 0);
     };

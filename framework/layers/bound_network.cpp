@@ -6,6 +6,7 @@
 #include <schatten/layers/enumeration.hpp>
 #include <schatten/layers/fast_gradient.hpp>
 #include <schatten/layers/length_chains.hpp>
+#include <schatten/layers/network_landscape.hpp>
 #include <schatten/numerics/logs.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/numerics/vectors.hpp>
@@ -203,6 +204,7 @@ class BoundNetwork final : public BoundModel {
     if (name == GibbsChains::kName) return std::make_unique<LayeredChains>(tables_);
     if (name == Annealing::kName) return std::make_unique<LayeredAnnealing>(tables_);
     if (name == Enumeration::kName) return make_enumeration(network_);
+    if (name == Landscape::kName && !network_.normalized()) return network_landscape(model(), tables_);
     if (name == MeanField::kName) {
       return undirected ? std::make_unique<BoltzmannMeanField>(tables_) : belief_mean_field(tables_);
     }

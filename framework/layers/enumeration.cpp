@@ -234,6 +234,11 @@ class LayeredEnumeration final : public Enumeration {
     return phase == Phase::model && sums_lower_side() ? with_top_turned_over(sum) : sum(network_);
   }
 
+  /// A state's normaliser takes an exp in double for each unit below, and all the examples share it.
+  double cost(Phase phase, std::size_t examples) const override {
+    return std::exp2(units(phase)) * (4 + (phase == Phase::posterior ? examples / 250.0 : 0));
+  }
+
   States states(const Examples& examples, Phase phase) const override {
     if (phase == Phase::posterior && is_rbm()) {
       const arma::mat means = conditional_means(rbm_hidden_logits(network_, examples).first, false, {});

@@ -112,8 +112,7 @@ ModelDefaults LayeredModel::defaults() const {
   if (normalized() || architecture_.is_counts(0)) return defaults;
   // These steps are small enough to keep up for long, but a constant one can oscillate to the end.
   defaults.schedule = "linear";
-  // Short annealing flatters a model with a Z, so an rbm's curve does without.
-  if (architecture_.depth() == 1) defaults.curve_evaluator = {"pseudo_likelihood"};
+  defaults.model_sampler = {"pcd", {{"scouts", std::int64_t{15}}}};
   return defaults;
 }
 

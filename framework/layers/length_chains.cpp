@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/layers/collapsed_chains.hpp>
 #include <schatten/layers/enumeration.hpp>
 
 namespace schatten::layers {
@@ -16,94 +17,38 @@ class LengthChains final : public Chains {
  public:
   /// The hidden layers of `start` are Bits.
   LengthChains(const Tables& tables, States start, std::vector<Stream> streams)
-      : tables_(tables),
-        network_(tables.network()),
-        streams_(std::move(streams)),
-        first_(tables.flips(1), start[1].as<Bits>()),
-        states_(std::move(start)),
-        betas_(streams_.size()),
-        scales_(streams_.size()) {
-    for (std::size_t layer = 1; layer <= network_.depth(); ++layer)
-      inputs_.emplace_back(rows(), network_.sizes[layer]);
-  }
+      : origin_(length_origin(tables.network())), chains_(tables, std::move(start), std::move(streams)) {}
 
   void sweep(std::span<const double> at, Order order) override {
-    for (std::size_t row = 0; row < rows(); ++row) {
-      betas_[row] = upper_beta(at[row]);
-      scales_[row] = -length(at[row]);
+    betas_.clear();
+    lengths_.clear();
+    for (const double t : at) {
+      betas_.push_back(upper_beta(t));
+      lengths_.push_back(length(t));
     }
-    for (std::size_t visit = 0; visit < network_.depth(); ++visit) {
-      const std::size_t layer = order == Order::forward ? visit + 1 : network_.depth() - visit;
-      Table& input = upper_input(layer, true);
-      if (layer > 1) {
-        draw_rows(input, betas_, streams_, states_[layer].as<Bits>());
-        continue;
-      }
-      const std::span<const float> bias = tables_.bias(1)[0];
-      for (std::size_t row = 0; row < rows(); ++row) {
-        for (std::size_t j = 0; j < bias.size(); ++j)
-          input[row][j] = betas_[row] * input[row][j] - scales_[row] * bias[j];
-      }
-      first_.sweep(input, scales_, order == Order::reverse, streams_);
-    }
+    chains_.sweep(betas_, lengths_, nullptr, order);
   }
 
   void add_log_ratio(std::span<const double> from, std::span<const double> to,
                      std::span<double> log_weights) override {
-    bool upper_moves = false;
-    for (std::size_t row = 0; row < rows(); ++row) {
-      const double per_token = dot(bits(1)[row], tables_.bias(1)[0]) + first_.normalizer(row);
-      log_weights[row] += (length(to[row]) - length(from[row])) * per_token;
-      upper_moves |= upper_beta(to[row]) != upper_beta(from[row]);
-    }
-    for (std::size_t layer = 2; upper_moves && layer <= network_.depth(); ++layer) {
-      const Table& input = upper_input(layer, false);
-      for (std::size_t row = 0; row < rows(); ++row) {
-        log_weights[row] += (upper_beta(to[row]) - upper_beta(from[row])) * dot(bits(layer)[row], input[row]);
-      }
+    const std::vector<Height> heights = chains_.heights();
+    for (std::size_t row = 0; row < heights.size(); ++row) {
+      log_weights[row] += (length(to[row]) - length(from[row])) * heights[row].per_token +
+                          (upper_beta(to[row]) - upper_beta(from[row])) * heights[row].constant;
     }
   }
 
   /// The visible layer is left as it was given: between whole lengths there is none to draw.
-  States states() override {
-    states_[1] = first_.parents();
-    return states_;
-  }
+  States states() override { return chains_.states(); }
 
  private:
-  std::size_t rows() const { return streams_.size(); }
-  const Bits& bits(std::size_t layer) const {
-    return layer == 1 ? first_.parents() : states_[layer].as<Bits>();
-  }
-  double length(double t) const { return std::max(t - length_origin(network_), 0.0); }
-  double upper_beta(double t) const { return std::min(t, length_origin(network_)); }
+  double length(double t) const { return std::max(t - origin_, 0.0); }
+  double upper_beta(double t) const { return std::min(t, origin_); }
 
-  /// du/dx for a layer, or only the part that comes from below.
-  Table& upper_input(std::size_t layer, bool from_above_too) {
-    Table& input = inputs_[layer - 1];
-    if (layer == 1) {
-      set_to_zero(input);
-    } else {
-      tables_.set_to_bias(layer, {}, input);
-      to_sparse(bits(layer - 1), sparse_);
-      add_product(sparse_, tables_.upward(layer), input);
-    }
-    if (from_above_too && layer < network_.depth()) {
-      to_sparse(bits(layer + 1), sparse_);
-      add_product(sparse_, tables_.downward(layer + 1), input);
-    }
-    return input;
-  }
-
-  const Tables& tables_;
-  const Network& network_;
-  std::vector<Stream> streams_;
-  Flipper first_;
-  States states_;
+  double origin_;
+  CollapsedChains chains_;
   std::vector<double> betas_;
-  std::vector<double> scales_;
-  std::vector<Table> inputs_;
-  SparseRows sparse_;
+  std::vector<double> lengths_;
 };
 
 /// The distinct hidden states among those added.

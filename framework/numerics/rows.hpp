@@ -32,6 +32,16 @@ class Rows {
 
   void reserve(std::size_t rows) { values_.reserve(rows * columns_); }
 
+  Rows select(std::span<const std::size_t> rows) const {
+    Rows chosen(0, columns_);
+    chosen.reserve(rows.size());
+    for (const std::size_t row : rows) chosen.push_back((*this)[row]);
+    return chosen;
+  }
+  Rows slice(std::size_t begin, std::size_t end) const {
+    return {columns_, {values_.begin() + begin * columns_, values_.begin() + end * columns_}};
+  }
+
   bool operator==(const Rows&) const = default;
 
  private:
@@ -39,6 +49,11 @@ class Rows {
   std::size_t columns_ = 0;
   std::vector<T> values_;
 };
+
+template <class To, class From>
+Rows<To> converted(const Rows<From>& rows) {
+  return {rows.columns(), std::vector<To>(rows.values().begin(), rows.values().end())};
+}
 
 /// Units that are 0 or 1.
 using Bits = Rows<std::uint8_t>;

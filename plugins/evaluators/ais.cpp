@@ -1,10 +1,10 @@
 // Annealed importance sampling (Neal 2001): log p(v) = log f(v) - log Z, with each term annealed unless it is
 // known. The log of an unbiased estimate errs low, so annealing only f(v) gives a lower bound, only Z an
-// upper bound, and both no bound.
+// upper bound, and both no bound. A search for modes comes before Z, and annealing starts from those too.
 //
 //     {"plugin": "ais", "steps": 10000, "chains": 100, "examples": 1000}
 
-#include <schatten/core/annealing.hpp>
+#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/plugin.hpp>
 
 namespace schatten {
@@ -27,8 +27,8 @@ class Ais final : public Evaluator {
 
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
-    const Estimate log_z = annealer_.log_z(bound, examples, evaluation);
     const Estimate log_marginals = annealer_.log_marginals(bound, examples, evaluation);
+    const Estimate log_z = annealer_.log_z(bound, examples, evaluation, log_marginals.mean());
     return {annealing_result(kind_of(log_marginals, log_z), log_marginals, &log_z, examples)};
   }
 

@@ -5,7 +5,7 @@
 //
 //     {"plugin": "bdmc", "steps": 1000, "examples": 200}
 
-#include <schatten/core/annealing.hpp>
+#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
 

@@ -1,18 +1,16 @@
 // The variational bound under a factorised q fitted to each example:
 //     E_q[-E] + H(q) - log Z <= log p(v)
-// It is a lower bound where Z is 1 or can be enumerated. Otherwise Z is annealed, and it is an estimate.
+// It is a lower bound where Z is 1 or is enumerated. Otherwise Z is annealed, and it is an estimate.
 //
 //     {"plugin": "elbo", "sweeps": 50, "samples": 20}
 
-#include <schatten/core/annealing.hpp>
+#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/numerics/parallel.hpp>
 
 namespace schatten {
 namespace {
-
-constexpr std::size_t kMostUnitsForExactZ = 16;
 
 double entropy(const States& means, std::size_t row) {
   double sum = 0;
@@ -54,12 +52,10 @@ class Elbo final : public Evaluator {
 
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
-    const auto enumeration = require<Enumeration>(bound);
-    const Estimate log_z = enumeration->units(Phase::model) <= kMostUnitsForExactZ
-                               ? Estimate{enumeration->log_sums(examples, Phase::model, {})}
-                               : annealer_.log_z(bound, examples, evaluation);
-    Result result = annealing_result(log_z.steps ? ResultKind::estimate : ResultKind::lower_bound,
-                                     unnormalized_bounds(bound, examples, evaluation), &log_z, examples);
+    const Estimate bounds = unnormalized_bounds(bound, examples, evaluation);
+    const Estimate log_z = bound.model().normalized() ? Estimate{std::vector<double>(examples.rows())}
+                                                      : annealer_.log_z(bound, examples, evaluation, bounds.mean());
+    Result result = annealing_result(log_z.steps ? ResultKind::estimate : ResultKind::lower_bound, bounds, &log_z, examples);
     // More steps would not close this bound's gap, so it must not be taken for a run that converges.
     result.steps.reset();
     return {result};

@@ -8,11 +8,13 @@
 //
 //     {"plugin": "raise", "steps": 10000, "examples": 200}
 
-#include <schatten/core/annealing.hpp>
+#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/plugin.hpp>
 
 namespace schatten {
 namespace {
+
+constexpr double kLargestQuietExcess = 0.5;  // nats
 
 /// Anneals the block's hidden states into its start, and returns the logs of the estimates of f(v).
 std::vector<double> run_clamped(const Path& clamped, ChainBlock& block) {
@@ -52,8 +54,9 @@ ChainRecipe back_along_free(const Path& clamped, const Path& free) {
 class Raise final : public Evaluator {
  public:
   static Description describe() {
-    return {"raise", "The log-likelihood by reverse annealing, as a check on AIS",
-            Annealer::options_per_example()};
+    std::vector<Option> options = Annealer::options_per_example();
+    options.push_back(Annealer::search_option());
+    return {"raise", "The log-likelihood by reverse annealing, as a check on AIS", options};
   }
 
   explicit Raise(const Options& options) : annealer_(options) {}
@@ -67,12 +70,36 @@ class Raise final : public Evaluator {
     const auto free = annealing->free(summarize(examples));
     ChainRecipe recipe = free.empty() ? back_along_clamped(*clamped) : back_along_free(*clamped, *free[0]);
     recipe.passes = clamped->log_sums(examples.slice(0, 1)) ? 1 : 2;
-    const Estimate logs =
+    Estimate logs =
         annealer_.per_example(recipe, States::clamped(examples, bound.model().layers().size()), evaluation);
-    return {annealing_result(ResultKind::estimate, logs, nullptr, examples)};
+    const std::optional<double> floor = cap(bound, examples, logs, evaluation);
+    Result result = annealing_result(ResultKind::estimate, logs, nullptr, examples);
+    result.log_z_floor = floor;
+    return {result};
   }
 
  private:
+  /// A run from the data never meets a far mode, but log p(v) <= log f(v) - any lower bound on log Z.
+  /// Returns the mean of those bounds.
+  std::optional<double> cap(const BoundModel& bound, const Examples& examples, Estimate& estimate,
+                            Evaluation& evaluation) const {
+    const Estimate floors{annealer_.log_z_floors(bound, examples, evaluation)};
+    if (floors.logs.empty()) return std::nullopt;
+    const Estimate log_marginals = annealer_.log_marginals(bound, examples, evaluation);
+    const double before = estimate.mean();
+    for (std::size_t row = 0; row < examples.rows(); ++row) {
+      estimate.logs[row] = std::min(estimate.logs[row], log_marginals.logs[row] - floors.logs[row]);
+    }
+    // Noise alone puts some examples above a tight cap, so the mean has to be above it too.
+    if (before - (log_marginals.mean() - floors.mean()) > kLargestQuietExcess) {
+      estimate.warnings.push_back(fmt::format(
+          "the reverse run missed a mode: a certain lower bound on log Z puts the figure {:.2f} nats lower. That "
+          "bound is used, but the true likelihood may be lower still. Go by forward annealing",
+          before - estimate.mean()));
+    }
+    return floors.mean();
+  }
+
   Annealer annealer_;
 };
 

@@ -1,6 +1,7 @@
 builtin_plugin(cd)
 builtin_plugin(enumerate)
 builtin_plugin(gibbs)
+builtin_plugin(jump)
 builtin_plugin(mean_field)
 builtin_plugin(parallel_tempering)
 builtin_plugin(pcd)

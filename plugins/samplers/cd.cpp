@@ -4,7 +4,7 @@
 //     {"plugin": "cd", "sweeps": 25}
 
 #include <schatten/core/draws.hpp>
-#include <schatten/core/persistent_chains.hpp>
+#include <schatten/toolkit/persistent_chains.hpp>
 #include <schatten/core/plugin.hpp>
 
 namespace schatten {

@@ -4,7 +4,7 @@
 //
 //     {"plugin": "parallel_tempering", "temperatures": 10, "min_beta": 0.7}
 
-#include <schatten/core/persistent_chains.hpp>
+#include <schatten/toolkit/persistent_chains.hpp>
 #include <schatten/core/plugin.hpp>
 
 namespace schatten {

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include <schatten/core/annealing.hpp>
+#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 #include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>

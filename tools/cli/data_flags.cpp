@@ -19,16 +19,16 @@ void print_remarks(const Remarks& remarks) {
 }
 
 std::filesystem::path output_path(const Arguments& arguments, const std::vector<std::string>& extensions,
-                                  const std::vector<std::filesystem::path>& inputs) {
-  if (!arguments.has("out")) return {};
-  std::filesystem::path path = *arguments.text("out");
+                                  const std::vector<std::filesystem::path>& inputs, const std::string& flag) {
+  if (!arguments.has(flag)) return {};
+  std::filesystem::path path = *arguments.text(flag);
   if (std::ranges::count(extensions, path.extension().string()) == 0) {
-    throw InputError("--out is \"{}\"; expected a name that ends in {}", path.string(),
+    throw InputError("--{} is \"{}\"; expected a name that ends in {}", flag, path.string(),
                      fmt::join(extensions, " or "));
   }
   for (const std::filesystem::path& input : inputs) {
     if (std::error_code absent; equivalent(path, input, absent)) {
-      throw InputError("--out {} would overwrite the input; choose another name", path.string());
+      throw InputError("--{} {} would overwrite the input; choose another name", flag, path.string());
     }
   }
   return path;

@@ -41,6 +41,26 @@ States exact_means(const Enumeration& enumeration, const Examples& examples) {
   });
 }
 
+/// A unit that is on for every example, or off for every one, tells them apart no better than a constant.
+void warn_of_idle_units(std::span<const float> codes, std::size_t width, std::size_t examples) {
+  constexpr std::size_t kFewestExamples = 20;
+  constexpr float kMargin = 0.01F;
+  if (examples < kFewestExamples) return;
+  std::vector<float> lowest(width, 1);
+  std::vector<float> highest(width, 0);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    lowest[i % width] = std::fmin(lowest[i % width], codes[i]);
+    highest[i % width] = std::fmax(highest[i % width], codes[i]);
+  }
+  const auto saturated = std::ranges::count_if(lowest, [](float mean) { return mean > 1 - kMargin; });
+  const auto dead = std::ranges::count_if(highest, [](float mean) { return mean < kMargin; });
+  if (saturated + dead == 0) return;
+  warn(fmt::format(
+      "of {}, {} saturated (on for every example) and {} dead (off for every one), so those columns say nothing. "
+      "If they are many, train with a lower rate or with \"center\": true",
+      count_text(width, "hidden unit"), saturated == 1 ? "1 is" : fmt::format("{} are", saturated), dead));
+}
+
 int run(const Arguments& arguments) {
   if (!arguments.has("data")) throw InputError("--data is missing; expected the file of examples to encode");
   const ModelUse use(arguments, {".npy", ".csv"});
@@ -77,6 +97,7 @@ int run(const Arguments& arguments) {
       }
     }
   }
+  warn_of_idle_units(codes, width, split.examples->rows());
   write_matrix(use.out, {{split.input_row_count, width}, std::move(codes)});
   note(fmt::format("wrote {} x {} posterior means{} ({})", split.input_row_count, width,
                    use.out.empty() ? "" : " to " + use.out.string(),

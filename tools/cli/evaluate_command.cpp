@@ -2,14 +2,16 @@
 #include <cmath>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include <schatten/data/dataset.hpp>
+#include <schatten/data/npz.hpp>
 #include <schatten/host/console.hpp>
 #include <schatten/host/evaluation.hpp>
 #include <schatten/host/manifest/node.hpp>
 #include <schatten/host/model_store.hpp>
 #include <schatten/host/pairing.hpp>
-#include <schatten/host/scores.hpp>
+#include <schatten/host/score_arrays.hpp>
 
 #include "commands.hpp"
 #include "data_flags.hpp"
@@ -24,14 +26,16 @@ class ShownEvaluation final : public Evaluation {
   void progress(const std::string& stage, double fraction) override {
     const std::scoped_lock lock(mutex_);
     pace_.observe(stage, fraction);
-    if (line_.due()) line_.show(fmt::format("{}: {}", title_, pace_.text()));
+    if (line_.due()) line_.show(fmt::format("{}: {}", with_figure_so_far(title_, so_far_), pace_.text()));
   }
+  void figure_so_far(double value) override { so_far_ = value; }
 
  private:
   std::string title_;
   std::mutex mutex_;
   ProgressLine line_;
   Pace pace_;
+  std::optional<double> so_far_;
 };
 
 /// A model that has been checked against its data and its evaluators.
@@ -66,12 +70,17 @@ class Evaluate {
     // Everything is checked before anything is scored.
     std::vector<Subject> subjects;
     for (const std::string& file : arguments_.operands()) subjects.push_back(check(file));
+    const std::filesystem::path modes_file = checked_modes_file();
+    Examples modes;
+    std::set<std::string> legends;
     Json results = Json::array();
     std::vector<std::vector<std::string>> rows{score_headings()};
     rows.front().insert(rows.front().begin(), "model");
     std::vector<std::string> warnings;
     for (const Subject& subject : subjects) {
       for (const Score& score : scores_of(subject)) {
+        if (modes.rows() == 0) modes = score.result.modes.visible;
+        if (score.baseline) legends.insert(baseline_legend(score) + '\n');
         Json& result = results.emplace_back(Json{{"model", subject.file}});
         result.update(to_json(score));
         if (arguments_.has("per-example")) result["per_example"] = score.result.per_example;
@@ -87,14 +96,30 @@ class Evaluate {
     if (arguments_.has("json")) {
       fmt::print("{}\n", json_text({{"format", kFormat}, {"results", results}}, 1));
     } else {
-      fmt::print("{}{}", table_text(rows, fmt::format("l{}", kScoreAlignment)), per_example_text(results));
+      fmt::print("{}{}{}", table_text(rows, fmt::format("l{}", kScoreAlignment)), fmt::join(legends, ""), per_example_text(results));
     }
     std::fflush(stdout);
     for (const std::string& warning : warnings) warn(warning);
+    if (modes_file.empty()) return 0;
+    if (modes.rows() == 0) {
+      throw InputError("--save-modes: no evaluator searched for modes; use one that anneals log Z, with \"search\" on");
+    }
+    write_npy(modes_file, dense_array(modes));
+    note(fmt::format("wrote {} to {}, the heaviest first", count_text(modes.rows(), "mode"), modes_file.string()));
     return 0;
   }
 
  private:
+  std::filesystem::path checked_modes_file() const {
+    if (!arguments_.has("save-modes")) return {};
+    const std::string& model = arguments_.operands().front();
+    if (arguments_.operands().size() > 1) throw InputError("--save-modes takes one model; score the others apart");
+    if (open(model).model->normalized()) {
+      throw InputError("--save-modes: {} is a model with Z = 1, which has no search for modes; use schatten sample", model);
+    }
+    return output_path(arguments_, {".npy"}, {model, find_data(*arguments_.text("data"), {})}, "save-modes");
+  }
+
   StoredModel open(const std::string& file) const {
     return open_model(file, registry_, arguments_.text("model"), settings_.at("model"));
   }
@@ -123,22 +148,21 @@ class Evaluate {
     const Split& split = subject.data->train;
     std::vector<Score> scores;
     for (const Choice& evaluator : subject.evaluators) {
-      const Scorer scorer(registry_, evaluator, *split.examples);
+      const Scorer scorer(registry_, {evaluator.plugin, evaluator, "data"}, *split.examples,
+                          stored.has_metadata ? &stored.record.summary : nullptr);
       ShownEvaluation evaluation(arguments_.count("seed", 0).value_or(stored.record.seed), evaluator.plugin);
-      for (Result& given : scorer.score(*bound, evaluation)) {
-        Result& result =
-            scores.emplace_back(make_score(evaluator.plugin, evaluator.plugin, "data", std::move(given)))
-                .result;
-        std::vector<double> values(split.examples->rows(), NAN);
-        for (std::size_t i = 0; i < result.per_example.size(); ++i)
-          values[scorer.rows()[i]] = result.per_example[i];
-        result.per_example = split.per_input_row(values);
-        if (!is_finite(result))
-          result.warnings.emplace_back(
-              "the figure is NaN or infinite; the model's training has probably diverged");
-      }
+      std::ranges::move(scorer.score(*bound, evaluation), std::back_inserter(scores));
     }
     cross_check(scores);
+    for (Score& score : scores) {
+      add_model_warnings(score);
+      Result& result = score.result;
+      std::vector<double> values(split.examples->rows(), NAN);
+      for (std::size_t i = 0; i < score.rows.size(); ++i) values[score.rows[i]] = result.per_example[i];
+      result.per_example = split.per_input_row(values);
+      if (is_finite(result)) continue;
+      result.warnings.emplace_back("the figure is NaN or infinite; the model's training has probably diverged");
+    }
     return scores;
   }
 
@@ -186,6 +210,7 @@ Command evaluate_command() {
                 set_flag("ais.examples=1000, data.binarize=0.5 or model.KEY=VALUE"),
                 {"seed", "N", "Of the annealing (default: the seed that the model was trained with, else 1)"},
                 {"per-example", "", "Also give a value for each row of the data"},
+                {"save-modes", "FILE", "Write the visible states of the heaviest modes to this .npy file"},
                 {"json", "", "Print JSON"},
                 threads_flag(),
                 plugin_path_flag()},

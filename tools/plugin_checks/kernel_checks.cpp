@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <schatten/core/annealing.hpp>
+#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 
 #include "suite.hpp"

@@ -4,15 +4,14 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace schatten::report {
+#include <schatten/batch/statistics.hpp>
 
-inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+namespace schatten::report {
 
 /// What a figure measures. Figures are compared only if this is the same.
 struct Measure {
@@ -37,6 +36,11 @@ struct Score {
   double perplexity_per_word = kMissing;
   double perplexity_per_document = kMissing;
   std::vector<std::string> warnings;
+  double baseline = kMissing;
+  double baseline_perplexity = kMissing;
+  double far_mass = kMissing;
+  /// The file with its modes, relative to the run's folder.
+  std::string arrays;
 };
 
 /// How far a run had come.
@@ -51,6 +55,12 @@ struct Curve {
   Measure measure;
   std::vector<Progress> progress;
   std::vector<double> values;
+  /// Whether each point's evaluation warned, and what the last such said.
+  std::vector<bool> doubted;
+  std::vector<std::string> warnings;
+  double baseline = kMissing;
+  /// How many examples each point is of.
+  std::int64_t examples = 0;
 };
 
 /// A value of `each` or `tune`.
@@ -103,6 +113,8 @@ struct Problem {
   std::vector<std::string> warnings;
   /// The scores of the model that generated synthetic data.
   std::vector<Score> reference;
+  std::map<std::string, double> rows;
+  double columns = kMissing;
 };
 
 struct Batch {
@@ -110,6 +122,27 @@ struct Batch {
   std::string version;
   std::vector<Problem> problems;
   std::vector<Run> runs;
+  /// As JSON, or empty.
+  std::string manifest;
+};
+
+/// A run's options, in words.
+struct RunRecord {
+  struct Split {
+    std::string name;
+    std::string source;
+    std::string checksum;
+  };
+  std::vector<Split> splits;
+  std::string data_options;
+  std::string model;
+  std::string samplers;
+  std::string start;
+  std::string curves;
+  std::string optimizer;
+  std::string training;
+  /// "inverse_sqrt; c: l2 4, W1: spectral 0.32"
+  std::string rules;
 };
 
 Batch load_batch(const std::filesystem::path& folder);
@@ -118,8 +151,7 @@ Batch load_batch(const std::filesystem::path& folder);
 
 /// The points at which the run logged its progress.
 std::vector<Progress> load_progress(const Run& run);
-/// "inverse_sqrt; c: l2 4, W1: spectral 0.32"
-std::string load_rules(const Run& run);
+std::optional<RunRecord> load_record(const Run& run);
 /// The "preprocessing" of a model's metadata, as JSON, or nothing.
 std::string preprocessing_of(const std::string& metadata);
 

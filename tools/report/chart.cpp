@@ -25,6 +25,7 @@ constexpr std::array kMarkers{"m-3.4 0a3.4 3.4 0 1 0 6.8 0a3.4 3.4 0 1 0-6.8 0z"
                               "m-4.3 0l7 4v-8z",
                               "m4.3 0l-7 4v-8z"};
 
+constexpr const char* kBaselineColour = "#666";
 constexpr double kPlotWidth = 400;
 constexpr double kPlotHeight = 290;
 constexpr double kTop = 12;
@@ -154,7 +155,7 @@ void draw_lines(Canvas& canvas, const Series& series, bool mark_all, const Scale
   canvas.add("</g>");
 }
 
-/// Crosses and rings. Those below the chart pile up at its foot, so that none is hidden.
+/// Crosses, rings and doubts. Crosses below the chart pile up at its foot, so that none is hidden.
 void draw_events(Canvas& canvas, const std::vector<Series>& all, double bottom, const Scale& x,
                  const Scale& y) {
   constexpr double kCross = 10;
@@ -170,6 +171,12 @@ void draw_events(Canvas& canvas, const std::vector<Series>& all, double bottom, 
       if (!y.shows(point.y)) continue;
       canvas.add(R"(<circle cx="{:.1f}" cy="{:.1f}" r="7.5" fill="none" stroke="{}"/>)", x(point.x),
                  y(point.y), colour(series.style));
+    }
+    for (const Points& points : series.lines) {
+      for (const Point& point : points) {
+        if (!point.doubted || !y.shows(point.y) || !x.shows(point.x)) continue;
+        canvas.text(x(point.x), y(point.y) - 5, "middle", "?", fmt::format(R"( fill="{}" font-weight="bold")", colour(series.style)));
+      }
     }
   }
 }
@@ -188,9 +195,18 @@ double draw_legend(Canvas& canvas, const std::vector<Series>& all, double left) 
   return width;
 }
 
-}  // namespace
+std::string baseline_label(double baseline) { return "baseline " + rounded(baseline); }
 
-std::string draw(const LineChart& chart) {
+void draw_baseline(Canvas& canvas, double baseline, const Scale& y, double left) {
+  if (std::isnan(baseline)) return;
+  const double height = std::clamp(y(baseline), kTop + 14, kTop + kPlotHeight);
+  if (y.shows(baseline)) canvas.line(left, y(baseline), left + kPlotWidth, y(baseline), kBaselineColour, R"( stroke-dasharray="8 3")");
+  const char* arrow = y.shows(baseline) ? "" : y(baseline) < kTop ? " ↑" : " ↓";
+  canvas.text(left + kPlotWidth - 4, height - 4, "end", baseline_label(baseline) + arrow, fmt::format(R"( fill="{}")", kBaselineColour));
+}
+
+/// All but the legend. Returns its right edge, or 0 if there is no point to draw.
+double draw_plot(Canvas& canvas, const LineChart& chart) {
   const auto in_view = [&](const Point& point) {
     return !chart.y_range || (point.y >= chart.y_range->first && point.y <= chart.y_range->second);
   };
@@ -206,7 +222,7 @@ std::string draw(const LineChart& chart) {
       }
     }
   }
-  if (ys.empty()) return {};
+  if (ys.empty()) return 0;
   if (chart.y_range) ys = {chart.y_range->first, chart.y_range->second};
 
   const double bottom = kTop + kPlotHeight;
@@ -214,7 +230,7 @@ std::string draw(const LineChart& chart) {
   double left = 60;
   for (const Tick& tick : y.ticks()) left = std::max(left, 30 + text_width(tick.text));
   const Scale x(xs.low, xs.high, xs.low > 0, left, left + kPlotWidth);
-  Canvas canvas;
+
   canvas.x_axis(x, left, bottom, chart.x_label);
   canvas.y_axis(y, left, bottom, chart.y_label);
 
@@ -231,14 +247,47 @@ std::string draw(const LineChart& chart) {
   for (std::size_t i = chart.series.size(); i-- > 0;)
     draw_lines(canvas, chart.series[i], chart.mark_all, x, y);
   canvas.add("</g>");
+  draw_baseline(canvas, chart.baseline, y, left);
   draw_events(canvas, chart.series, bottom, x, y);
-  const double legend_left = left + kPlotWidth + 12;
-  const double width = legend_left + draw_legend(canvas, chart.series, legend_left);
-  return canvas.finish(chart.title, width, std::max(bottom + kFoot, kTop + kRow * chart.series.size() + 4));
+  return left + kPlotWidth;
+}
+
+}  // namespace
+
+std::string draw(const LineChart& chart) {
+  Canvas canvas;
+  const double right = draw_plot(canvas, chart);
+  if (right == 0) return {};
+  const double width = right + 12 + draw_legend(canvas, chart.series, right + 12);
+  return canvas.finish(chart.title, width, kTop + std::max(kPlotHeight + kFoot, kRow * chart.series.size() + 4));
+}
+
+std::string draw_panels(const std::string& title, const std::vector<LineChart>& charts) {
+  constexpr double kPanelWidth = kPlotWidth + 100;
+  constexpr double kPanelHeight = kTop + kPlotHeight + kFoot + 32;
+  const std::size_t across = charts.size() == 4 ? 2 : std::min<std::size_t>(charts.size(), 3);
+  Canvas canvas;
+  std::map<std::size_t, Series> by_style;
+  for (std::size_t i = 0; i < charts.size(); ++i) {
+    const std::size_t row = i / across;
+    canvas.add(R"x(<g transform="translate({} {})">)x", i % across * kPanelWidth, row * kPanelHeight + 20);
+    canvas.text(kPanelWidth / 2 + 10, 0, "middle", shortened(charts[i].title, 52), R"( font-size="15" font-weight="bold")");
+    draw_plot(canvas, charts[i]);
+    canvas.add("</g>");
+    for (const Series& series : charts[i].series) {
+      if (!series.lost || !by_style.contains(series.style)) by_style[series.style] = {series.label, series.style};
+    }
+  }
+  std::vector<Series> legend;
+  for (auto& [style, series] : by_style) legend.push_back(std::move(series));
+  const double left = across * kPanelWidth;
+  const double width = left + draw_legend(canvas, legend, left);
+  const std::size_t rows = (charts.size() + across - 1) / across;
+  return canvas.finish(title, width, std::max(rows * kPanelHeight, kTop + kRow * legend.size() + 4));
 }
 
 std::string draw_intervals(const std::string& title, const std::string& x_label,
-                           const std::vector<IntervalRow>& rows) {
+                           const std::vector<IntervalRow>& rows, double baseline) {
   Range xs;
   double left = 40;
   for (const IntervalRow& row : rows) {
@@ -253,6 +302,13 @@ std::string draw_intervals(const std::string& title, const std::string& x_label,
   const Scale x(xs.low, xs.high, false, left, left + kPlotWidth);
   Canvas canvas;
   canvas.x_axis(x, left, bottom, x_label);
+  if (!std::isnan(baseline)) {
+    if (x.shows(baseline)) canvas.line(x(baseline), kTop, x(baseline), bottom, kBaselineColour, R"( stroke-dasharray="8 3")");
+    const bool beyond = x(baseline) > left + kPlotWidth / 2;
+    const std::string label = baseline_label(baseline);
+    canvas.text(std::clamp(x(baseline), left, left + kPlotWidth), kTop - 2, beyond ? "end" : "start",
+                x.shows(baseline) ? label : beyond ? label + " →" : "← " + label, fmt::format(R"( fill="{}")", kBaselineColour));
+  }
   double y = kTop + spacing / 2;
   for (const IntervalRow& row : rows) {
     canvas.text(left - 10, y + 4, "end", shortened(row.label, kLongestLabel));
@@ -276,7 +332,7 @@ std::string draw_png(const std::string& title, std::string_view png, std::size_t
   const double shown_height = std::ceil(kWidth * height / width);
   Canvas canvas;
   canvas.add(
-      R"(<image width="{}" height="{}" style="image-rendering:pixelated" xlink:href="data:image/png;base64,{}"/>)",
+      R"(<image width="{}" height="{}" preserveAspectRatio="none" style="image-rendering:pixelated" xlink:href="data:image/png;base64,{}"/>)",
       kWidth, shown_height, base64(png));
   return canvas.finish(title, kWidth, shown_height);
 }

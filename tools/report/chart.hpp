@@ -38,6 +38,8 @@ struct LineChart {
   std::optional<std::pair<double, double>> y_range;
   /// Levels drawn across the chart.
   std::vector<double> guides;
+  /// The level of independent units. If it lies outside the chart, it is written at the edge.
+  double baseline = kMissing;
 };
 
 inline constexpr std::size_t kMostSeries = 21;
@@ -56,7 +58,10 @@ struct IntervalRow {
 
 /// A row for each optimizer: its seeds, their mean and its interval. At least one has a mean.
 std::string draw_intervals(const std::string& title, const std::string& x_label,
-                           const std::vector<IntervalRow>& rows);
+                           const std::vector<IntervalRow>& rows, double baseline);
+
+/// Charts side by side, each under its title, with one legend.
+std::string draw_panels(const std::string& title, const std::vector<LineChart>& charts);
 
 std::string draw_png(const std::string& title, std::string_view png, std::size_t width, std::size_t height);
 

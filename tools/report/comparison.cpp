@@ -35,8 +35,10 @@ Standing standing_of(const Contender& contender, const Measure& measure) {
     standing.absences += fmt::format("{}{} of {} {}", standing.absences.empty() ? "" : ", ", count,
                                      contender.runs.size(), reason);
   }
-  if (const Tuning* tuning = contender.tuning())
-    standing.doubted |= tuning->at_edge || tuning->evaluation_warned;
+  if (const Tuning* tuning = contender.tuning()) {
+    standing.flattered = measure.split == "validation";
+    standing.doubted |= tuning->at_edge || tuning->evaluation_warned || standing.flattered;
+  }
   if (!lost) standing.mean = t_interval(values_of(standing.values));
   return standing;
 }
@@ -66,9 +68,12 @@ Ranking rank(const std::vector<Contender>& contenders, const Measure& measure) {
     if (i > 0) standings[i].difference = paired_difference(standings[i].values, standings[0].values);
     p_values.push_back(standings[i].difference.p);
   }
-  p_values = holm(p_values);
+  p_values = holm(p_values, p_values.size() * (p_values.size() - 1) / 2);
   for (std::size_t i = 0; i < p_values.size(); ++i) standings[i].difference.p = p_values[i];
   ranking.decimals = decimals_for(standings);
+  for (const Standing& standing : standings) {
+    if (!standing.scores.empty() && !std::isnan(standing.scores[0]->baseline)) ranking.baseline = *standing.scores[0];
+  }
   return ranking;
 }
 
@@ -105,6 +110,14 @@ const Tuning* Contender::tuning() const {
   return !runs.empty() && runs[0]->tuning ? &*runs[0]->tuning : nullptr;
 }
 
+std::string Contender::timing_warning() const {
+  std::vector<double> seconds;
+  for (const Run* run : finished()) {
+    if (run->examples == runs[0]->examples) seconds.push_back(run->seconds);
+  }
+  return schatten::timing_warning(seconds);
+}
+
 std::vector<double> values_of(const BySeed& by_seed) {
   std::vector<double> values;
   values.reserve(by_seed.size());
@@ -122,6 +135,16 @@ Interval paired_difference(const BySeed& a, const BySeed& b) {
 
 std::size_t Ranking::ranked() const {
   return std::ranges::count_if(standings, [](const Standing& standing) { return standing.rank > 0; });
+}
+
+bool Ranking::is_behind(const Standing& standing) const {
+  constexpr double kSignificance = 0.05;
+  return standing.difference.p < kSignificance && measure.sign() * standing.difference.mean < 0;
+}
+
+bool Ranking::has_clear_winner() const {
+  return ranked() > 1 && std::all_of(standings.begin() + 1, standings.begin() + ranked(),
+                                     [&](const Standing& standing) { return is_behind(standing); });
 }
 
 const Standing& Ranking::of(const Contender& contender) const {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "batch.hpp"
-#include "statistics.hpp"
 
 namespace schatten::report {
 
@@ -26,6 +25,8 @@ struct Contender {
   std::vector<const Run*> finished() const;
   /// Null if it was not tuned.
   const Tuning* tuning() const;
+  /// Empty unless its seeds' times vary widely.
+  std::string timing_warning() const;
 };
 
 using BySeed = std::map<std::uint64_t, double>;
@@ -42,11 +43,13 @@ struct Standing {
   /// survivors would flatter.
   std::size_t rank = 0;
   Interval mean;
-  /// Against the first, with p adjusted for the number of such comparisons.
+  /// Against the first, with p adjusted for every pair of optimizers, since the data chose the first.
   Interval difference;
   /// What became of the other seeds: "1 of 3 diverged".
   std::string absences;
-  /// An evaluation warned, or its tuning did.
+  /// It was tuned on the split that it is ranked on.
+  bool flattered = false;
+  /// That, or an evaluation warned, or its tuning did.
   bool doubted = false;
 };
 
@@ -56,8 +59,13 @@ struct Ranking {
   std::vector<Standing> standings;
   /// Enough to show the intervals.
   int decimals = 2;
+  /// A score that has the measure's baseline, if any has.
+  Score baseline;
 
   std::size_t ranked() const;
+  /// Whether the first is ahead of this one, or of every other, by more than the seeds explain.
+  bool is_behind(const Standing& standing) const;
+  bool has_clear_winner() const;
   const Standing& of(const Contender& contender) const;
 };
 

@@ -26,6 +26,10 @@ Arrivals arrivals_of(const Contender& contender, const Measure& measure, double 
   return arrivals;
 }
 
+bool any_doubted(const Arrivals& arrivals) {
+  return std::ranges::any_of(arrivals, [](const auto& entry) { return entry.second.doubted; });
+}
+
 bool any_earlier(const Arrivals& arrivals) {
   return std::ranges::any_of(arrivals, [](const auto& entry) { return entry.second.earlier; });
 }
@@ -36,7 +40,7 @@ void add_cost(const Arrivals& own, const Arrivals& reference, Axis axis, std::ve
   std::vector<double> ratios;
   for (const auto& [seed, arrival] : own) {
     costs.push_back(arrival.at.*axis);
-    if (reference.contains(seed) && costs.back() > 0)
+    if (reference.contains(seed) && !any_doubted(reference) && costs.back() > 0)
       ratios.push_back(reference.at(seed).at.*axis / costs.back());
   }
   row.push_back(number_cell(ratio_interval(costs).mean));
@@ -55,12 +59,14 @@ void add_cost(const Arrivals& own, const Arrivals& reference, Axis axis, std::ve
 }
 
 Table speed_table(const Comparison& comparison, const Measure& measure, const Target& target) {
+  const double baseline = typical_curve(comparison, measure).baseline;
   Table table{
       fmt::format(
           "The cost of first reaching {} on the learning curves ({}), the best that every seed of {} "
           "reaches. Speed-ups are over that optimizer: geometric means of ratios paired by seed, with "
-          "95% intervals.",
-          fixed(target.value, comparison.rankings[0].decimals), method_of(measure), target.set_by->label),
+          "95% intervals.{}",
+          fixed(target.value, comparison.rankings[0].decimals), method_of(measure), target.set_by->label,
+          std::isnan(baseline) ? "" : fmt::format(" The curves' baseline is {}.", fixed(baseline, 2))),
       {{"Optimizer"}}};
   std::vector<std::pair<Axis, std::string>> axes{{&Progress::updates, "Updates"},
                                                  {&Progress::examples, "Examples"}};
@@ -79,10 +85,17 @@ Table speed_table(const Comparison& comparison, const Measure& measure, const Ta
     const std::size_t seeds = contender->runs.size() - std::ranges::count_if(contender->runs, &Run::pending);
     if (seeds == 0) continue;
     auto& row = table.rows.emplace_back(1, Cell{contender->label});
-    if (own.size() == seeds) {
+    if (any_doubted(own)) {
+      row.resize(table.columns.size() - 1);
+      row.push_back({.text = "not known: the curve is in doubt near the target", .alarming = true});
+    } else if (own.size() == seeds) {
       for (const auto& [axis, heading] : axes)
         add_cost(contender == target.set_by ? reference : own, reference, axis, row);
-      row.push_back({any_earlier(own) ? "already there when first measured" : ""});
+      std::vector<std::string> notes;
+      if (any_earlier(own)) notes.emplace_back("already there when first measured");
+      const bool mistimed = !contender->timing_warning().empty() || !target.set_by->timing_warning().empty();
+      if (mistimed) notes.emplace_back("timings vary widely");
+      row.push_back({.text = fmt::to_string(fmt::join(notes, "; ")), .alarming = mistimed});
     } else {
       row.resize(table.columns.size() - 1);
       row.push_back({.text = contender->sound()
@@ -112,6 +125,9 @@ void add_speed_ups(Page& page, const Comparison& comparison) {
   const std::vector<Measure> measures = curve_measures(comparison);
   if (measures.empty()) return;
   const std::vector<Target> targets = targets_of(comparison, measures[0]);
+  if (targets.empty() && std::ranges::count_if(comparison.contenders, [](const Contender& c) { return c.sound() && !c.finished().empty(); }) > 1) {
+    page.paragraph("There are no speed-ups: no optimizer's curve rose above its start and the baseline at a point that can be trusted.", "notice");
+  }
   for (std::size_t i = 0; i < targets.size(); ++i) {
     page.heading(3, i == 0 ? "Time to a common target" : "Time to the better half's target");
     page.table(comparison.name + (i == 0 ? "-speed" : "-speed-better-half"),
@@ -147,7 +163,7 @@ void add_settings(Page& page, const Comparison& comparison) {
          number_cell(mean(&Run::examples)),
          number_cell(seconds),
          number_cell(mean(&Run::updates) > 0 ? 1000 * seconds / mean(&Run::updates) : kMissing),
-         {recorded.empty() ? "" : load_rules(*recorded[0])}});
+         {recorded.empty() ? "" : load_record(*recorded[0]).value_or(RunRecord{}).rules}});
   }
   page.heading(3, "Settings and cost");
   page.table(comparison.name + "-settings", table);

@@ -2,26 +2,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace schatten::report {
 namespace {
 
 /// Linear in log x, between the neighbours of an x within the curve's span.
-double value_at(const Points& points, double x) {
+Point point_at(const Points& points, double x) {
   const auto after = std::ranges::lower_bound(points, x, {}, &Point::x);
-  if (after == points.end()) return points.back().y;
-  if (after == points.begin() || after->x == x) return after->y;
+  if (after == points.end()) return points.back();
+  if (after == points.begin() || after->x == x) return *after;
   const Point& before = *(after - 1);
-  return std::lerp(before.y, after->y, std::log(x / before.x) / std::log(after->x / before.x));
+  const double share = std::log(x / before.x) / std::log(after->x / before.x);
+  return {.x = x, .y = std::lerp(before.y, after->y, share), .doubted = share < 0.5 ? before.doubted : after->doubted};
 }
 
 /// With a higher value better.
 double best_of(const Curve& curve) {
   double best = -HUGE_VAL;
-  for (const double value : curve.values) {
-    if (std::isfinite(value)) best = std::max(best, curve.measure.sign() * value);
+  for (std::size_t i = 0; i < curve.values.size(); ++i) {
+    if (!curve.doubted[i]) best = std::fmax(best, curve.measure.sign() * curve.values[i]);
   }
   return best;
+}
+
+/// How far the curve rose above its first point and above the baseline. Nothing if the run ended below that.
+double gain_of(const Run& run, const Curve& curve) {
+  const auto is_below = [](const Score& score) { return score.value < score.baseline; };
+  if (std::ranges::any_of(run.scores, is_below) || curve.values.back() < curve.baseline) return 0;
+  return best_of(curve) - std::fmax(curve.measure.sign() * curve.values.front(), curve.baseline);
 }
 
 }  // namespace
@@ -48,13 +57,22 @@ const Curve* curve_of(const Run& run, const Measure& measure) {
   return curve == run.curves.end() ? nullptr : &*curve;
 }
 
+const Curve& typical_curve(const Comparison& comparison, const Measure& measure) {
+  for (const Contender& contender : comparison.contenders) {
+    for (const Run* run : contender.runs) {
+      if (const Curve* curve = curve_of(*run, measure)) return *curve;
+    }
+  }
+  throw std::logic_error("no run has a curve of this measure");
+}
+
 Points points_of(const Curve& curve, Axis axis) {
   Points points;
   for (std::size_t i = 0; i < curve.values.size(); ++i) {
     const double x = curve.progress[i].*axis;
     const bool advances = x > (points.empty() ? 0 : points.back().x);
     if (advances && std::isfinite(x) && std::isfinite(curve.values[i]))
-      points.push_back({x, curve.values[i]});
+      points.push_back({.x = x, .y = curve.values[i], .doubted = curve.doubted[i]});
   }
   return points;
 }
@@ -77,20 +95,24 @@ Points band_of(const std::vector<Points>& curves) {
   Points band;
   std::vector<double> values(curves.size());
   for (const double x : grid) {
-    std::ranges::transform(curves, values.begin(), [&](const Points& points) { return value_at(points, x); });
-    band.push_back({x, mean_of(values), std::ranges::min(values), std::ranges::max(values)});
+    std::ranges::transform(curves, values.begin(), [&](const Points& points) { return point_at(points, x).y; });
+    const bool doubted = std::ranges::any_of(curves, [&](const Points& points) { return point_at(points, x).doubted; });
+    band.push_back({x, mean_of(values), std::ranges::min(values), std::ranges::max(values), doubted});
   }
   return band;
 }
 
 std::optional<Arrival> arrival_of(const Curve& curve, double target) {
   std::optional<std::size_t> previous;
+  bool doubt_since = false;
   for (std::size_t i = 0; i < curve.values.size(); ++i) {
     if (!std::isfinite(curve.values[i]) || curve.progress[i].updates == 0) continue;
-    if (curve.measure.sign() * (curve.values[i] - target) < 0) {
-      previous = i;
+    if (curve.doubted[i] || curve.measure.sign() * (curve.values[i] - target) < 0) {
+      doubt_since = curve.doubted[i];
+      if (!doubt_since) previous = i;
       continue;
     }
+    if (doubt_since) break;
     Progress at = curve.progress[i];
     if (!previous) return Arrival{at, at.updates > 1};
     const double share = (target - curve.values[*previous]) / (curve.values[i] - curve.values[*previous]);
@@ -100,26 +122,30 @@ std::optional<Arrival> arrival_of(const Curve& curve, double target) {
     }
     return Arrival{at, false};
   }
-  return std::nullopt;
+  return doubt_since ? std::optional(Arrival{.doubted = true}) : std::nullopt;
 }
 
 std::vector<Target> targets_of(const Comparison& comparison, const Measure& measure) {
   std::vector<Target> levels;
-  double best_start = -HUGE_VAL;
+  std::map<const Contender*, double> gains;
+  double largest_gain = 0;
   for (const Contender& contender : comparison.contenders) {
     if (!contender.sound() || contender.finished().empty()) continue;
     double level = HUGE_VAL;
+    double gain = HUGE_VAL;
     for (const Run* run : contender.finished()) {
       const Curve* curve = curve_of(*run, measure);
       level = std::min(level, curve == nullptr ? -HUGE_VAL : best_of(*curve));
-      if (curve != nullptr && curve->progress[0].updates == 0) {
-        best_start = std::fmax(best_start, measure.sign() * curve->values[0]);
-      }
+      gain = std::min(gain, curve == nullptr ? 0 : gain_of(*run, *curve));
     }
     levels.push_back({level, &contender});
+    gains[&contender] = gain;
+    largest_gain = std::max(largest_gain, gain);
   }
   if (levels.size() < 2) return {};
-  std::erase_if(levels, [&](const Target& level) { return level.value <= best_start; });
+  // A curve that only wavers around its start has not learned.
+  constexpr double kLeastShareOfGain = 0.05;
+  std::erase_if(levels, [&](const Target& level) { return gains[level.set_by] <= kLeastShareOfGain * largest_gain; });
   std::ranges::stable_sort(levels, {}, &Target::value);
 
   std::vector<Target> targets;

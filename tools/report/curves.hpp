@@ -13,6 +13,9 @@ using Axis = double Progress::*;
 
 /// The first metric of each split and kind that the comparison has curves of, held-out splits first.
 std::vector<Measure> curve_measures(const Comparison& comparison);
+/// Any one curve of this measure, for what they all share: the baseline and the examples.
+const Curve& typical_curve(const Comparison& comparison, const Measure& measure);
+
 /// Null if the run has no such curve.
 const Curve* curve_of(const Run& run, const Measure& measure);
 
@@ -22,6 +25,8 @@ struct Point {
   /// The range over seeds, if there are several.
   double low = kMissing;
   double high = kMissing;
+  /// Its evaluation warned, on some seed.
+  bool doubted = false;
 };
 using Points = std::vector<Point>;
 
@@ -34,9 +39,12 @@ struct Arrival {
   Progress at;
   /// It was already past the target when first measured, so it took at most this long.
   bool earlier;
+  /// A point in doubt might be where it arrived, so `at` is of no use.
+  bool doubted = false;
 };
 
-/// Where the curve first reaches the target, interpolated as the figures draw it.
+/// Where the curve first reaches the target, interpolated as the figures draw it, going by the points that are
+/// not in doubt.
 std::optional<Arrival> arrival_of(const Curve& curve, double target);
 
 struct Target {
@@ -46,7 +54,8 @@ struct Target {
 };
 
 /// The highest level that every seed of every sound optimizer reaches; then, among four or more, the level
-/// that the better half reaches. An optimizer that never rose above the starting points sets neither.
+/// that the better half reaches. An optimizer with a seed that ended below the baseline, or that never
+/// learned, sets neither. Points in doubt do not count.
 std::vector<Target> targets_of(const Comparison& comparison, const Measure& measure);
 
 /// The optimizer with the cheapest update at the full batch, and that update's seconds.

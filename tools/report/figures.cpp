@@ -75,7 +75,7 @@ std::optional<std::pair<double, double>> focus(const std::vector<Series>& all, d
 }
 
 LineChart curve_chart(const Comparison& comparison, const Measure& measure, Axis axis, double unit) {
-  LineChart chart{.y_label = axis_label(measure)};
+  LineChart chart{.y_label = axis_label(measure), .baseline = typical_curve(comparison, measure).baseline};
   std::vector<double> ends;
   for (const Contender* contender : comparison.in_order()) {
     Series series = series_of(*contender, [&](const Run& run) {
@@ -94,6 +94,15 @@ LineChart curve_chart(const Comparison& comparison, const Measure& measure, Axis
   return chart;
 }
 
+const char* doubts_note(const LineChart& chart) {
+  for (const Series& series : chart.series) {
+    for (const Points& points : series.lines) {
+      if (std::ranges::any_of(points, &Point::doubted)) return " ? marks a point whose evaluation warned.";
+    }
+  }
+  return "";
+}
+
 struct Trial {
   double score;
   bool chosen;
@@ -109,6 +118,7 @@ void note_trial(Sweep& sweep, double value, Trial trial, double sign) {
 
 struct SweepChart {
   std::optional<Measure> measure;
+  double baseline = kMissing;
   std::vector<std::pair<Series, Sweep>> sweeps;
 
   Sweep& of(const std::string& label, std::size_t style) {
@@ -125,7 +135,7 @@ void add_sweeps(Page& page, std::string& heading, const std::string& name, const
                   .title = "Sensitivity to " + key,
                   .x_label = key,
                   .y_label = axis_label(measure),
-                  .mark_all = true};
+                  .mark_all = true, .baseline = sweeps.baseline};
   std::vector<double> bests;
   for (auto& [series, sweep] : sweeps.sweeps) {
     if (sweep.size() < 2) continue;
@@ -165,7 +175,10 @@ std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
       for (const auto& [key, value] : trial->varied) {
         if (std::isnan(value.number) || std::ranges::count(trial->tuning->keys, key) == 0) continue;
         SweepChart& chart = charts[key];
-        if (!chart.measure && !trial->scores.empty()) chart.measure = trial->scores[0].measure;
+        if (!chart.measure && !trial->scores.empty()) {
+          chart.measure = trial->scores[0].measure;
+          chart.baseline = trial->scores[0].baseline;
+        }
         note_trial(chart.of(contender->label, contender->style), value.number,
                    {trial->tuning->score, trial->tuning->chosen}, chart.measure ? chart.measure->sign() : 1);
       }
@@ -177,7 +190,7 @@ std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
 /// Optimizers that `each` made for several values of `key` become one line, named without that value.
 SweepChart each_sweep(const Comparison& comparison, const std::string& key) {
   const Ranking& ranking = comparison.rankings[0];
-  SweepChart chart{ranking.measure};
+  SweepChart chart{ranking.measure, ranking.baseline.baseline};
   for (const Contender& contender : comparison.contenders) {
     if (contender.runs.empty() || (contender.sound() && contender.finished().empty())) continue;
     const auto value = contender.runs[0]->varied.find(key);
@@ -203,7 +216,7 @@ void add_interval_figure(Page& page, const Comparison& comparison) {
     rows.push_back({s.contender->label, s.contender->style, s.mean, values_of(s.values), s.absences});
   }
   page.figure(
-      comparison.name + "-intervals", draw_intervals(comparison.title, axis_label(ranking.measure), rows),
+      comparison.name + "-intervals", draw_intervals(comparison.title, axis_label(ranking.measure), rows, ranking.baseline.baseline),
       fmt::format("Means with 95% intervals; a grey tick is one seed ({}).", method_of(ranking.measure)));
 }
 
@@ -237,12 +250,36 @@ void add_curves(Page& page, const Comparison& comparison) {
       chart.x_label = label;
       for (const Target& target : targets) chart.guides.push_back(target.value);
       const bool any_lost = std::ranges::any_of(chart.series, &Series::lost);
+      const char* doubts = doubts_note(chart);
+      const std::int64_t examples = typical_curve(comparison, measures[m]).examples;
       add_chart(page, heading, std::move(chart),
-                fmt::format("Mean and range over seeds ({}).{}{}", method_of(measures[m]),
+                fmt::format("Mean and range over seeds ({}{}).{}{}{}", method_of(measures[m]),
+                            examples == 0 ? "" : ", on " + counted(examples, "example"), doubts,
                             targets.empty() ? "" : " Dotted: the targets.",
                             any_lost ? " Thin lines are single seeds; × diverged or failed." : ""));
     }
   }
+}
+
+void add_panels(Page& page, const std::vector<Comparison>& comparisons) {
+  constexpr std::size_t kMostPanels = 24;
+  std::vector<LineChart> charts;
+  std::string doubts;
+  for (const Comparison& comparison : comparisons) {
+    const std::vector<Measure> measures = curve_measures(comparison);
+    if (measures.empty() || charts.size() == kMostPanels) continue;
+    LineChart& chart = charts.emplace_back(curve_chart(comparison, measures[0], &Progress::updates, 1));
+    chart.name = comparison.name + "-panel";
+    chart.title = comparison.title;
+    chart.x_label = "Updates";
+    chart.series.resize(std::min(chart.series.size(), kMostSeries));
+    if (doubts.empty()) doubts = doubts_note(chart);
+  }
+  if (charts.size() < 2) return;
+  page.figure("panels", draw_panels("Learning curves", charts),
+              fmt::format("Learning curves of {}: the mean and range over seeds.{}",
+                          charts.size() == comparisons.size() ? "every model" : counted(charts.size(), "model"), doubts),
+              true);
 }
 
 void add_sensitivity(Page& page, const Comparison& comparison) {

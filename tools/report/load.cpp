@@ -47,7 +47,11 @@ std::vector<Score> scores_of(const Json& results) {
          get(result, "standard_error", kMissing),
          get(result, "perplexity_per_word", kMissing),
          get(result, "perplexity_per_document", kMissing),
-         get<Texts>(result, "warnings")});
+         get<Texts>(result, "warnings"),
+         get(result, "baseline", kMissing),
+         get(result, "baseline_perplexity_per_word", kMissing),
+         get(result, "far_mass", kMissing),
+         text(result, "arrays")});
   }
   return scores;
 }
@@ -79,6 +83,12 @@ Run run_of(const Json& json, const std::filesystem::path& folder) {
                   get<bool>(tuning, "at_edge"),  get<bool>(tuning, "evaluation_warned"),
                   get<Texts>(tuning, "warnings")};
   }
+  for (const Json& curve : member(json, "curves")) {
+    run.curves.push_back({.measure = {text(curve, "evaluator"), text(curve, "split"), text(curve, "metric")},
+                          .warnings = get<Texts>(curve, "warnings"),
+                          .baseline = get(curve, "baseline", kMissing),
+                          .examples = get<std::int64_t>(curve, "scored")});
+  }
   return run;
 }
 
@@ -94,11 +104,13 @@ Batch load_summary(const std::filesystem::path& folder) {
     for (const Json& entry : member(json, "problems")) {
       const Json& reference = member(entry, "reference");
       Problem& problem = batch.problems.emplace_back(Problem{
-          text(entry, "label"), get<Texts>(entry, "warnings"), scores_of(member(reference, "results"))});
+          text(entry, "label"), get<Texts>(entry, "warnings"), scores_of(member(reference, "results")),
+          get<std::map<std::string, double>>(entry, "rows"), get(entry, "columns", kMissing)});
       if (const std::string error = text(reference, "error"); !error.empty()) {
         problem.warnings.push_back("the generating model was not scored: " + error);
       }
     }
+    if (const Json& manifest = member(json, "manifest"); !manifest.is_null()) batch.manifest = manifest.dump(2);
     for (const Json& run : json.at("runs")) batch.runs.push_back(run_of(run, folder));
     return batch;
   } catch (const Json::exception& error) {
@@ -141,8 +153,14 @@ void add_point(const Texts& cells, Run& run) {
   for (const Score& score : run.scores) {
     if (score.measure.metric == measure.metric) measure.higher_is_better = score.measure.higher_is_better;
   }
-  auto curve = std::ranges::find(run.curves, measure, &Curve::measure);
-  if (curve == run.curves.end()) curve = run.curves.insert(curve, {measure});
+  // The summary describes a curve before its points say what kind it is.
+  auto curve = std::ranges::find_if(run.curves, [&](const Curve& known) {
+    return known.values.empty() ? known.measure.split == measure.split && known.measure.metric == measure.metric
+                                : known.measure == measure;
+  });
+  if (curve == run.curves.end()) curve = run.curves.emplace(curve);
+  curve->measure = measure;
+  curve->doubted.push_back(cells.size() > 11 && cells[11] == "true");
   curve->progress.push_back(
       {number_of(cells[1]), number_of(cells[2]), number_of(cells[3]), number_of(cells[4])});
   curve->values.push_back(number_of(cells[8]));
@@ -171,11 +189,36 @@ void load_curves(const std::filesystem::path& file, std::vector<Run>& runs) {
   }
 }
 
+/// "rbm: hidden 50, init_scale 0.01", without the options that are not set.
+std::string options_text(const Json& options, const char* title_key = "plugin") {
+  Texts parts;
+  for (const auto& [key, value] : options.items()) {
+    if (key == title_key || value.is_null()) continue;
+    parts.push_back(key + " " + (value.is_string() ? value.get<std::string>() : value.dump()));
+  }
+  const std::string title = text(options, title_key);
+  return fmt::format("{}{}{}", title, title.empty() || parts.empty() ? "" : ": ", fmt::join(parts, ", "));
+}
+
+std::vector<RunRecord::Split> splits_of(const Json& data) {
+  std::vector<RunRecord::Split> splits;
+  for (const char* name : {"train", "validation", "test"}) {
+    const std::string checksum = text(data.at("checksums"), name);
+    if (checksum.empty()) continue;
+    const Json& given = data.at("request").at(name);
+    std::string source = given.is_object() ? options_text(given, "file") : "";
+    if (given.is_number()) source = fmt::format("a share of {} of the training rows", given.dump());
+    splits.push_back({name, source.empty() ? text(data, "synthetic") : source, checksum});
+  }
+  return splits;
+}
+
 }  // namespace
 
 Batch load_batch(const std::filesystem::path& folder) {
   Batch batch = load_summary(folder);
   if (std::filesystem::exists(folder / "curves.csv")) load_curves(folder / "curves.csv", batch.runs);
+  for (Run& run : batch.runs) std::erase_if(run.curves, [](const Curve& curve) { return curve.values.empty(); });
   return batch;
 }
 
@@ -195,17 +238,29 @@ std::vector<Progress> load_progress(const Run& run) {
   return points;
 }
 
-std::string load_rules(const Run& run) {
-  if (run.folder.empty()) return {};
+std::optional<RunRecord> load_record(const Run& run) {
+  if (run.folder.empty()) return std::nullopt;
   try {
-    const Json record = Json::parse(std::ifstream(run.folder / "run.json"));
+    const Json json = Json::parse(std::ifstream(run.folder / "run.json"));
     Texts rules;
-    for (const auto& [block, rule] : record.at("rules").items()) {
+    for (const auto& [block, rule] : json.at("rules").items()) {
       rules.push_back(fmt::format("{}: {} {:.3g}", block, text(rule, "rule"), get(rule, "rate", kMissing)));
     }
-    return fmt::format("{}; {}", text(record, "schedule"), fmt::join(rules, ", "));
+    Texts samplers;
+    for (const Json& sampler : json.at("samplers")) samplers.push_back(options_text(sampler));
+    const Json& curves = member(json.at("curves"), "evaluator");
+    return RunRecord{
+        .splits = splits_of(json.at("data")),
+        .data_options = options_text(json.at("data").at("request").at("options")),
+        .model = options_text(json.at("model")),
+        .samplers = fmt::to_string(fmt::join(samplers, "; ")),
+        .start = text(json.at("init"), "file", json.at("pretraining").is_null() ? "" : "pre-trained"),
+        .curves = curves.is_null() ? "" : options_text(curves),
+        .optimizer = options_text(json.at("optimizer")),
+        .training = options_text(json.at("train")),
+        .rules = fmt::format("{}; {}", text(json, "schedule"), fmt::join(rules, ", "))};
   } catch (const Json::exception&) {
-    return {};
+    return std::nullopt;
   }
 }
 

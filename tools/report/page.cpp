@@ -6,6 +6,7 @@
 #include <cmath>
 #include <fstream>
 #include <future>
+#include <sstream>
 
 #include <schatten/data/files.hpp>
 
@@ -46,6 +47,8 @@ td.n { white-space: nowrap; }
 summary { cursor: pointer; color: #005a8f; margin: .5em 0; }
 figure { display: inline-block; vertical-align: top; box-sizing: border-box; width: 590px; max-width: 100%;
          margin: .4em 0; padding-right: 12px; break-inside: avoid; }
+figure.wide { width: auto; }
+pre { font-size: .87em; white-space: pre-wrap; }
 figure > svg { max-width: 100%; height: auto; }
 )";
 
@@ -214,8 +217,16 @@ void Page::folded_table(std::string_view summary, const std::string& name, const
   body_ += "</details>\n";
 }
 
-void Page::figure(const std::string& name, std::string svg, std::string_view caption) {
-  body_ += fmt::format("<figure id=\"{}\">{}<figcaption>{} ", name, svg, markup(caption));
+void Page::folded_json(std::string_view summary, const std::string& name, const std::string& json) {
+  std::string lines;
+  std::istringstream text(json);
+  for (std::string line; std::getline(text, line);) lines += markup(line) + '\n';
+  body_ += fmt::format("<details><summary>{}</summary>\n<pre>{}</pre>\n<p class=\"caption\">{}</p></details>\n",
+                       markup(summary), lines, keep(name, "json", "JSON", json + '\n'));
+}
+
+void Page::figure(const std::string& name, std::string svg, std::string_view caption, bool wide) {
+  body_ += fmt::format("<figure id=\"{}\"{}>{}<figcaption>{} ", name, wide ? " class=\"wide\"" : "", svg, markup(caption));
   body_ += keep(name, "svg", "SVG", std::move(svg)) + "</figcaption></figure>\n";
 }
 

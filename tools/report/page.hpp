@@ -46,8 +46,10 @@ class Page {
   void table(const std::string& name, const Table& table);
   /// A table behind a line to click.
   void folded_table(std::string_view summary, const std::string& name, const Table& table);
-  /// Successive figures stand side by side where there is room.
-  void figure(const std::string& name, std::string svg, std::string_view caption);
+  /// Text as it is, behind a line to click.
+  void folded_json(std::string_view summary, const std::string& name, const std::string& json);
+  /// Successive figures stand side by side where there is room, unless they are `wide`.
+  void figure(const std::string& name, std::string svg, std::string_view caption, bool wide = false);
 
   /// Also removes the files of an earlier report that this one lacks. Returns the page's path.
   std::filesystem::path write(const std::filesystem::path& folder) const;

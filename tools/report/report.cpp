@@ -49,12 +49,20 @@ void add_run_warnings(const Comparison& comparison, const Contender& contender, 
       for (const Score& score : run->scores) {
         for (const std::string& warning : score.warnings) note(score.measure.evaluator + ": " + warning);
       }
+      for (const Curve& curve : run->curves) {
+        const auto doubted = std::ranges::count(curve.doubted, true);
+        if (doubted == 0 || run->is_trial) continue;
+        note(fmt::format("{} of the {} points of its {} curve are in doubt{}", doubted, curve.values.size(), curve.measure.split,
+                         curve.warnings.empty() ? "" : ". At the last of them, " + curve.warnings[0]));
+      }
     }
   }
   if (const Tuning* tuning = contender.tuning()) {
     for (const std::string& warning : tuning->warnings)
       table.rows.push_back({{comparison.title}, {contender.label}, {"tuning"}, {warning}});
   }
+  if (const std::string warning = contender.timing_warning(); !warning.empty())
+    table.rows.push_back({{comparison.title}, {contender.label}, {"timing"}, {warning}});
   for (const auto& [message, sources] : messages) {
     std::vector<std::string> where;
     if (!sources.seeds.empty())
@@ -102,6 +110,7 @@ Table runs_table(const Batch& batch) {
                {"Status"},
                {"Value", true, {"value"}},
                {"Standard error", true, {"standard_error"}},
+               {"Baseline", true, {"baseline"}},
                {"Split"},
                {"Evaluator"}}};
   for (const Run& run : batch.runs) {
@@ -113,6 +122,7 @@ Table runs_table(const Batch& batch) {
                           {.text = run.status, .alarming = run.lost()},
                           {fixed(score.value, 3), {score.value}},
                           {fixed(score.standard_error, 3), {score.standard_error}},
+                          {fixed(score.baseline, 3), {score.baseline}},
                           {score.measure.split},
                           {method_of(score.measure)}});
   }
@@ -121,6 +131,7 @@ Table runs_table(const Batch& batch) {
 
 void add_details(Page& page, const Comparison& comparison) {
   add_interval_figure(page, comparison);
+  add_far_modes(page, comparison);
   if (!comparison.seconds_compare) page.paragraph(seconds_warning(comparison), "notice");
   add_speed_ups(page, comparison);
   add_curves(page, comparison);
@@ -144,9 +155,12 @@ Page compose(const Batch& batch) {
   for (std::size_t i = 0; i < std::min(comparisons.size(), kMostDetailed); ++i) {
     contents.emplace_back(comparisons[i].name, comparisons[i].title);
   }
+  contents.emplace_back("setup", "What was run");
   contents.emplace_back("all-warnings", fmt::format("Warnings ({})", warnings.rows.size()));
   contents.emplace_back("all-runs", "Runs");
   page.contents(contents);
+  add_mean_ranks(page, comparisons);
+  add_panels(page, comparisons);
 
   for (std::size_t i = 0; i < comparisons.size(); ++i) {
     if (i == kMostDetailed)
@@ -156,6 +170,7 @@ Page compose(const Batch& batch) {
     if (i < kMostDetailed) add_details(page, comparisons[i]);
   }
 
+  add_setup(page, batch, comparisons);
   page.heading(2, "Warnings", "all-warnings");
   if (warnings.rows.empty()) page.paragraph("None.");
   page.table("warnings", warnings);

@@ -18,10 +18,18 @@ void add_settings(Page& page, const Comparison& comparison);
 // figures.cpp
 void add_interval_figure(Page& page, const Comparison& comparison);
 void add_curves(Page& page, const Comparison& comparison);
+void add_panels(Page& page, const std::vector<Comparison>& comparisons);
 void add_sensitivity(Page& page, const Comparison& comparison);
 void add_batch_growth(Page& page, const Comparison& comparison);
 
-// features.cpp: filters or top words
+// features.cpp: filters or top words, and modes
 void add_features(Page& page, const Comparison& comparison);
+void add_far_modes(Page& page, const Comparison& comparison);
+
+// league.cpp
+void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons);
+
+// setup.cpp: the data, the options and the manifest
+void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& comparisons);
 
 }  // namespace schatten::report

@@ -13,7 +13,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-constexpr double kSignificance = 0.05;
 /// Past this, a table of every pair is too long to be of use.
 constexpr std::size_t kMostPaired = 21;
 
@@ -36,6 +35,21 @@ std::string measure_text(const Measure& measure) {
   return quantity_of(measure) + " (" + method_of(measure) + ")";
 }
 
+std::string baseline_name(const Ranking& ranking) {
+  return std::isnan(ranking.baseline.baseline_perplexity) ? "independent units" : "unigram";
+}
+
+std::string baseline_text(const Ranking& ranking) {
+  const std::string nats = fixed(ranking.baseline.baseline, 2);
+  const double perplexity = ranking.baseline.baseline_perplexity;
+  return std::isnan(perplexity) ? nats : fmt::format("{} ({}/word)", nats, fixed(perplexity, 0));
+}
+
+/// To follow the name of a measure.
+std::string baseline_suffix(const Ranking& ranking) {
+  return std::isnan(ranking.baseline.baseline) ? "" : fmt::format("; {} {}", baseline_name(ranking), baseline_text(ranking));
+}
+
 /// The mean, or what became of the seeds. Its CSV form has a note after the interval.
 Cell standing_cell(const Ranking& ranking, const Standing& standing) {
   Cell cell = interval_cell(standing.mean, ranking.decimals);
@@ -50,7 +64,7 @@ Cell standing_cell(const Ranking& ranking, const Standing& standing) {
     cell.text = "† " + cell.text;
     cell.note += cell.note.empty() ? "warned" : ", warned";
   }
-  cell.strong = standing.rank == 1 && ranking.ranked() > 1;
+  cell.strong = standing.rank == 1 && ranking.has_clear_winner();
   return cell;
 }
 
@@ -76,6 +90,13 @@ Cell notes_of(const Standing& standing, int decimals) {
   if (std::ranges::any_of(standing.scores, [](const Score* score) { return !score->warnings.empty(); })) {
     notes.emplace_back("evaluation warned");
   }
+  if (std::ranges::any_of(standing.scores, [](const Score* score) { return score->value < score->baseline; })) {
+    notes.emplace_back("below the baseline");
+  }
+  if (std::ranges::any_of(standing.scores, [](const Score* score) { return score->far_mass > 0.5; })) {
+    notes.emplace_back("most of its mass is far from the data");
+  }
+  if (standing.flattered) notes.emplace_back("tuned on this same split");
   if (const Tuning* tuning = standing.contender->tuning()) {
     if (tuning->at_edge) notes.emplace_back("tuned to the edge of its range");
     if (tuning->evaluation_warned) notes.emplace_back("the winning trial's evaluation warned");
@@ -88,7 +109,8 @@ Table ranking_table(const Ranking& ranking) {
   Table table{
       fmt::format(
           "{} in nats, on {}. ± is the 95% interval over seeds. Differences from the first are paired "
-          "by seed, and p is adjusted for their number. The standard error is one evaluation's own.",
+          "by seed, and p allows for the first having been picked from the data. Bold is a lead beyond luck. "
+          "The standard error is one evaluation's own.",
           measure_text(measure), counted(measure.examples, "example")),
       {{"Rank", true, {"rank"}},
        {"Optimizer"},
@@ -98,6 +120,7 @@ Table ranking_table(const Ranking& ranking) {
        {"Perplexity", true, {"perplexity_per_word"}, "per word"},
        {"Perplexity", true, {"perplexity_per_document"}, "per document"},
        {"Standard error", true, {"standard_error"}},
+       {"Baseline", true, {"baseline", "baseline_perplexity_per_word"}, baseline_name(ranking)},
        {"Seeds", true, {"seeds"}},
        {"Trials", true, {"trials"}},
        {"Notes"}}};
@@ -105,7 +128,7 @@ Table ranking_table(const Ranking& ranking) {
   for (const Standing& standing : ranking.standings) {
     const Tuning* tuning = standing.contender->tuning();
     Cell mean = interval_cell(standing.mean, ranking.decimals);
-    mean.strong = standing.rank == 1;
+    mean.strong = standing.rank == 1 && ranking.has_clear_winner();
     table.rows.push_back({number(standing.rank > 0 ? standing.rank : kMissing, 0),
                           {standing.contender->label},
                           mean,
@@ -114,6 +137,7 @@ Table ranking_table(const Ranking& ranking) {
                           number(mean_over(standing, &Score::perplexity_per_word), 1),
                           number(mean_over(standing, &Score::perplexity_per_document), 1),
                           number(mean_over(standing, &Score::standard_error), ranking.decimals),
+                          {baseline_text(ranking), {ranking.baseline.baseline, ranking.baseline.baseline_perplexity}},
                           number(standing.values.size(), 0),
                           number(tuning != nullptr ? tuning->trials : 0, 0),
                           notes_of(standing, ranking.decimals)});
@@ -146,7 +170,7 @@ Table evaluators_table(const Comparison& comparison) {
       {{"Optimizer"}}};
   for (const Ranking& ranking : comparison.rankings) {
     const Measure& measure = ranking.measure;
-    table.columns.push_back(standing_column(quantity_of(measure), measure_text(measure), method_of(measure)));
+    table.columns.push_back(standing_column(quantity_of(measure), measure_text(measure), method_of(measure) + baseline_suffix(ranking)));
   }
   for (const Contender* contender : comparison.in_order()) {
     auto& row = table.rows.emplace_back(1, Cell{contender->label});
@@ -154,16 +178,6 @@ Table evaluators_table(const Comparison& comparison) {
       row.push_back(standing_cell(ranking, ranking.of(*contender)));
   }
   return table;
-}
-
-bool is_clear(const Ranking& ranking, const Standing& standing) {
-  return standing.difference.p < kSignificance && ranking.measure.sign() * standing.difference.mean < 0;
-}
-
-/// Whether the first is ahead of every other by more than the seeds explain.
-bool has_clear_winner(const Ranking& ranking) {
-  const std::span rest = std::span(ranking.standings).first(ranking.ranked()).subspan(1);
-  return std::ranges::all_of(rest, [&](const Standing& standing) { return is_clear(ranking, standing); });
 }
 
 std::string verdict(const Ranking& ranking) {
@@ -180,7 +194,7 @@ std::string verdict(const Ranking& ranking) {
                       second.contender->label);
   Texts close;
   for (const Standing& standing : std::span(ranking.standings).first(ranking.ranked()).subspan(1)) {
-    if (!is_clear(ranking, standing)) close.push_back(standing.contender->label);
+    if (!ranking.is_behind(standing)) close.push_back(standing.contender->label);
   }
   if (second.difference.count < 2) {
     text += "It takes at least two finished seeds to tell that from luck.";
@@ -209,7 +223,7 @@ std::string headline(const std::vector<Comparison>& comparisons) {
     if (ranking.standings[1].rank == 1) continue;
     Wins& tally = wins[ranking.standings[0].contender->label];
     ++tally.first;
-    tally.clear += has_clear_winner(ranking) ? 1 : 0;
+    tally.clear += ranking.has_clear_winner() ? 1 : 0;
   }
   std::vector<std::pair<std::string, Wins>> order(wins.begin(), wins.end());
   std::ranges::stable_sort(order, std::greater{}, [](const auto& entry) { return entry.second.first; });
@@ -240,13 +254,12 @@ void add_overview(Page& page, const std::vector<Comparison>& comparisons) {
     }
   }
   const auto measured = [](const Comparison& c) {
-    return c.scored() ? measure_text(c.rankings[0].measure) : "";
+    return c.scored() ? measure_text(c.rankings[0].measure) + baseline_suffix(c.rankings[0]) : "";
   };
 
   Table table{
-      "Means in nats, ± the 95% interval over seeds; each model's best is bold. An optimizer that lost a "
-      "seed "
-      "has no mean. † marks a warning about the evaluation or the tuning."};
+      "Means in nats, ± the 95% interval over seeds; bold is a lead beyond luck. An optimizer that lost a "
+      "seed has no mean. † marks a warning about the evaluation or the tuning."};
   // The longer list runs down the page.
   if (comparisons.size() <= std::max<std::size_t>(optimizers.size(), 3)) {
     table.columns.push_back({"Optimizer"});

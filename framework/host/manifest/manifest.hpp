@@ -51,6 +51,7 @@ struct CurveSettings {
   std::optional<Entry> evaluator;
   std::optional<std::size_t> points;
   std::vector<std::string> splits;
+  bool enumerate = true;
   std::string place;
 };
 
@@ -85,6 +86,8 @@ struct Manifest {
   std::string name;
   std::vector<Problem> problems;
   SlurmSettings slurm;
+  /// As JSON, after --set.
+  std::string text;
 };
 
 /// `settings` are the values of --set. Throws InputError with the file, the JSON path and the likely fix.

@@ -54,7 +54,7 @@ Observer::Observer(const Setup& setup, const Dataset& dataset, const Model& mode
                    TaskFolder folder, const Registry& registry)
     : setup_(setup), model_(model), record_(std::move(record)), folder_(std::move(folder)) {
   for (const EvaluationSpec& curve : setup.curves) {
-    scorers_.emplace_back(registry, curve.evaluator, *find_split(dataset, curve.split)->examples);
+    scorers_.emplace_back(registry, curve, *find_split(dataset, curve.split)->examples, &record_.summary);
   }
   const double updates = nominal_updates(setup.budget, setup.batch, record_.summary.rows);
   curve_marks_ = log_spaced(scorers_.empty() ? kPlainPoints : setup.curve_points, updates);
@@ -77,7 +77,8 @@ std::string Observer::curve_lines(const Trainer& trainer, const Json& point) con
   std::string lines;
   for (std::size_t i = 0; i < scorers_.size(); ++i) {
     InterruptibleEvaluation evaluation(record_.seed);
-    for (const Result& result : scorers_[i].score(*bound, evaluation)) {
+    for (const Score& score : scorers_[i].score(*bound, evaluation)) {
+      const Result& result = score.result;
       if (!std::isfinite(result.value)) continue;
       Json line = point;
       line.update({{"split", setup_.curves[i].split},
@@ -85,7 +86,11 @@ std::string Observer::curve_lines(const Trainer& trainer, const Json& point) con
                    {"metric", result.metric},
                    {"value", result.value},
                    {"standard_error", result.standard_error},
-                   {"kind", name_of(result.kind)}});
+                   {"kind", name_of(result.kind)},
+                   {"warned", !result.warnings.empty()},
+                   {"warnings", result.warnings},
+                   {"scored", result.examples},
+                   {"baseline", score.baseline ? Json(score.baseline->value) : Json()}});
       lines += json_text(line) + '\n';
     }
   }
@@ -100,10 +105,10 @@ void Observer::observe(const Trainer& trainer, double before, double now, Traini
   }
   const std::size_t points = reached(curve_marks_, now);
   if (points == reached(curve_marks_, before)) return;
-  // Only a budget in seconds lets the clock decide: it drops points once the curves are over their fifth.
+  // Only a budget in seconds lets the clock decide: it drops points once the curves are over their share.
   const bool over_allowance =
       setup_.budget.unit == "seconds" && now < 1 &&
-      cost.curve_seconds > setup_.budget.amount / 5 * (points - 1) / curve_marks_.size();
+      cost.curve_seconds > setup_.budget.amount / 2 * (points - 1) / curve_marks_.size();
   const Json point{{"update", trainer.updates()},
                    {"examples", trainer.examples()},
                    {"seconds", cost.train_seconds},

@@ -11,6 +11,7 @@
 #include <schatten/host/run/resumable_evaluation.hpp>
 #include <schatten/host/run/task_json.hpp>
 #include <schatten/host/run/training_loop.hpp>
+#include <schatten/host/score_arrays.hpp>
 #include <schatten/host/task_data.hpp>
 
 namespace schatten {
@@ -108,7 +109,7 @@ class Performer {
 
   void warn_of_costly_curves(const TrainingCost& cost) const {
     constexpr double kNoticeableSeconds = 30;
-    if (cost.curve_seconds < std::max(kNoticeableSeconds, cost.train_seconds / 2)) return;
+    if (cost.curve_seconds < std::max(kNoticeableSeconds, cost.train_seconds)) return;
     workplace_.listener.warn(
         fmt::format(R"(its curves took {} beside {} of training; give "curves" fewer "points" or "examples")",
                     duration_text(cost.curve_seconds), duration_text(cost.train_seconds)));
@@ -232,13 +233,13 @@ class Performer {
   /// False if a result is not finite.
   bool evaluate(const EvaluationSpec& spec, const BoundModel& bound) const {
     const fs::path checkpoint = folder_.evaluation(spec).replace_extension(".checkpoint.npz");
-    const Scorer scorer(workplace_.registry, spec.evaluator, *find_split(dataset_, spec.split)->examples);
+    const Scorer scorer(workplace_.registry, spec, *find_split(dataset_, spec.split)->examples, &record_.summary);
     ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, workplace_);
     const Stopwatch watch;
-    std::vector<Result> results;
+    std::vector<Score> scores;
     try {
       evaluation.progress("starting", 0);
-      results = scorer.score(bound, evaluation);
+      scores = scorer.score(bound, evaluation);
     } catch (const Interrupted&) {
       evaluation.save();
       throw;
@@ -247,12 +248,16 @@ class Performer {
                 {"plugin", task_.software.plugins.at(spec.evaluator.plugin)},
                 {"data_checksum", task_.data.checksums.at(spec.split)},
                 {"seconds", watch.seconds()}};
-    for (const Result& result : results) {
-      record["results"].push_back(to_json(make_score(spec.evaluator.plugin, spec.label, spec.split, result)));
+    const fs::path arrays = folder_.evaluation(spec).replace_extension(".npz");
+    write_score_arrays(arrays, scores);
+    for (Score& score : scores) {
+      add_model_warnings(score);
+      if (!score.rows.empty()) score.arrays = arrays.lexically_relative(folder_.path());
+      record["results"].push_back(to_json(score));
     }
     write_record(folder_.evaluation(spec), std::move(record));
     fs::remove(checkpoint);
-    return std::ranges::all_of(results, is_finite);
+    return std::ranges::all_of(scores, is_finite, &Score::result);
   }
 
   const Task& task_;

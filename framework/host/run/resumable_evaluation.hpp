@@ -17,6 +17,7 @@ class ResumableEvaluation final : public Evaluation {
   void progress(const std::string& stage, double fraction) override;
   std::vector<double> remember(const std::string& key,
                                const std::function<std::vector<double>()>& compute) override;
+  void figure_so_far(double value) override { so_far_ = value; }
   void save();
 
  private:
@@ -28,6 +29,7 @@ class ResumableEvaluation final : public Evaluation {
   std::recursive_mutex mutex_;
   std::map<std::string, std::vector<double>> remembered_;
   Stopwatch since_checkpoint_;
+  std::optional<double> so_far_;
 };
 
 }  // namespace schatten

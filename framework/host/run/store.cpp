@@ -4,6 +4,7 @@
 #include <array>
 
 #include <schatten/host/run/task_json.hpp>
+#include <schatten/host/score_arrays.hpp>
 
 namespace schatten {
 
@@ -67,6 +68,16 @@ TaskState TaskFolder::state(const Setup& setup) const {
     }
   }
   if (state.status != Status::done) state.scores.clear();
+  for (Score& score : state.scores) {
+    const auto on_other_examples = [&](const Score& other) { return other.result.examples != score.result.examples; };
+    if (score.arrays.empty() || std::ranges::none_of(state.scores, on_other_examples)) continue;
+    try {
+      read_score_arrays(path_ / score.arrays, score);
+    } catch (const Error& error) {
+      score.result.warnings.push_back(
+          fmt::format("it was not checked against the other evaluations, since {}", error.what()));
+    }
+  }
   cross_check(state.scores);
   if (state.status != Status::pending) return state;
   // An evaluator's failure says nothing of a plan that no longer asks for it.

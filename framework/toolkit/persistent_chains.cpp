@@ -1,4 +1,4 @@
-#include <schatten/core/persistent_chains.hpp>
+#include <schatten/toolkit/persistent_chains.hpp>
 
 #include <numeric>
 

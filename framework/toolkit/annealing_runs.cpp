@@ -1,4 +1,4 @@
-#include <schatten/core/annealing_runs.hpp>
+#include <schatten/toolkit/annealing_runs.hpp>
 
 #include <numeric>
 
@@ -41,24 +41,6 @@ struct Weights {
 
 double jackknife_variance(const arma::vec& without_one) {
   return (without_one.n_elem - 1.0) * arma::var(without_one, 1);
-}
-
-/// What compute(begin, end) gives for each block of rows, on all threads, remembered under the stage's name.
-std::vector<std::vector<double>> remembered_blocks(
-    Evaluation& evaluation, const std::string& stage, std::size_t rows, std::size_t steps,
-    const std::function<std::vector<double>(std::size_t, std::size_t, StepCounter&)>& compute) {
-  std::vector<std::vector<double>> blocks((rows + kRowsPerBlock - 1) / kRowsPerBlock);
-  StepCounter counter(evaluation, stage, blocks.size() * steps);
-  parallel_for(rows, kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
-    bool computed = false;
-    blocks[begin / kRowsPerBlock] =
-        evaluation.remember(fmt::format("{}, chains {} to {} of {}", stage, begin, end, rows), [&] {
-          computed = true;
-          return compute(begin, end, counter);
-        });
-    if (!computed) counter.add(steps);
-  });
-  return blocks;
 }
 
 /// The schedule to the last stop, with every other stop put in.
@@ -131,12 +113,36 @@ void StepCounter::add(std::size_t steps) {
   evaluation_.progress(stage_, static_cast<double>(done_ += steps) / total_);
 }
 
-std::vector<Stream> ChainBlock::other_streams() {
-  std::vector<Stream> others;
-  others.reserve(streams.size());
-  for (Stream& stream : streams) others.emplace_back(stream.bits(), "further run");
-  return others;
+std::vector<std::vector<double>> remembered_blocks(
+    Evaluation& evaluation, const std::string& stage, std::size_t chains, std::size_t steps,
+    const std::function<std::vector<double>(std::size_t, std::size_t, StepCounter&)>& compute) {
+  std::vector<std::vector<double>> blocks((chains + kRowsPerBlock - 1) / kRowsPerBlock);
+  StepCounter counter(evaluation, stage, blocks.size() * steps);
+  parallel_for(chains, kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
+    bool computed = false;
+    blocks[begin / kRowsPerBlock] =
+        evaluation.remember(fmt::format("{}, chains {} to {} of {}", stage, begin, end, chains), [&] {
+          computed = true;
+          return compute(begin, end, counter);
+        });
+    if (!computed) counter.add(steps);
+  });
+  return blocks;
 }
+
+Rows<double> by_stop(const std::vector<std::vector<double>>& blocks, std::size_t stops, std::size_t chains) {
+  Rows<double> values(stops, chains);
+  for (std::size_t first = 0; first < chains; first += kRowsPerBlock) {
+    const std::span<const double> block = blocks[first / kRowsPerBlock];
+    const std::size_t rows = std::min(kRowsPerBlock, chains - first);
+    for (std::size_t stop = 0; stop < stops; ++stop) {
+      std::ranges::copy(block.subspan(stop * rows, rows), values[stop].begin() + first);
+    }
+  }
+  return values;
+}
+
+std::vector<Stream> ChainBlock::other_streams() { return branches(streams); }
 
 void anneal(const Path& path, Chains& chains, Order order, const ChainBlock& block,
             std::span<double> log_weights) {
@@ -215,14 +221,11 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
                                        Stream(evaluation.seed(), stage, begin).successive(end - begin));
         return pass_stops(path, *block, end - begin, points, stops, counter);
       });
-  Rows<double> log_weights(stops.size(), chains);
+  const Rows<double> log_weights = by_stop(blocks, stops.size(), chains);
   States reached;
   for (std::size_t first = 0; first < chains; first += kRowsPerBlock) {
     const std::span<const double> block = blocks[first / kRowsPerBlock];
     const std::size_t rows = std::min(kRowsPerBlock, chains - first);
-    for (std::size_t stop = 0; stop < stops.size(); ++stop) {
-      std::ranges::copy(block.subspan(stop * rows, rows), log_weights[stop].begin() + first);
-    }
     reached.append(from_hidden_bits(block.subspan(stops.size() * rows), layers));
   }
 
@@ -238,7 +241,9 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
     if (std::isnan(log_bases[stop])) log_bases[stop] = path.log_base(examples, row);
     estimate.logs.push_back(log_bases[stop] + at_stops[stop].log_mean);
     estimate.effective_sample_size += at_stops[stop].effective_sample_size / count;
-    mean_without_one += at_stops[stop].without_one / count;
+    const arma::vec& without_one = at_stops[stop].without_one;
+    estimate.errors.push_back(without_one.is_finite() ? std::sqrt(jackknife_variance(without_one)) : INFINITY);
+    mean_without_one += without_one / count;
   }
   if (chains > 1 && mean_without_one.is_finite()) {
     estimate.variance = jackknife_variance(mean_without_one);

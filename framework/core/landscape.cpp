@@ -1,0 +1,37 @@
+#include <schatten/core/landscape.hpp>
+
+#include <schatten/core/draws.hpp>
+
+namespace schatten {
+
+Landscape::Landscape(std::vector<Layer> layers, std::size_t first)
+    : layers_(std::move(layers)), first_(first) {
+  for (std::size_t layer = first; layer < layers_.size(); ++layer) units_ += layers_[layer].size;
+}
+
+Means Landscape::join(const States& states) const {
+  Means points(states.rows(), units_);
+  std::vector<double> values(units_);
+  for (std::size_t row = 0; row < points.rows(); ++row) {
+    std::ranges::fill(values, 0);
+    for (std::size_t layer = first_, unit = 0; layer < layers_.size(); unit += layers_[layer++].size) {
+      states[layer].add_row_to(row, 1, std::span(values).subspan(unit));
+    }
+    std::ranges::copy(values, points[row].begin());
+  }
+  return points;
+}
+
+double length_of(const Examples& examples, std::size_t row) {
+  return examples.is<Counts>() ? examples.total(row) : 1;
+}
+
+Bits random_points(std::size_t units, std::span<Stream> streams) {
+  Means densities(streams.size(), units);
+  for (std::size_t row = 0; row < streams.size(); ++row) {
+    std::ranges::fill(densities[row], static_cast<float>(streams[row].uniform()));
+  }
+  return draw_from_means(densities, streams);
+}
+
+}  // namespace schatten

@@ -1,0 +1,356 @@
+#include <schatten/toolkit/annealing.hpp>
+
+#include <schatten/toolkit/far_modes.hpp>
+#include <schatten/toolkit/log_z_runs.hpp>
+#include <schatten/toolkit/strata.hpp>
+
+namespace schatten {
+namespace {
+
+/// A run for log Z serves every example, so it can afford many more steps and chains than runs per example.
+constexpr std::size_t kFirstSharedSteps = 512;
+constexpr std::size_t kMostSharedSteps = 262144;
+constexpr std::size_t kSharedChains = 100;
+constexpr std::size_t kFirstStepsPerExample = 128;
+constexpr std::size_t kMostStepsPerExample = 16384;
+/// Each example gets its share of these, but at least two.
+constexpr std::size_t kChainsForAllExamples = 1000;
+constexpr std::size_t kPilotExamples = 200;
+constexpr std::int64_t kSearchStarts = 600;
+/// Two estimates of log Z within this many nats confirm each other, and beyond twice this they do not agree.
+constexpr double kAgreement = 0.5;
+
+std::optional<std::size_t> optional_count(const Options& options, const std::string& name) {
+  if (!options.values().contains(name) || !options.has(name) || options.is_word(name)) return std::nullopt;
+  return options.integer(name);
+}
+
+/// Doubles the steps until the mean moves by no more than the tolerance and is itself that precise.
+/// Returns the last run, and its change if it did not settle.
+template <class Run, class Plausible>
+auto double_until_settled(const Run& run, std::size_t first, std::size_t most, double tolerance,
+                          const Plausible& plausible) {
+  std::size_t steps = std::min(first, (most + 1) / 2);
+  Estimate latest = run(steps);
+  std::optional<double> change = INFINITY;
+  while (change && steps < most && std::isfinite(latest.mean())) {
+    const double before = latest.mean();
+    steps = std::min(2 * steps, most);
+    latest = run(steps);
+    change = std::abs(latest.mean() - before);
+    if (*change <= tolerance && latest.monte_carlo_error.value_or(0) <= tolerance / 2 && plausible()) change.reset();
+  }
+  return std::pair(std::move(latest), change);
+}
+
+/// One chain has no spread, so some of the rows get a second.
+void measure_variance(const ChainRecipe& recipe, const States& starts, Estimate& estimate,
+                      Evaluation& evaluation) {
+  const std::vector<std::size_t> rows =
+      random_subset(starts.rows(), std::clamp<std::size_t>(starts.rows() / 10, 16, 100), {0, "second chains"});
+  ChainRecipe again = recipe;
+  again.name += " again";
+  const Estimate second = run_per_example(again, starts.select(rows), *estimate.steps, 1, evaluation);
+  double variance = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    variance += std::pow(second.logs[i] - estimate.logs[rows[i]], 2) / (2 * rows.size());
+  }
+  if (!std::isfinite(variance)) return;
+  estimate.variance = variance;
+  estimate.monte_carlo_error = std::sqrt(variance / starts.rows());
+}
+
+void add_log_bases(const Path& path, const Examples& examples, double sign,
+                   std::vector<double>& log_weights) {
+  for (std::size_t row = 0; row < log_weights.size(); ++row)
+    log_weights[row] += sign * path.log_base(examples, row);
+}
+
+ChainRecipe recipe_along(const Path& path, Order order) {
+  const bool reverse = order == Order::reverse;
+  const auto log_weights = [&path, order, reverse](ChainBlock& block) {
+    std::vector<double> logs(block.streams.size());
+    anneal(path, *path.chains(block.start, block.streams), order, block, logs);
+    add_log_bases(path, block.start[0], reverse ? -1 : 1, logs);
+    return logs;
+  };
+  return {.name = reverse ? "reverse" : "forward", .log_weights = log_weights, .reciprocal = reverse};
+}
+
+}  // namespace
+
+std::vector<Option> Annealer::options_per_example() {
+  return {
+      Option::integer("steps", "Annealing steps; \"auto\" doubles them until the figure settles")
+          .at_least(1)
+          .at_most(1e8)
+          .or_word("auto")
+          .by_default(std::string("auto")),
+      Option::real("tolerance", "How far the mean may move, in nats, and still count as settled")
+          .above(0)
+          .by_default(0.2),
+      Option::integer("max_steps",
+                      fmt::format("Where doubling stops; if unset, {} for log Z and {} for runs per example",
+                                  kMostSharedSteps, kMostStepsPerExample))
+          .at_least(2)
+          .at_most(1e8),
+      Option::integer(
+          "chains",
+          fmt::format("Chains in each run; if unset, {} for log Z, and for runs per example {} shared "
+                      "among the examples, 2 to 100 each",
+                      kSharedChains, kChainsForAllExamples))
+          .at_least(1)
+          .at_most(1e6),
+  };
+}
+
+Option Annealer::search_option() {
+  return Option::integer("search", "Starts of the search for modes that annealing would miss; 0 for plain annealing")
+      .at_least(0)
+      .at_most(1e5)
+      .by_default(kSearchStarts);
+}
+
+std::vector<Option> Annealer::options() {
+  std::vector<Option> all = options_per_example();
+  all.push_back(Option::integer("example_chains",
+                                "Chains for each example, where they should differ from those for log Z")
+                    .at_least(1)
+                    .at_most(1e6));
+  all.push_back(search_option());
+  all.push_back(Option::flag("second_opinion", "Anneal log Z from every base with fixed steps too, as automatic steps do"));
+  all.push_back(Option::integer("enumerate",
+                                "Sums over at most this many units are enumerated; \"auto\" does so where that is "
+                                "cheaper than automatic steps, and never with fixed steps")
+                    .at_least(0)
+                    .at_most(32)
+                    .or_word("auto")
+                    .by_default(std::string("auto")));
+  return all;
+}
+
+Annealer::Annealer(const Options& options)
+    : steps_(optional_count(options, "steps")),
+      max_steps_(optional_count(options, "max_steps")),
+      chains_(optional_count(options, "chains")),
+      example_chains_(optional_count(options, "example_chains")),
+      enumerate_(optional_count(options, "enumerate")),
+      search_(optional_count(options, "search").value_or(0)),
+      tolerance_(options.real("tolerance")),
+      second_opinion_(!steps_ ||
+                      (options.values().contains("second_opinion") && options.flag("second_opinion"))) {
+  if (!example_chains_) example_chains_ = chains_;
+  if (!enumerate_ && (steps_ || !options.values().contains("enumerate"))) enumerate_ = 0;
+}
+
+void Annealer::check(const BoundModel& bound) {
+  const Layer visible = bound.model().layers().front();
+  const auto annealing = require<Annealing>(bound);
+  annealing->clamped();
+  annealing->free({visible.units, 0, visible.size, std::vector<double>(visible.size)});
+}
+
+const char* Annealer::remedy() const {
+  return steps_ ? R"(Raise "steps", or set it to "auto")" : R"(Raise "max_steps")";
+}
+
+void Annealer::add_warnings(Estimate& estimate, const std::string& subject,
+                            std::optional<double> unsettled_change, bool confirmed) const {
+  const char* more = remedy();
+  // The log of an unbiased estimate is off by about half its variance.
+  const double bias = estimate.variance.value_or(0) / 2;
+  if (unsettled_change) {
+    estimate.warnings.push_back(
+        fmt::format("{} has not settled: the last doubling, to {} steps, moved it by {:.2f} nats, with a "
+                    "Monte Carlo error of "
+                    "{:.2f} (tolerance {}). {} or \"chains\"",
+                    subject, *estimate.steps, *unsettled_change, estimate.monte_carlo_error.value_or(0),
+                    tolerance_, more));
+  } else if (steps_ && bias > 2 * tolerance_) {
+    estimate.warnings.push_back(
+        fmt::format("{} has not settled: the chains' spread suggests that more steps would move it by {:.1f} "
+                    "nats or more. {}",
+                    subject, bias, more));
+  }
+  if (!confirmed && estimate.chains > 1 && estimate.effective_sample_size < std::min(1 + 0.1 * estimate.chains, 20.0)) {
+    estimate.warnings.push_back(
+        fmt::format("the weights of {} have collapsed: {} chains count as {:.1f}, so its error may be far "
+                    "larger than shown. {}",
+                    subject, estimate.chains, estimate.effective_sample_size, more));
+  }
+}
+
+std::size_t Annealer::chains_per_example(std::size_t examples) const {
+  return example_chains_.value_or(std::clamp<std::size_t>(kChainsForAllExamples / examples, 2, kSharedChains));
+}
+
+std::optional<std::vector<double>> Annealer::enumerated(const BoundModel& bound, const Examples& examples,
+                                                        Phase phase, Evaluation& evaluation) const {
+  if (enumerate_ == 0) return std::nullopt;
+  const auto enumeration = require<Enumeration>(bound);
+  const std::size_t rows = examples.rows();
+  std::size_t units = 0;
+  try {
+    units = enumeration->units(phase);
+  } catch (const Unsupported&) {
+    return std::nullopt;
+  }
+  // Annealing usually settles after a few doublings of each of its runs.
+  const double sweeps = phase == Phase::model ? 24.0 * kFirstSharedSteps * chains_.value_or(kSharedChains)
+                                              : 4.0 * kFirstStepsPerExample * chains_per_example(rows) * rows;
+  if (enumerate_ ? units > *enumerate_ : enumeration->cost(phase, rows) > sweeps) return std::nullopt;
+  const std::string stage = phase == Phase::model ? "sum for Z" : "sums for the examples";
+  return evaluation.remember(stage, [&] {
+    return enumeration->log_sums(examples, phase, [&](double fraction) { evaluation.progress(stage, fraction); });
+  });
+}
+
+Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts,
+                               Evaluation& evaluation) const {
+  return per_example(recipe, starts, evaluation, true);
+}
+
+Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation,
+                               bool is_likelihood) const {
+  const std::size_t chains = chains_per_example(starts.rows());
+  Estimate estimate;
+  std::optional<double> change;
+  if (!steps_) {
+    const States pilot = starts.rows() <= kPilotExamples
+                             ? starts
+                             : starts.select(random_subset(starts.rows(), kPilotExamples, {0, "pilot"}));
+    const auto run_pilot = [&](std::size_t steps) {
+      Estimate latest = run_per_example(recipe, pilot, steps, chains, evaluation);
+      if (is_likelihood) evaluation.figure_so_far(latest.mean());
+      return latest;
+    };
+    std::tie(estimate, change) = double_until_settled(
+        run_pilot, kFirstStepsPerExample, max_steps_.value_or(kMostStepsPerExample), tolerance_, [] { return true; });
+  }
+  if (estimate.logs.size() < starts.rows()) {
+    estimate = run_per_example(recipe, starts, steps_ ? *steps_ : *estimate.steps, chains, evaluation);
+  }
+  if (chains == 1) measure_variance(recipe, starts, estimate, evaluation);
+  add_warnings(estimate, "the " + recipe.name + " run", change);
+  return estimate;
+}
+
+Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& examples,
+                                 Evaluation& evaluation) const {
+  const auto annealing = require<Annealing>(bound);
+  const auto path = annealing->clamped();
+  if (auto exact = path->log_sums(examples)) return {std::move(*exact)};
+  if (auto exact = enumerated(bound, examples, Phase::posterior, evaluation)) return {std::move(*exact)};
+  return per_example(forward_recipe(*path), States::clamped(examples, bound.model().layers().size()), evaluation,
+                     bound.model().normalized());
+}
+
+std::vector<double> Annealer::log_z_floors(const BoundModel& bound, const Examples& examples,
+                                           Evaluation& evaluation) const {
+  const auto landscape = search_ > 0 && !bound.model().normalized() ? find<Landscape>(bound) : nullptr;
+  return landscape ? search_modes(*landscape, examples, search_, evaluation).log_floors : std::vector<double>{};
+}
+
+Estimate Annealer::log_z(const BoundModel& bound, const Examples& examples, Evaluation& evaluation,
+                         std::optional<double> log_marginal) const {
+  const auto annealing = require<Annealing>(bound);
+  const auto paths = annealing->free(summarize(examples));
+  if (paths.empty()) return {std::vector<double>(examples.rows())};
+  if (auto exact = paths[0]->log_sums(examples)) return {std::move(*exact)};
+
+  const std::size_t chains = chains_.value_or(kSharedChains);
+  const auto landscape = search_ > 0 ? find<Landscape>(bound) : nullptr;
+  const Modes modes = landscape ? search_modes(*landscape, examples, search_, evaluation) : Modes{};
+  std::vector<double> shares;
+  const auto anneal_from_modes = [&](std::size_t steps) {
+    StratifiedEstimate estimate = anneal_strata(*landscape, modes, examples, steps, chains, evaluation);
+    shares = std::move(estimate.shares);
+    return estimate;
+  };
+
+  if (auto exact = enumerated(bound, examples, Phase::model, evaluation)) {
+    Estimate estimate{std::move(*exact)};
+    estimate.floor = estimate.mean();
+    if (!landscape) return estimate;
+    anneal_from_modes(kFirstSharedSteps);
+    estimate.modes = describe_modes(*landscape, modes, shares, examples);
+    return estimate;
+  }
+
+  LogZRuns runs(modes.log_floors);
+  for (std::size_t i = 0; i < (second_opinion_ ? paths.size() : 1); ++i) {
+    runs.add([&, i](std::size_t steps) {
+      return run_shared(*paths[i], examples, bound.model().layers(), steps, chains, evaluation);
+    });
+  }
+  if (landscape) runs.add(anneal_from_modes);
+  const auto run = [&](std::size_t steps) {
+    Estimate latest = runs.run(steps);
+    if (log_marginal) evaluation.figure_so_far(*log_marginal - latest.mean());
+    return latest;
+  };
+  auto [estimate, change] =
+      steps_ ? std::pair(run(*steps_), std::optional<double>())
+             : double_until_settled(run, kFirstSharedSteps, max_steps_.value_or(kMostSharedSteps), tolerance_,
+                                    [&] { return runs.shortfall() <= tolerance_; });
+  if (landscape) estimate.modes = describe_modes(*landscape, modes, shares, examples);
+
+  add_warnings(estimate, "log Z", change, landscape && runs.lead() < kAgreement);
+  if (chains == 1) {
+    estimate.warnings.emplace_back(R"(one chain says little of the error of log Z. Raise "chains")");
+  }
+  if (runs.shortfall() > std::max(tolerance_, 2 * estimate.monte_carlo_error.value_or(0))) {
+    estimate.warnings.push_back(fmt::format(
+        "annealing missed a mode: a certain lower bound puts log Z {:.2f} nats higher. That bound is used, but the "
+        "true likelihood may be lower still. {}",
+        runs.shortfall(), remedy()));
+  }
+  if (search_ > 0 && !landscape) {
+    estimate.warnings.emplace_back(
+        R"(the model offers no "landscape", so nothing searched for modes that annealing misses, and the figure may )"
+        R"(be far too high. Set "search" to 0 to accept that)");
+  } else if (search_ == 0 && paths.size() > 1 && runs.lead() > 2 * kAgreement) {
+    estimate.warnings.push_back(fmt::format(
+        R"(log Z is {:.2f} nats larger from one base than from another, so one run missed a mode. The larger is )"
+        R"(used, but both may miss others. Leave "search" on)",
+        *runs.lead()));
+  }
+  return estimate;
+}
+
+ChainRecipe forward_recipe(const Path& clamped) { return recipe_along(clamped, Order::forward); }
+ChainRecipe reverse_recipe(const Path& clamped) { return recipe_along(clamped, Order::reverse); }
+
+Result annealing_result(ResultKind kind, const Estimate& log_marginals, const Estimate* log_z,
+                        const Examples& examples) {
+  std::vector<double> logs = log_marginals.logs;
+  for (std::size_t row = 0; log_z != nullptr && row < logs.size(); ++row) logs[row] -= log_z->logs[row];
+  Result result = likelihood_result(kind, std::move(logs), examples);
+  if (log_z != nullptr) {
+    result.log_z = log_z->mean();
+    result.log_z_floor = log_z->floor;
+    result.modes = log_z->modes;
+  }
+
+  bool error_known = true;
+  for (const Estimate* part : {&log_marginals, log_z}) {
+    if (part == nullptr || !part->steps) continue;
+    result.steps = std::max(result.steps.value_or(0), *part->steps);
+    // That of log Z where there is one: its error is the one that more examples do not reduce.
+    result.effective_sample_size = part->effective_sample_size;
+    result.warnings.insert(result.warnings.end(), part->warnings.begin(), part->warnings.end());
+    error_known &= part->monte_carlo_error.has_value();
+  }
+  // Noise that is independent between examples is already in their spread. That of log Z is not.
+  const double own = log_marginals.monte_carlo_error.value_or(0);
+  const double shared = log_z != nullptr ? log_z->monte_carlo_error.value_or(0) : 0;
+  const double spread = std::sqrt(std::max(0.0, std::pow(result.standard_error, 2) - own * own));
+  result.standard_error = std::hypot(spread, own, shared);
+  if (error_known) {
+    result.spread_error = spread;
+    result.monte_carlo_error = std::hypot(own, shared);
+  }
+  return result;
+}
+
+}  // namespace schatten

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <schatten/core/options.hpp>
+#include <schatten/toolkit/annealing_runs.hpp>
+
+namespace schatten {
+
+/// What the annealing evaluators share: their options, the choice of steps, the search for modes, and warnings.
+class Annealer {
+ public:
+  /// For an evaluator that only calls per_example(), and for one that estimates log Z too.
+  static std::vector<Option> options_per_example();
+  static std::vector<Option> options();
+  /// "search", which options() includes.
+  static Option search_option();
+
+  explicit Annealer(const Options& options);
+
+  /// Throws Unsupported if the model cannot be annealed.
+  static void check(const BoundModel& bound);
+
+  /// One log-likelihood for each row of `starts`. Automatic steps are chosen on a subset of the rows.
+  Estimate per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation) const;
+  /// log f(v) for each example.
+  Estimate log_marginals(const BoundModel& bound, const Examples& examples, Evaluation& evaluation) const;
+  /// log Z for each example. Given the mean of log f(v), it shows the likelihood so far as it goes.
+  Estimate log_z(const BoundModel& bound, const Examples& examples, Evaluation& evaluation,
+                 std::optional<double> log_marginal = std::nullopt) const;
+  /// Certain lower bounds on the same, by the search alone. None if there is no search.
+  std::vector<double> log_z_floors(const BoundModel& bound, const Examples& examples,
+                                   Evaluation& evaluation) const;
+
+ private:
+  Estimate per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation,
+                       bool is_likelihood) const;
+  std::size_t chains_per_example(std::size_t examples) const;
+  /// The exact sums of this phase, if the options allow them and they are cheaper than annealing.
+  std::optional<std::vector<double>> enumerated(const BoundModel& bound, const Examples& examples, Phase phase,
+                                                Evaluation& evaluation) const;
+  /// `confirmed` says that something independent agrees with the estimate.
+  void add_warnings(Estimate& estimate, const std::string& subject, std::optional<double> unsettled_change,
+                    bool confirmed = false) const;
+  const char* remedy() const;
+
+  /// None for automatic steps.
+  std::optional<std::size_t> steps_;
+  std::optional<std::size_t> max_steps_;
+  std::optional<std::size_t> chains_;
+  std::optional<std::size_t> example_chains_;
+  /// The most units to enumerate, or none to go by the cost.
+  std::optional<std::size_t> enumerate_;
+  std::size_t search_;
+  double tolerance_;
+  bool second_opinion_;
+};
+
+/// Plain AIS along a clamped path: an estimate of f(v).
+ChainRecipe forward_recipe(const Path& clamped);
+/// From the start's hidden states back to the base: an estimate of 1 / f(v), unbiased if those are exact
+/// draws from the posterior.
+ChainRecipe reverse_recipe(const Path& clamped);
+
+/// log p(v) = log f(v) - log Z as a result. No `log_z` means that the first estimate is log p(v) itself.
+Result annealing_result(ResultKind kind, const Estimate& log_marginals, const Estimate* log_z,
+                        const Examples& examples);
+
+}  // namespace schatten

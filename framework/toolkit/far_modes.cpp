@@ -1,0 +1,70 @@
+#include <schatten/toolkit/far_modes.hpp>
+
+#include <numeric>
+
+namespace schatten {
+namespace {
+
+constexpr std::size_t kMostExamples = 2000;
+/// With fewer, a heavy mode could lack an example by chance.
+constexpr std::size_t kFewestExamples = 20;
+
+/// The likeliest bits, or a document of this length with about the expected counts.
+Examples visible_state(std::span<const float> means, const Examples& like, double length) {
+  if (like.is<Bits>()) {
+    Bits bits(1, means.size());
+    std::ranges::transform(means, bits[0].begin(), [](float mean) { return mean > 0.5F; });
+    return bits;
+  }
+  const double total = std::accumulate(means.begin(), means.end(), 0.0);
+  std::vector<WordCount> words;
+  double expected = 0;
+  for (std::uint32_t word = 0, placed = 0; word < means.size(); ++word) {
+    expected += length * means[word] / total;
+    const auto count = static_cast<std::uint32_t>(std::lround(expected)) - placed;
+    if (count > 0) words.push_back({word, count});
+    placed += count;
+  }
+  Counts counts(means.size());
+  counts.push_back(words);
+  return counts;
+}
+
+/// The share of the examples that is near each mode.
+arma::vec shares_near(const Means& modes, const Examples& examples) {
+  const DataSummary data = summarize(examples);
+  const arma::vec centre = arma::vec(data.means) / data.mean_length();
+  arma::mat directions = to_columns(modes);
+  directions.each_col() -= centre;
+  const arma::vec halfway = directions.t() * centre + arma::sum(arma::square(directions)).t() / 2;
+  arma::vec near(modes.rows(), arma::fill::zeros);
+  for (std::size_t row = 0; row < examples.rows(); ++row) {
+    const arma::vec along = directions.t() * to_columns(examples.slice(row, row + 1)) / length_of(examples, row);
+    near += arma::conv_to<arma::vec>::from(along >= halfway) / examples.rows();
+  }
+  return near;
+}
+
+}  // namespace
+
+HeavyModes describe_modes(const Landscape& landscape, const Modes& modes, std::span<const double> shares,
+                          const Examples& examples) {
+  if (shares.empty() || !std::ranges::all_of(shares, [](double share) { return std::isfinite(share); })) return {};
+  const Means means = landscape.visible_means(modes.means.slice(0, shares.size()));
+  const Examples some = examples.select(random_subset(examples.rows(), kMostExamples, {0, "near modes"}));
+  const arma::vec near = shares_near(means, some);
+  const double length = length_of(examples, typical_example(examples));
+
+  std::vector<std::size_t> order(shares.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t mode) { return shares[mode]; });
+  HeavyModes heavy;
+  for (const std::size_t mode : order) {
+    heavy.visible.append(visible_state(means[mode], examples, length));
+    heavy.shares.push_back(shares[mode]);
+    heavy.far.push_back(some.rows() >= kFewestExamples && near[mode] < 0.01);
+  }
+  return heavy;
+}
+
+}  // namespace schatten

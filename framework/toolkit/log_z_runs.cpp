@@ -1,0 +1,83 @@
+#include <schatten/toolkit/log_z_runs.hpp>
+
+#include <numeric>
+
+namespace schatten {
+namespace {
+
+/// Runs are level if they are within their errors and within this many nats. Without that, the largest would
+/// tend to be the noisiest.
+constexpr double kLevel = 0.5;
+
+}  // namespace
+
+const Estimate& LogZRuns::run(std::size_t steps) {
+  std::vector<double> changes(runs_.size(), INFINITY);
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    Run& run = runs_[i];
+    if (run.abandoned) continue;
+    const SharedEstimate before = std::exchange(run.latest, run.anneal(steps));
+    if (before.steps) changes[i] = std::abs(run.latest.mean() - before.mean());
+    floors_.resize(std::max(floors_.size(), run.latest.floors.size()), -INFINITY);
+    for (std::size_t row = 0; row < run.latest.floors.size(); ++row) {
+      floors_[row] = std::max(floors_[row], run.latest.floors[row]);
+    }
+  }
+  combine();
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const SharedEstimate& latest = runs_[i].latest;
+    const double reach = 2 + 3 * (changes[i] + latest.monte_carlo_error.value_or(0));
+    runs_[i].abandoned |= latest.mean() + reach < largest_.mean() - shortfall_;
+  }
+  return largest_;
+}
+
+std::size_t LogZRuns::best_run(std::size_t row) const {
+  const auto value = [&](std::size_t i) { return runs_[i].latest.logs[row]; };
+  const auto error = [&](std::size_t i) { return runs_[i].latest.errors[row]; };
+  std::size_t top = 0;
+  for (std::size_t i = 1; i < runs_.size(); ++i) {
+    if (value(i) > value(top)) top = i;
+  }
+  std::size_t best = top;
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const bool level = value(top) - value(i) <= std::min(kLevel, 2 * std::hypot(error(top), error(i)));
+    if (level && error(i) < error(best)) best = i;
+  }
+  return best;
+}
+
+void LogZRuns::combine() {
+  const std::size_t rows = runs_.front().latest.logs.size();
+  std::vector<double> logs(rows);
+  std::vector<std::size_t> wins(runs_.size());
+  double mean_error = 0;
+  shortfall_ = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t best = best_run(row);
+    ++wins[best];
+    logs[row] = runs_[best].latest.logs[row];
+    mean_error += runs_[best].latest.errors[row] / rows;
+    if (floors_.empty() || !(floors_[row] > logs[row])) continue;
+    shortfall_ += (floors_[row] - logs[row]) / rows;
+    logs[row] = floors_[row];
+  }
+
+  const std::size_t main = std::ranges::max_element(wins) - wins.begin();
+  largest_ = runs_[main].latest;
+  largest_.logs = std::move(logs);
+  if (wins[main] < rows && largest_.monte_carlo_error && std::isfinite(mean_error)) {
+    largest_.monte_carlo_error = mean_error;
+    largest_.variance = mean_error * mean_error;
+  }
+  lead_.reset();
+  if (!floors_.empty()) {
+    largest_.floor = std::accumulate(floors_.begin(), floors_.end(), 0.0) / rows;
+    lead_ = largest_.mean() - *largest_.floor;
+  }
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    if (i != main) lead_ = std::min(lead_.value_or(INFINITY), largest_.mean() - runs_[i].latest.mean());
+  }
+}
+
+}  // namespace schatten

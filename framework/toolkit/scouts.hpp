@@ -1,0 +1,43 @@
+#pragma once
+
+#include <schatten/core/landscape.hpp>
+#include <schatten/core/options.hpp>
+#include <schatten/core/sampler.hpp>
+
+namespace schatten {
+
+/// A few chains from random starts, beside a pool of persistent ones. A scout that is likelier than most of the
+/// pool joins the model phase with a small weight. That biases the gradient slightly, and keeps down modes that
+/// the pool would never visit.
+class Scouts {
+ public:
+  /// "scouts" and "scout_weight".
+  static std::vector<Option> options(std::int64_t scouts, double weight);
+
+  Scouts(const Options& options, const SamplerContext& context);
+
+  /// Throws Unsupported if there are scouts and the model has no landscape.
+  void check(const BoundModel& bound) const;
+  /// Advances the scouts, and adds the heavy ones to `statistics`, which are those of the pool.
+  void join(const BoundModel& bound, const States& pool, std::uint64_t position, States& statistics);
+
+  /// None before the first join().
+  const States& states() const { return states_; }
+
+  void save(NamedArrays& state) const;
+  void restore(const NamedArrays& state);
+
+ private:
+  /// Starts afresh those that are light, or all.
+  void restart(const BoundModel& bound, bool all, std::uint64_t position);
+
+  SamplerContext context_;
+  std::size_t count_;
+  std::size_t sweeps_;
+  double weight_;
+  std::int64_t calls_ = 0;
+  States states_;
+  std::vector<std::uint8_t> heavy_;
+};
+
+}  // namespace schatten

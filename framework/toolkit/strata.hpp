@@ -1,0 +1,21 @@
+#pragma once
+
+#include <schatten/toolkit/annealing_runs.hpp>
+#include <schatten/toolkit/mode_search.hpp>
+
+namespace schatten {
+
+struct StratifiedEstimate : SharedEstimate {
+  /// Each mode's share of Z, at a typical length. The rest is in none of them.
+  std::vector<double> shares;
+};
+
+/// Stratified annealing. Each mode z, and the data's mean point, gives a base q_z of independent units. With
+/// r(z | x) = q_z(x) / sum_y q_y(x), which sums to 1 over z,
+///     Z = sum over z of E[w r(z | x)],  over chains that anneal from q_z and end at x with weight w.
+/// So a chain need only stay in the mode that it starts in. For documents it anneals to the longest length, and
+/// from there down through the others. `effort` is the steps of a plain run of about the same cost.
+StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes, const Examples& examples,
+                                 std::size_t effort, std::size_t chains, Evaluation& evaluation);
+
+}  // namespace schatten

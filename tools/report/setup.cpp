@@ -1,0 +1,67 @@
+// What was run, so that a reader can check that the comparison is fair.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "sections.hpp"
+#include "text.hpp"
+
+namespace schatten::report {
+namespace {
+
+/// Any run of it that has recorded its options.
+std::optional<RunRecord> record_of(const Contender& contender) {
+  for (const Run* run : contender.runs) {
+    if (auto record = load_record(*run)) return record;
+  }
+  return std::nullopt;
+}
+
+void add_data_rows(const Problem& problem, const RunRecord& record, Table& table) {
+  for (const auto& [split, source, checksum] : record.splits) {
+    const double rows = problem.rows.contains(split) ? problem.rows.at(split) : kMissing;
+    table.rows.push_back({{problem.label},
+                          {split},
+                          {source},
+                          {rounded(rows), {rows}},
+                          {rounded(problem.columns), {problem.columns}},
+                          {record.data_options},
+                          {checksum.substr(0, 12)}});
+  }
+}
+
+}  // namespace
+
+void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& comparisons) {
+  Table data{"The checksum is that of the split as the model saw it.",
+             {{"Problem"}, {"Split"}, {"Source"}, {"Rows", true, {"rows"}}, {"Columns", true, {"columns"}}, {"Options"}, {"Checksum"}}};
+  Table models{"Every option, with the defaults filled in.",
+               {{"Model"}, {"Plugin and options"}, {"Samplers"}, {"Start"}, {"Curves"}}};
+  Table optimizers{"Every option, with the defaults and the tuned values filled in.",
+                   {{"Model"}, {"Optimizer"}, {"Plugin and options"}, {"Training"}}};
+  std::set<std::string> described;
+  for (const Comparison& comparison : comparisons) {
+    std::set<std::string> variants;
+    for (const Contender& contender : comparison.contenders) {
+      const std::optional<RunRecord> record = record_of(contender);
+      if (!record) continue;
+      const auto problem = std::ranges::find(batch.problems, comparison.problem, &Problem::label);
+      if (problem != batch.problems.end() && described.insert(problem->label).second) add_data_rows(*problem, *record, data);
+      // Tuning may have chosen other options of the model or its samplers for each optimizer.
+      if (variants.insert(record->model + record->samplers).second) {
+        const std::string title = variants.size() == 1 ? comparison.title : comparison.title + ", with " + contender.label;
+        models.rows.push_back({{title}, {record->model}, {record->samplers}, {record->start}, {record->curves}});
+      }
+      optimizers.rows.push_back({{comparison.title}, {contender.label}, {record->optimizer}, {record->training}});
+    }
+  }
+  page.heading(2, "What was run", "setup");
+  page.table("data", data);
+  page.table("models", models);
+  page.table("optimizers", optimizers);
+  if (!batch.manifest.empty()) page.folded_json("The manifest, after any --set", "manifest", batch.manifest);
+}
+
+}  // namespace schatten::report
