@@ -25,7 +25,8 @@ constexpr double kClosedForm = 5;
 constexpr double kStepForZ = 2;
 constexpr double kSearchStart = 50;
 
-/// The sweeps of each phase that one point may take. They are kept apart, since their costs can differ widely.
+/// The sweeps of each phase that one point may take. They are kept apart, since their costs can differ
+/// widely.
 struct Allowance {
   double posterior;
   double model;
@@ -41,7 +42,8 @@ bool has_exact_posterior(const CurveRequest& request) {
 
 Allowance whole_allowance(const CurveRequest& request) {
   const auto of = [&](const Choice& sampler) {
-    return kShareOfTraining * request.examples_drawn * (kGradient + number_in(sampler, "sweeps", 1)) / request.splits;
+    return kShareOfTraining * request.examples_drawn * (kGradient + number_in(sampler, "sweeps", 1)) /
+           request.splits;
   };
   const double model = of(request.samplers.back());
   if (has_exact_posterior(request)) return {model / 5, model * 4 / 5};
@@ -64,12 +66,14 @@ CurveSize size_as_given(const CurveRequest& request) {
   constexpr double kAutomaticSteps = 1000;
   const Choice& evaluator = request.evaluator;
   const double sweeps = number_in(evaluator, "sweeps", 0) + number_in(evaluator, "samples", 0);
-  const double steps = evaluator.options.contains("steps") ? number_in(evaluator, "steps", kAutomaticSteps) : 0;
-  const double each = sweeps + steps == 0         ? 5 * kClosedForm
-                      : has_exact_posterior(request) ? kClosedForm
-                                                     : 1 + (sweeps > 0 ? sweeps : steps * number_in(evaluator, "chains", 2));
-  const double for_z =
-      kStepForZ * steps * number_in(evaluator, "chains", 100) + kSearchStart * number_in(evaluator, "search", 0);
+  const double steps =
+      evaluator.options.contains("steps") ? number_in(evaluator, "steps", kAutomaticSteps) : 0;
+  const double each = sweeps + steps == 0 ? 5 * kClosedForm
+                      : has_exact_posterior(request)
+                          ? kClosedForm
+                          : 1 + (sweeps > 0 ? sweeps : steps * number_in(evaluator, "chains", 2));
+  const double for_z = kStepForZ * steps * number_in(evaluator, "chains", 100) +
+                       kSearchStart * number_in(evaluator, "search", 0);
   const Allowance whole = whole_allowance(request);
   const double points =
       points_within(request, std::min(whole.posterior / (each * examples_within(request, kAmpleExamples)),
@@ -82,7 +86,9 @@ CurveSize size_as_given(const CurveRequest& request) {
 class AnnealedCurve {
  public:
   explicit AnnealedCurve(const CurveRequest& request)
-      : request_(request), whole_(whole_allowance(request)), enumeration_(require<Enumeration>(request.bound)) {
+      : request_(request),
+        whole_(whole_allowance(request)),
+        enumeration_(require<Enumeration>(request.bound)) {
     const std::vector<Layer> layers = request.bound.model().layers();
     double hidden = 0;
     for (std::size_t layer = 1; layer < layers.size(); ++layer) hidden += layers[layer].size;
@@ -95,7 +101,8 @@ class AnnealedCurve {
     const double for_z = anneals_z_ ? settle(Phase::model, 2 * kStepForZ * kChainsForZ * ample_steps_) : 0;
     const double for_examples = anneals_examples_ ? settle(Phase::posterior, kAmpleExamples * ample_steps_)
                                                   : kAmpleExamples * kClosedForm;
-    const double points = points_within(request_, std::min(whole_.model / for_z, whole_.posterior / for_examples));
+    const double points =
+        points_within(request_, std::min(whole_.model / for_z, whole_.posterior / for_examples));
     const Allowance each = whole_ / points;
 
     // The search gets a fifth of what Z may take.
@@ -109,7 +116,8 @@ class AnnealedCurve {
     }
     steps = std::max(steps, kFewestSteps);
     // Some examples get a second chain.
-    const double examples = anneals_examples_ ? each.posterior / steps / 1.1 - 12 : each.posterior / kClosedForm;
+    const double examples =
+        anneals_examples_ ? each.posterior / steps / 1.1 - 12 : each.posterior / kClosedForm;
     const double chains = std::clamp(each.model * 4 / 5 / (kStepForZ * steps), kChainsForZ, 4 * kChainsForZ);
     return {static_cast<std::size_t>(points),
             {{"examples", count_of(examples_within(request_, examples))},
@@ -130,7 +138,8 @@ class AnnealedCurve {
     } catch (const Unsupported&) {
       return annealing_cost;
     }
-    const double allowance = (phase == Phase::model ? whole_.model : whole_.posterior) / points_within(request_, 0);
+    const double allowance =
+        (phase == Phase::model ? whole_.model : whole_.posterior) / points_within(request_, 0);
     if (cost > std::max(allowance, kStepForZ * kChainsForZ * kFewestSteps)) return annealing_cost;
     (phase == Phase::model ? anneals_z_ : anneals_examples_) = false;
     enumerated_units_ = std::max(enumerated_units_, enumeration_->units(phase));

@@ -32,9 +32,9 @@ struct CurveRequest {
   bool may_enumerate;
 };
 
-/// Curves that cost about a quarter of the run. A point that cannot order the optimizers is of no use, so it is
-/// points that are given up first. Work is counted in sweeps of one chain, not timed, so that the same manifest
-/// always gives the same curves.
+/// Curves that cost about a quarter of the run. A point that cannot order the optimizers is of no use, so it
+/// is points that are given up first. Work is counted in sweeps of one chain, not timed, so that the same
+/// manifest always gives the same curves.
 CurveSize curve_size(const CurveRequest& request);
 
 }  // namespace schatten

@@ -65,6 +65,7 @@ Verdict Ledger::judge(const Tuning& tuning) {
   Verdict verdict;
   std::size_t failed = 0;
   Result best;
+  std::vector<std::string> doubts;
   for (std::size_t trial = 0; trial < tuning.trials.size(); ++trial) {
     const TaskState outcome = state(plan_.runs.at(tuning.trials[trial]));
     if (outcome.status == Status::pending) return {};
@@ -81,6 +82,7 @@ Verdict Ledger::judge(const Tuning& tuning) {
         (result.higher_is_better ? result.value > best.value : result.value < best.value)) {
       verdict.winner = trial;
       best = result;
+      doubts = accuracy_warnings(score);
     }
   }
   if (!verdict.winner && failed > 0)
@@ -89,16 +91,18 @@ Verdict Ledger::judge(const Tuning& tuning) {
     return {.status = Status::diverged, .warnings = {"every tuning trial diverged; try lower rates"}};
   verdict.status = Status::done;
   flag_edges(tuning, verdict);
-  verdict.evaluation_warned = !best.warnings.empty();
+  verdict.evaluation_warned = !doubts.empty();
   if (verdict.evaluation_warned) {
     verdict.warnings.push_back(fmt::format(
         "tuning chose {} on a figure that warned, and a failed evaluation can look like the best one: {}",
-        varied_text(tuning.values[*verdict.winner]), best.warnings.front()));
+        varied_text(tuning.values[*verdict.winner]), doubts.front()));
   }
-  const std::vector<EvaluationSpec>& evaluations = plan_.setups[tuning.finals.at(*verdict.winner)].evaluations;
+  const std::vector<EvaluationSpec>& evaluations =
+      plan_.setups[tuning.finals.at(*verdict.winner)].evaluations;
   if (!evaluations.empty() && evaluations.front().split == "validation") {
     verdict.warnings.emplace_back(
-        "it is ranked on the validation data that chose its settings, which flatters it; give the data a \"test\" split");
+        "it is ranked on the validation data that chose its settings, which flatters it; give the data a "
+        "\"test\" split");
   }
   if (failed > 0) {
     verdict.warnings.push_back(

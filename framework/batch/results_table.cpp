@@ -83,17 +83,20 @@ std::vector<double> figures_of(const Items& items, const Figure& figure) {
   return values;
 }
 
-/// The mean score's cells. Seeds share their examples, so the standard error of the mean is that of one seed, not
-/// less.
+/// The mean score's cells. Seeds share their examples, so the standard error of the mean is that of one seed,
+/// not less.
 Row mean_cells(const std::vector<Score>& scores) {
   Score mean = scores.front();
   Result& result = mean.result;
-  const Interval over_seeds = t_interval(figures_of(scores, [](const Score& score) { return score.result.value; }));
+  const Interval over_seeds =
+      t_interval(figures_of(scores, [](const Score& score) { return score.result.value; }));
   result.value = over_seeds.mean;
-  result.standard_error = mean_of(figures_of(scores, [](const Score& score) { return score.result.standard_error; }));
+  result.standard_error =
+      mean_of(figures_of(scores, [](const Score& score) { return score.result.standard_error; }));
   for (const auto figure : {&Result::perplexity_per_word, &Result::perplexity_per_document}) {
     if (!(result.*figure)) continue;
-    result.*figure = mean_of(figures_of(scores, [&](const Score& score) { return (score.result.*figure).value_or(NAN); }));
+    result.*figure =
+        mean_of(figures_of(scores, [&](const Score& score) { return (score.result.*figure).value_or(NAN); }));
   }
   Row cells = score_cells(mean);
   cells.insert(cells.begin() + kIntervalColumn,
@@ -163,9 +166,10 @@ std::string results_table(Ledger& ledger) {
     common.push_back(take_common(rows, heading));
   std::erase(common, "");
   legends.erase("");
-  const std::string alignment = fmt::format("llllrlr{}l", std::string(kScoreAlignment).insert(kIntervalColumn, "l"));
-  return fmt::format("{}{}\n{}{}", table_text(rows, alignment), fmt::join(common, "; "), fmt::join(legends, " "),
-                     legends.empty() ? "" : "\n");
+  const std::string alignment =
+      fmt::format("llllrlr{}l", std::string(kScoreAlignment).insert(kIntervalColumn, "l"));
+  return fmt::format("{}{}\n{}{}", table_text(rows, alignment), fmt::join(common, "; "),
+                     fmt::join(legends, " "), legends.empty() ? "" : "\n");
 }
 
 std::vector<std::string> result_warnings(Ledger& ledger) {
@@ -182,9 +186,11 @@ std::vector<std::string> result_warnings(Ledger& ledger) {
     }
     std::vector<double> seconds;
     for (const TaskState& state : group.states) {
-      if (state.status == Status::done && state.cost.examples == group.states[0].cost.examples) seconds.push_back(state.cost.train_seconds);
+      if (state.status == Status::done && state.cost.examples == group.states[0].cost.examples)
+        seconds.push_back(state.cost.train_seconds);
     }
-    if (const std::string text = timing_warning(seconds); !text.empty()) warnings.push_back(fmt::format("{}: {}", title, text));
+    if (const std::string text = timing_warning(seconds); !text.empty())
+      warnings.push_back(fmt::format("{}: {}", title, text));
     for (std::size_t i = 0; i < group.states.size(); ++i) {
       const TaskState& state = group.states[i];
       const std::string run = group.seeds.empty() ? title : fmt::format("{}, seed {}", title, group.seeds[i]);

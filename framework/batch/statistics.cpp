@@ -92,8 +92,10 @@ std::string timing_warning(std::span<const double> seconds) {
   const auto [least, most] = std::ranges::minmax(seconds);
   if (most <= kWidestRatio * least || most - least <= kNoticeableSeconds) return "";
   return fmt::format(
-      "its seeds took from {:.3g} to {:.3g} s for equal work, so its seconds are not to be trusted; run it again on "
-      "an idle machine", least, most);
+      "its seeds took from {:.3g} to {:.3g} s for equal work, so its seconds are not to be trusted; run it "
+      "again on "
+      "an idle machine",
+      least, most);
 }
 
 }  // namespace schatten

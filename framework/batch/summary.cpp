@@ -31,9 +31,12 @@ constexpr std::array kResultColumns{"evaluator",
                                     "steps",
                                     "perplexity_per_word",
                                     "perplexity_per_document",
-                                    "warnings", "baseline", "log_z_floor", "far_mass"};
-constexpr std::array kCurveColumns{"update",    "examples", "seconds", "batch",          "split",
-                                   "evaluator", "metric",   "value",   "standard_error", "kind", "warned"};
+                                    "warnings",
+                                    "baseline",
+                                    "log_z_floor",
+                                    "far_mass"};
+constexpr std::array kCurveColumns{"update", "examples", "seconds",        "batch", "split", "evaluator",
+                                   "metric", "value",    "standard_error", "kind",  "warned"};
 
 std::string cell_of(const Json& value) {
   if (value.is_null()) return "";
@@ -135,7 +138,8 @@ std::string summary_rows(Json run) {
   return rows;
 }
 
-/// Returns the rows of curves.csv, and adds to `curves` what is the same all along each, with its last warnings.
+/// Returns the rows of curves.csv, and adds to `curves` what is the same all along each, with its last
+/// warnings.
 std::string curve_rows(const std::string& id, const TaskFolder& folder, Json& curves) {
   std::ifstream metrics(folder.metrics());
   std::string rows;
@@ -144,7 +148,8 @@ std::string curve_rows(const std::string& id, const TaskFolder& folder, Json& cu
     if (!point.contains("value")) continue;
     rows += fmt::format("{},{}\n", id, cells_of(point, kCurveColumns));
     Json curve;
-    for (const char* key : {"split", "evaluator", "metric", "scored", "baseline"}) curve[key] = point.value(key, Json());
+    for (const char* key : {"split", "evaluator", "metric", "scored", "baseline"})
+      curve[key] = point.value(key, Json());
     auto known = std::find_if(curves.begin(), curves.end(), [&](const Json& other) {
       return other["split"] == curve["split"] && other["metric"] == curve["metric"];
     });
@@ -172,15 +177,17 @@ void write_summary(Ledger& ledger) {
     runs.push_back(run_json(index, ledger));
     table += summary_rows(runs.back());
     Json& described = runs.back()["curves"] = Json::array();
-    if (const std::optional<Job> job = ledger.job(run)) curves += curve_rows(run.id, ledger.folder(*job), described);
+    if (const std::optional<Job> job = ledger.job(run))
+      curves += curve_rows(run.id, ledger.folder(*job), described);
   }
   write_atomically(ledger.output_folder() / "summary.csv", table);
   write_atomically(ledger.output_folder() / "curves.csv", curves);
-  write_record(ledger.output_folder() / "summary.json", {{"name", plan.name},
-                                                         {"version", version()},
- {"manifest", plan.manifest.empty() ? Json() : Json::parse(plan.manifest)},
-                                                         {"problems", std::move(problems)},
-                                                         {"runs", std::move(runs)}});
+  write_record(ledger.output_folder() / "summary.json",
+               {{"name", plan.name},
+                {"version", version()},
+                {"manifest", plan.manifest.empty() ? Json() : Json::parse(plan.manifest)},
+                {"problems", std::move(problems)},
+                {"runs", std::move(runs)}});
 }
 
 }  // namespace schatten

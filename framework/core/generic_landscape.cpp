@@ -49,9 +49,8 @@ class GenericLandscape final : public Landscape {
   }
   Means mean_field(const Bits& points, double /*length*/, std::vector<Stream> streams) const override {
     GenericChains chains(all_, split(points), std::move(streams));
-    return join(chains.mean_field(kMeanFieldSweeps, [](std::size_t sweep) {
-      return MeanFieldStage{1, 2.0 / (sweep + 2)};
-    }));
+    return join(chains.mean_field(kMeanFieldSweeps,
+                                  [](std::size_t sweep) { return MeanFieldStage{1, 2.0 / (sweep + 2)}; }));
   }
   Bits points_of(const Examples& examples, std::span<Stream> streams) const override {
     GenericChains chains(hidden_, States::clamped(examples, all_.layers.size()), branches(streams));

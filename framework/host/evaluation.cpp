@@ -31,7 +31,8 @@ Scorer::Scorer(const Registry& registry, const EvaluationSpec& spec, const Examp
 std::vector<Score> Scorer::score(const BoundModel& bound, Evaluation& evaluation) const {
   std::vector<Score> scores;
   for (Result& given : evaluator_->evaluate(bound, examples(), evaluation)) {
-    Score& score = scores.emplace_back(Score{spec_.evaluator.plugin, spec_.label, spec_.split, std::move(given)});
+    Score& score =
+        scores.emplace_back(Score{spec_.evaluator.plugin, spec_.label, spec_.split, std::move(given)});
     const Result& result = score.result;
     if (result.per_example.empty()) {
       score.split = "simulated";
@@ -39,10 +40,12 @@ std::vector<Score> Scorer::score(const BoundModel& bound, Evaluation& evaluation
     }
     score.rows = rows_;
     // Independent units have the same pseudo-likelihood as likelihood.
-    if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood") score.baseline = baseline_;
+    if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood")
+      score.baseline = baseline_;
     const HeavyModes& modes = result.modes;
     if (modes.shares.empty()) continue;
-    score.far_mass = std::min(1.0, std::inner_product(modes.shares.begin(), modes.shares.end(), modes.far.begin(), 0.0));
+    score.far_mass =
+        std::min(1.0, std::inner_product(modes.shares.begin(), modes.shares.end(), modes.far.begin(), 0.0));
   }
   return scores;
 }

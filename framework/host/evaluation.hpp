@@ -20,7 +20,8 @@ std::vector<std::size_t> evaluation_rows(const Choice& evaluator, std::size_t ro
 class Scorer {
  public:
   /// The baseline is fitted to `training`, or if that is null to the examples that are scored.
-  Scorer(const Registry& registry, const EvaluationSpec& spec, const Examples& examples, const DataSummary* training);
+  Scorer(const Registry& registry, const EvaluationSpec& spec, const Examples& examples,
+         const DataSummary* training);
 
   /// Their warnings are about accuracy alone: see add_model_warnings().
   std::vector<Score> score(const BoundModel& bound, Evaluation& evaluation) const;

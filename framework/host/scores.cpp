@@ -37,7 +37,8 @@ const char* baseline_name(const Baseline& baseline) {
 
 std::string baseline_text(const Baseline& baseline) {
   const std::string nats = figure_text(baseline.value, 0);
-  return baseline.perplexity_per_word ? fmt::format("{} ({:.0f}/word)", nats, *baseline.perplexity_per_word) : nats;
+  return baseline.perplexity_per_word ? fmt::format("{} ({:.0f}/word)", nats, *baseline.perplexity_per_word)
+                                      : nats;
 }
 
 /// The two results on the examples that they share, or as they are if their rows are not known.
@@ -70,14 +71,16 @@ void add_model_warnings(Score& score) {
   Result& result = score.result;
   if (score.far_mass > 0.5) {
     result.warnings.push_back(fmt::format(
-        "{:.0f}% of the model's probability lies in modes far from the data, so its true samples look like no "
+        "{:.0f}% of the model's probability lies in modes far from the data, so its true samples look like "
+        "no "
         "example. This figure allows for them. Train with a lower rate, or with \"scouts\" in the sampler",
         100 * *score.far_mass));
   }
   constexpr double kRounding = 1e-9;
   if (!score.baseline || !(result.value < score.baseline->value - kRounding)) return;
   result.warnings.push_back(fmt::format(
-      "it scores below the baseline: {} nats, against {} for {}. Its training failed or is too short; try another rate",
+      "it scores below the baseline: {} nats, against {} for {}. Its training failed or is too short; try "
+      "another rate",
       figure_text(result.value, 0), baseline_text(*score.baseline), baseline_name(*score.baseline)));
 }
 
@@ -89,20 +92,33 @@ bool is_finite(const Result& result) {
          std::isfinite(result.perplexity_per_document.value_or(0));
 }
 
+std::vector<std::string> accuracy_warnings(const Score& score) {
+  Score of_model = score;
+  of_model.result.warnings.clear();
+  add_model_warnings(of_model);
+  std::vector<std::string> warnings = score.result.warnings;
+  for (const std::string& warning : of_model.result.warnings) std::erase(warnings, warning);
+  return warnings;
+}
+
 void cross_check(std::vector<Score>& scores) {
   std::vector<std::vector<std::string>> found(scores.size());
   for (std::size_t i = 0; i < scores.size(); ++i) {
     double widest = 0;
     for (const Score& other : scores) {
-      if (&other == &scores[i] || other.split != scores[i].split || other.result.metric != scores[i].result.metric) continue;
+      if (&other == &scores[i] || other.split != scores[i].split ||
+          other.result.metric != scores[i].result.metric)
+        continue;
       std::vector<Result> pair = on_shared_examples(scores[i], other);
       cross_check(pair);
-      if (pair.empty() || pair[0].warnings.empty() || std::abs(pair[0].value - pair[1].value) <= widest) continue;
+      if (pair.empty() || pair[0].warnings.empty() || std::abs(pair[0].value - pair[1].value) <= widest)
+        continue;
       widest = std::abs(pair[0].value - pair[1].value);
       found[i] = pair[0].warnings;
     }
   }
-  for (std::size_t i = 0; i < scores.size(); ++i) std::ranges::move(found[i], std::back_inserter(scores[i].result.warnings));
+  for (std::size_t i = 0; i < scores.size(); ++i)
+    std::ranges::move(found[i], std::back_inserter(scores[i].result.warnings));
 }
 
 Json to_json(const Score& score) {
@@ -125,7 +141,8 @@ Json to_json(const Score& score) {
     json["baseline"] = baseline->value;
     json["baseline_fitted_to"] = baseline->fitted_to;
     if (baseline->perplexity_per_word) json["baseline_perplexity_per_word"] = *baseline->perplexity_per_word;
-    if (baseline->perplexity_per_document) json["baseline_perplexity_per_document"] = *baseline->perplexity_per_document;
+    if (baseline->perplexity_per_document)
+      json["baseline_perplexity_per_document"] = *baseline->perplexity_per_document;
   }
   if (score.far_mass) json["far_mass"] = *score.far_mass;
   if (!score.arrays.empty()) json["arrays"] = score.arrays;
@@ -165,8 +182,8 @@ std::string figure_text(double value, double error) {
 }
 
 std::vector<std::string> score_headings() {
-  return {"evaluator", "split", "examples",        "metric",   "nats",
-          "std. error", "kind", "perplexity/word", "/document", "baseline"};
+  return {"evaluator",  "split", "examples",        "metric",    "nats",
+          "std. error", "kind",  "perplexity/word", "/document", "baseline"};
 }
 
 std::vector<std::string> score_cells(const Score& score) {
@@ -188,7 +205,8 @@ std::vector<std::string> score_cells(const Score& score) {
 
 std::string baseline_legend(const Score& score) {
   if (!score.baseline) return "";
-  return fmt::format("The baseline is {}, fitted to the {}.", baseline_name(*score.baseline), score.baseline->fitted_to);
+  return fmt::format("The baseline is {}, fitted to the {}.", baseline_name(*score.baseline),
+                     score.baseline->fitted_to);
 }
 
 }  // namespace schatten

@@ -27,11 +27,14 @@ struct Score {
 
 /// Warns of a figure below its baseline, and of a model whose mass lies far from the data.
 void add_model_warnings(Score& score);
+/// The other warnings, which doubt the figure itself.
+std::vector<std::string> accuracy_warnings(const Score& score);
 
 std::string_view name_of(ResultKind kind);
 /// Whether it can be printed and ranked.
 bool is_finite(const Result& result);
-/// Adds a warning to results of one model and split that should agree, and do not on the examples that they share.
+/// Adds a warning to results of one model and split that should agree, and do not on the examples that they
+/// share.
 void cross_check(std::vector<Score>& scores);
 
 /// Without `per_example`.

@@ -74,7 +74,8 @@ class BoltzmannChains final : public Chains {
         const float before = from[row];
         const float after = to[row];
         log_weights[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], before, after)
-                                          : (double{after} - before) * bias_term(layer, row, layer == lowest_ ? base_ : nullptr);
+                                          : (double{after} - before) *
+                                                bias_term(layer, row, layer == lowest_ ? base_ : nullptr);
       }
     }
   }
@@ -84,7 +85,8 @@ class BoltzmannChains final : public Chains {
     for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
       if (is_odd(layer)) update_input(layer);
       for (std::size_t row = 0; row < rows(); ++row) {
-        logs[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], 0, 1) : bias_term(layer, row, nullptr);
+        logs[row] +=
+            is_odd(layer) ? softplus_change(layers_[layer].input[row], 0, 1) : bias_term(layer, row, nullptr);
       }
     }
     return logs;

@@ -25,8 +25,10 @@ void CollapsedChains::sweep(std::span<const double> betas, std::span<const doubl
     for (std::size_t row = 0; row < rows(); ++row) {
       const std::span<float> logits = input[row];
       const double bias_scale = layer == first_ ? lengths[row] : 0;
-      for (std::size_t j = 0; j < logits.size(); ++j) logits[j] = betas[row] * logits[j] + bias_scale * bias[j];
-      for (std::size_t j = 0; fields != nullptr && j < logits.size(); ++j) logits[j] += (*fields)[row][offset + j];
+      for (std::size_t j = 0; j < logits.size(); ++j)
+        logits[j] = betas[row] * logits[j] + bias_scale * bias[j];
+      for (std::size_t j = 0; fields != nullptr && j < logits.size(); ++j)
+        logits[j] += (*fields)[row][offset + j];
       scales_[row] = -lengths[row];
     }
     if (layer == first_) {

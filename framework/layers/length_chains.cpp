@@ -1,11 +1,8 @@
 #include <schatten/layers/length_chains.hpp>
 
 #include <numbers>
-#include <unordered_set>
 
-#include <schatten/core/draws.hpp>
 #include <schatten/layers/collapsed_chains.hpp>
-#include <schatten/layers/enumeration.hpp>
 
 namespace schatten::layers {
 namespace {
@@ -51,29 +48,6 @@ class LengthChains final : public Chains {
   std::vector<double> lengths_;
 };
 
-/// The distinct hidden states among those added.
-class DistinctStates {
- public:
-  void add(States states) {
-    std::vector<std::size_t> unseen;
-    for (std::size_t row = 0; row < states.rows(); ++row) {
-      std::string key;
-      for (std::size_t layer = 1; layer < states.layers.size(); ++layer) {
-        const auto bits = states[layer].as<Bits>()[row];
-        key.append(bits.begin(), bits.end());
-      }
-      if (seen_.insert(std::move(key)).second) unseen.push_back(row);
-    }
-    states[0] = Unset{std::vector<std::uint64_t>(states.rows())};
-    states_.append(states.select(unseen));
-  }
-  const States& states() const { return states_; }
-
- private:
-  std::unordered_set<std::string> seen_;
-  States states_;
-};
-
 class LengthPath final : public Path {
  public:
   explicit LengthPath(const Tables& tables) : tables_(tables), network_(tables.network()) { tables.flips(1); }
@@ -100,36 +74,6 @@ class LengthPath final : public Path {
     const double share = origin / 4;
     if (fraction < share) return fraction / share;
     return origin + std::expm1((fraction - share) / (1 - share) * std::log1p(stop - origin));
-  }
-
-  bool has_floors() const override { return true; }
-
-  /// Over the states that the chains reached, each document's own, and those that a few sweeps lead to from
-  /// there: at the document's length, then at the longest, where they settle into modes.
-  std::vector<double> log_floors(const Examples& examples, const States& reached) const override {
-    constexpr std::size_t kMostDocuments = 2000;
-    constexpr std::size_t kSweeps = 3;
-    const Examples some =
-        examples.select(random_subset(examples.rows(), kMostDocuments, {0, "floor documents"}));
-    double longest = 0;
-    for (std::size_t row = 0; row < examples.rows(); ++row) longest = std::max(longest, stop(examples, row));
-    const States visited = in_blocks(some.rows(), {0, "floor"}, [&](const RowBlock& block) {
-      const auto walk =
-          chains(States::clamped(some.slice(block.begin, block.end), network_.depth() + 1), block.streams);
-      States states = walk->states();
-      std::vector<double> at(block.end - block.begin);
-      for (std::size_t sweep = 0; sweep < 2 * kSweeps; ++sweep) {
-        for (std::size_t i = 0; i < at.size(); ++i)
-          at[i] = sweep < kSweeps ? stop(some, block.begin + i) : longest;
-        walk->sweep(at, Order::forward);
-        states.append(walk->states());
-      }
-      return states;
-    });
-    DistinctStates distinct;
-    distinct.add(visited);
-    if (reached.rows() > 0) distinct.add(reached);
-    return partial_log_z(network_, examples, distinct.states());
   }
 
  private:

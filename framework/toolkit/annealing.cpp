@@ -38,7 +38,8 @@ auto double_until_settled(const Run& run, std::size_t first, std::size_t most, d
     steps = std::min(2 * steps, most);
     latest = run(steps);
     change = std::abs(latest.mean() - before);
-    if (*change <= tolerance && latest.monte_carlo_error.value_or(0) <= tolerance / 2 && plausible()) change.reset();
+    if (*change <= tolerance && latest.monte_carlo_error.value_or(0) <= tolerance / 2 && plausible())
+      change.reset();
   }
   return std::pair(std::move(latest), change);
 }
@@ -46,8 +47,8 @@ auto double_until_settled(const Run& run, std::size_t first, std::size_t most, d
 /// One chain has no spread, so some of the rows get a second.
 void measure_variance(const ChainRecipe& recipe, const States& starts, Estimate& estimate,
                       Evaluation& evaluation) {
-  const std::vector<std::size_t> rows =
-      random_subset(starts.rows(), std::clamp<std::size_t>(starts.rows() / 10, 16, 100), {0, "second chains"});
+  const std::vector<std::size_t> rows = random_subset(
+      starts.rows(), std::clamp<std::size_t>(starts.rows() / 10, 16, 100), {0, "second chains"});
   ChainRecipe again = recipe;
   again.name += " again";
   const Estimate second = run_per_example(again, starts.select(rows), *estimate.steps, 1, evaluation);
@@ -105,7 +106,8 @@ std::vector<Option> Annealer::options_per_example() {
 }
 
 Option Annealer::search_option() {
-  return Option::integer("search", "Starts of the search for modes that annealing would miss; 0 for plain annealing")
+  return Option::integer("search",
+                         "Starts of the search for modes that annealing would miss; 0 for plain annealing")
       .at_least(0)
       .at_most(1e5)
       .by_default(kSearchStarts);
@@ -118,14 +120,16 @@ std::vector<Option> Annealer::options() {
                     .at_least(1)
                     .at_most(1e6));
   all.push_back(search_option());
-  all.push_back(Option::flag("second_opinion", "Anneal log Z from every base with fixed steps too, as automatic steps do"));
-  all.push_back(Option::integer("enumerate",
-                                "Sums over at most this many units are enumerated; \"auto\" does so where that is "
-                                "cheaper than automatic steps, and never with fixed steps")
-                    .at_least(0)
-                    .at_most(32)
-                    .or_word("auto")
-                    .by_default(std::string("auto")));
+  all.push_back(Option::flag("second_opinion",
+                             "Anneal log Z from every base with fixed steps too, as automatic steps do"));
+  all.push_back(
+      Option::integer("enumerate",
+                      "Sums over at most this many units are enumerated; \"auto\" does so where that is "
+                      "cheaper than automatic steps, and never with fixed steps")
+          .at_least(0)
+          .at_most(32)
+          .or_word("auto")
+          .by_default(std::string("auto")));
   return all;
 }
 
@@ -172,7 +176,8 @@ void Annealer::add_warnings(Estimate& estimate, const std::string& subject,
                     "nats or more. {}",
                     subject, bias, more));
   }
-  if (!confirmed && estimate.chains > 1 && estimate.effective_sample_size < std::min(1 + 0.1 * estimate.chains, 20.0)) {
+  if (!confirmed && estimate.chains > 1 &&
+      estimate.effective_sample_size < std::min(1 + 0.1 * estimate.chains, 20.0)) {
     estimate.warnings.push_back(
         fmt::format("the weights of {} have collapsed: {} chains count as {:.1f}, so its error may be far "
                     "larger than shown. {}",
@@ -181,7 +186,8 @@ void Annealer::add_warnings(Estimate& estimate, const std::string& subject,
 }
 
 std::size_t Annealer::chains_per_example(std::size_t examples) const {
-  return example_chains_.value_or(std::clamp<std::size_t>(kChainsForAllExamples / examples, 2, kSharedChains));
+  return example_chains_.value_or(
+      std::clamp<std::size_t>(kChainsForAllExamples / examples, 2, kSharedChains));
 }
 
 std::optional<std::vector<double>> Annealer::enumerated(const BoundModel& bound, const Examples& examples,
@@ -201,7 +207,8 @@ std::optional<std::vector<double>> Annealer::enumerated(const BoundModel& bound,
   if (enumerate_ ? units > *enumerate_ : enumeration->cost(phase, rows) > sweeps) return std::nullopt;
   const std::string stage = phase == Phase::model ? "sum for Z" : "sums for the examples";
   return evaluation.remember(stage, [&] {
-    return enumeration->log_sums(examples, phase, [&](double fraction) { evaluation.progress(stage, fraction); });
+    return enumeration->log_sums(examples, phase,
+                                 [&](double fraction) { evaluation.progress(stage, fraction); });
   });
 }
 
@@ -224,8 +231,9 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
       if (is_likelihood) evaluation.figure_so_far(latest.mean());
       return latest;
     };
-    std::tie(estimate, change) = double_until_settled(
-        run_pilot, kFirstStepsPerExample, max_steps_.value_or(kMostStepsPerExample), tolerance_, [] { return true; });
+    std::tie(estimate, change) =
+        double_until_settled(run_pilot, kFirstStepsPerExample, max_steps_.value_or(kMostStepsPerExample),
+                             tolerance_, [] { return true; });
   }
   if (estimate.logs.size() < starts.rows()) {
     estimate = run_per_example(recipe, starts, steps_ ? *steps_ : *estimate.steps, chains, evaluation);
@@ -241,14 +249,15 @@ Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& exampl
   const auto path = annealing->clamped();
   if (auto exact = path->log_sums(examples)) return {std::move(*exact)};
   if (auto exact = enumerated(bound, examples, Phase::posterior, evaluation)) return {std::move(*exact)};
-  return per_example(forward_recipe(*path), States::clamped(examples, bound.model().layers().size()), evaluation,
-                     bound.model().normalized());
+  return per_example(forward_recipe(*path), States::clamped(examples, bound.model().layers().size()),
+                     evaluation, bound.model().normalized());
 }
 
 std::vector<double> Annealer::log_z_floors(const BoundModel& bound, const Examples& examples,
                                            Evaluation& evaluation) const {
   const auto landscape = search_ > 0 && !bound.model().normalized() ? find<Landscape>(bound) : nullptr;
-  return landscape ? search_modes(*landscape, examples, search_, evaluation).log_floors : std::vector<double>{};
+  return landscape ? search_modes(*landscape, examples, search_, evaluation).log_floors
+                   : std::vector<double>{};
 }
 
 Estimate Annealer::log_z(const BoundModel& bound, const Examples& examples, Evaluation& evaluation,
@@ -300,10 +309,11 @@ Estimate Annealer::log_z(const BoundModel& bound, const Examples& examples, Eval
     estimate.warnings.emplace_back(R"(one chain says little of the error of log Z. Raise "chains")");
   }
   if (runs.shortfall() > std::max(tolerance_, 2 * estimate.monte_carlo_error.value_or(0))) {
-    estimate.warnings.push_back(fmt::format(
-        "annealing missed a mode: a certain lower bound puts log Z {:.2f} nats higher. That bound is used, but the "
-        "true likelihood may be lower still. {}",
-        runs.shortfall(), remedy()));
+    estimate.warnings.push_back(
+        fmt::format("annealing missed a mode: a certain lower bound puts log Z {:.2f} nats higher. That "
+                    "bound is used, but the "
+                    "true likelihood may be lower still. {}",
+                    runs.shortfall(), remedy()));
   }
   if (search_ > 0 && !landscape) {
     estimate.warnings.emplace_back(

@@ -8,7 +8,8 @@
 
 namespace schatten {
 
-/// What the annealing evaluators share: their options, the choice of steps, the search for modes, and warnings.
+/// What the annealing evaluators share: their options, the choice of steps, the search for modes, and
+/// warnings.
 class Annealer {
  public:
   /// For an evaluator that only calls per_example(), and for one that estimates log Z too.
@@ -38,8 +39,8 @@ class Annealer {
                        bool is_likelihood) const;
   std::size_t chains_per_example(std::size_t examples) const;
   /// The exact sums of this phase, if the options allow them and they are cheaper than annealing.
-  std::optional<std::vector<double>> enumerated(const BoundModel& bound, const Examples& examples, Phase phase,
-                                                Evaluation& evaluation) const;
+  std::optional<std::vector<double>> enumerated(const BoundModel& bound, const Examples& examples,
+                                                Phase phase, Evaluation& evaluation) const;
   /// `confirmed` says that something independent agrees with the estimate.
   void add_warnings(Estimate& estimate, const std::string& subject, std::optional<double> unsettled_change,
                     bool confirmed = false) const;

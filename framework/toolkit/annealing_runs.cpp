@@ -242,7 +242,8 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
     estimate.logs.push_back(log_bases[stop] + at_stops[stop].log_mean);
     estimate.effective_sample_size += at_stops[stop].effective_sample_size / count;
     const arma::vec& without_one = at_stops[stop].without_one;
-    estimate.errors.push_back(without_one.is_finite() ? std::sqrt(jackknife_variance(without_one)) : INFINITY);
+    estimate.errors.push_back(without_one.is_finite() ? std::sqrt(jackknife_variance(without_one))
+                                                      : INFINITY);
     mean_without_one += without_one / count;
   }
   if (chains > 1 && mean_without_one.is_finite()) {

@@ -50,8 +50,8 @@ class StepCounter {
 std::vector<std::vector<double>> remembered_blocks(
     Evaluation& evaluation, const std::string& stage, std::size_t chains, std::size_t steps,
     const std::function<std::vector<double>(std::size_t, std::size_t, StepCounter&)>& compute);
-/// A row for each stop and a column for each chain, from blocks that begin with their chains' values at one stop
-/// after another.
+/// A row for each stop and a column for each chain, from blocks that begin with their chains' values at one
+/// stop after another.
 Rows<double> by_stop(const std::vector<std::vector<double>>& blocks, std::size_t stops, std::size_t chains);
 
 /// One block of chains, a row each, with the example that it works for.

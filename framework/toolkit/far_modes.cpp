@@ -39,7 +39,8 @@ arma::vec shares_near(const Means& modes, const Examples& examples) {
   const arma::vec halfway = directions.t() * centre + arma::sum(arma::square(directions)).t() / 2;
   arma::vec near(modes.rows(), arma::fill::zeros);
   for (std::size_t row = 0; row < examples.rows(); ++row) {
-    const arma::vec along = directions.t() * to_columns(examples.slice(row, row + 1)) / length_of(examples, row);
+    const arma::vec along =
+        directions.t() * to_columns(examples.slice(row, row + 1)) / length_of(examples, row);
     near += arma::conv_to<arma::vec>::from(along >= halfway) / examples.rows();
   }
   return near;
@@ -49,7 +50,8 @@ arma::vec shares_near(const Means& modes, const Examples& examples) {
 
 HeavyModes describe_modes(const Landscape& landscape, const Modes& modes, std::span<const double> shares,
                           const Examples& examples) {
-  if (shares.empty() || !std::ranges::all_of(shares, [](double share) { return std::isfinite(share); })) return {};
+  if (shares.empty() || !std::ranges::all_of(shares, [](double share) { return std::isfinite(share); }))
+    return {};
   const Means means = landscape.visible_means(modes.means.slice(0, shares.size()));
   const Examples some = examples.select(random_subset(examples.rows(), kMostExamples, {0, "near modes"}));
   const arma::vec near = shares_near(means, some);

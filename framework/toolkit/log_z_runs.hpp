@@ -8,8 +8,8 @@
 
 namespace schatten {
 
-/// Several ways to anneal one log Z, and certain lower bounds on it. A run errs low by missing modes, and high
-/// only by luck, so the largest Z is the one to believe.
+/// Several ways to anneal one log Z, and certain lower bounds on it. A run errs low by missing modes, and
+/// high only by luck, so the largest Z is the one to believe.
 class LogZRuns {
  public:
   using Anneal = std::function<SharedEstimate(std::size_t steps)>;

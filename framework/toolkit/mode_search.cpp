@@ -35,6 +35,13 @@ double distance(std::span<const float> a, std::span<const float> b) {
                                [](float x, float y) { return std::abs(x - y); });
 }
 
+Bits sorted(const Bits& points) {
+  std::vector<std::size_t> order(points.rows());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::ranges::lexicographical_compare, [&](std::size_t row) { return points[row]; });
+  return points.select(order);
+}
+
 /// Distinct points, with their heights.
 class Population {
  public:
@@ -75,8 +82,10 @@ class Search {
     const Examples some = examples_.select(random_subset(examples_.rows(), half, stream("examples")));
     const Bits at_data = landscape_.points_of(some, streams("data points", some.rows()));
     explore(at_data, 0);
-    explore(random_points(landscape_.units(), streams("random points", 2 * half - some.rows())), kGreedySweeps);
-    for (std::size_t generation = 0, idle = 0; generation < kMostGenerations && idle < kPatience; ++generation) {
+    explore(random_points(landscape_.units(), streams("random points", 2 * half - some.rows())),
+            kGreedySweeps);
+    for (std::size_t generation = 0, idle = 0; generation < kMostGenerations && idle < kPatience;
+         ++generation) {
       const double before = summit();
       explore(children((half + 1) / 2), kGreedySweeps);
       idle = summit() > before + 1 ? 0 : idle + 1;
@@ -88,13 +97,19 @@ class Search {
         modes.data_mean[unit] += static_cast<float>(at_data[row][unit]) / at_data.rows();
       }
     }
-    const std::vector<Height> bounds = fit_modes(highest(peaks_, std::max(kMostModes, half / 2)), std::clamp<std::size_t>(starts / 8, 8, 3 * kMostModes), modes);
-    modes.log_floors = floors(exact_heights(converted<float>(highest(visited_, starts))), bounds);
+    const std::vector<Height> bounds =
+        fit_modes(highest(peaks_, std::max(kMostModes, half / 2)),
+                  std::clamp<std::size_t>(starts / 8, 8, 3 * kMostModes), modes);
+    modes.points = sorted(highest(visited_, starts));
+    modes.heights = exact_heights(converted<float>(modes.points));
+    modes.log_floors = floors(modes.heights, bounds);
     return modes;
   }
 
  private:
-  Stream stream(std::string_view purpose) { return {evaluation_.seed(), fmt::format("search {}: {}", ++draws_, purpose)}; }
+  Stream stream(std::string_view purpose) {
+    return {evaluation_.seed(), fmt::format("search {}: {}", ++draws_, purpose)};
+  }
   std::vector<Stream>& streams(std::string_view purpose, std::size_t count) {
     return streams_ = stream(purpose).successive(count);
   }
@@ -105,7 +120,8 @@ class Search {
     for (const double length : {typical_, longest_}) {
       double top = -INFINITY;
       for (const Height& height : heights) top = std::fmax(top, height.at(length));
-      for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = std::fmax(shares[i], heights[i].at(length) - top);
+      for (std::size_t i = 0; i < shares.size(); ++i)
+        shares[i] = std::fmax(shares[i], heights[i].at(length) - top);
     }
     return shares;
   }
@@ -143,9 +159,12 @@ class Search {
     const std::vector<Stream>& all = streams("walk", starts.rows());
     std::atomic<std::size_t> done = 0;
     parallel_for(starts.rows(), kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
-      const auto walkers = landscape_.walkers(starts.slice(begin, end), {all.begin() + begin, all.begin() + end});
+      const auto walkers =
+          landscape_.walkers(starts.slice(begin, end), {all.begin() + begin, all.begin() + end});
       const std::span own = std::span(lengths).subspan(begin, end - begin);
-      const auto visit = [&] { blocks[begin / kRowsPerBlock].push_back({walkers->points(), walkers->heights()}); };
+      const auto visit = [&] {
+        blocks[begin / kRowsPerBlock].push_back({walkers->points(), walkers->heights()});
+      };
       climb(*walkers, own, first_climb);
       visit();
       for (std::size_t sweep = 0; sweep < kGibbsSweeps; ++sweep) {
@@ -195,14 +214,16 @@ class Search {
     std::vector<Stream>& all = streams("visits", kChains * modes.rows());
     parallel_for(modes.rows(), kRowsPerBlock / kChains, [&](std::size_t begin, std::size_t end) {
       const std::span own = std::span(all).subspan(kChains * begin, kChains * (end - begin));
-      const Bits start = draw_from_means(repeat_rows({{modes.slice(begin, end)}}, kChains), own)[0].as<Bits>();
+      const Bits start =
+          draw_from_means(repeat_rows({{modes.slice(begin, end)}}, kChains), own)[0].as<Bits>();
       const auto walkers = landscape_.walkers(start, branches(own));
       for (std::size_t sweep = 0; sweep < kSweeps; ++sweep) {
         walkers->sweep(nullptr, 1, std::vector(own.size(), longest_));
         const Means points = converted<float>(walkers->points());
         for (std::size_t row = 0; row < points.rows(); ++row) {
-          const auto nearest = std::ranges::min(std::views::iota(std::size_t{0}, modes.rows()), {},
-                                                [&](std::size_t mode) { return distance(modes[mode], points[row]); });
+          const auto nearest =
+              std::ranges::min(std::views::iota(std::size_t{0}, modes.rows()), {},
+                               [&](std::size_t mode) { return distance(modes[mode], points[row]); });
           ++visits[begin + row / kChains][nearest];
         }
       }
@@ -210,14 +231,15 @@ class Search {
     return visits;
   }
 
-  /// Keeps the heaviest mean-field solutions, less those that chains reach from a heavier one: such a pair is one
-  /// mode. Returns the bounds on log Z of them all, if those are certain.
+  /// Keeps the heaviest mean-field solutions, less those that chains reach from a heavier one: such a pair is
+  /// one mode. Returns the bounds on log Z of them all, if those are certain.
   std::vector<Height> fit_modes(const Bits& peaks, std::size_t most, Modes& modes) {
     const States fitted = in_blocks(peaks.rows(), stream("mean field"), [&](const RowBlock& block) {
       return States{{landscape_.mean_field(peaks.slice(block.begin, block.end), longest_, block.streams)}};
     });
     const Means& means = fitted[0].as<Means>();
-    std::vector<Height> masses = exact_heights(landscape_.bounds_by_means() ? means : converted<float>(peaks));
+    std::vector<Height> masses =
+        exact_heights(landscape_.bounds_by_means() ? means : converted<float>(peaks));
     for (std::size_t row = 0; row < means.rows(); ++row) masses[row].constant += entropy(means[row]);
     const std::vector<double> shares = log_shares(masses);
     std::vector<std::size_t> distinct;
@@ -231,7 +253,8 @@ class Search {
     std::vector<std::size_t> kept;
     modes.means = Means(0, means.columns());
     for (std::size_t i = 0; i < distinct.size() && kept.size() < kMostModes; ++i) {
-      if (std::ranges::any_of(kept, [&](std::size_t heavier) { return visits[heavier][i] >= kFewestVisits; })) continue;
+      if (std::ranges::any_of(kept, [&](std::size_t heavier) { return visits[heavier][i] >= kFewestVisits; }))
+        continue;
       kept.push_back(i);
       modes.means.push_back(means[distinct[i]]);
       modes.log_shares.push_back(shares[distinct[i]]);
@@ -247,9 +270,7 @@ class Search {
       const double length = length_of(examples_, row);
       const auto [floor, is_new] = by_length.try_emplace(length);
       if (is_new) {
-        LogSum sum;
-        for (const Height& height : distinct) sum.add(height.at(length));
-        floor->second = sum.value();
+        floor->second = log_sum(distinct, length);
         for (const Height& bound : bounds) floor->second = std::max(floor->second, bound.at(length));
       }
       floors.push_back(floor->second);
@@ -279,6 +300,12 @@ Modes search_modes(const Landscape& landscape, const Examples& examples, std::si
 void climb(Walkers& walkers, std::span<const double> lengths, std::size_t sweeps) {
   constexpr double kFrozen = 100;
   for (std::size_t sweep = 0; sweep < sweeps; ++sweep) walkers.sweep(nullptr, kFrozen, lengths);
+}
+
+double log_sum(std::span<const Height> heights, double length) {
+  LogSum sum;
+  for (const Height& height : heights) sum.add(height.at(length));
+  return sum.value();
 }
 
 std::size_t typical_example(const Examples& examples) {

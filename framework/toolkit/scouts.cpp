@@ -25,14 +25,16 @@ std::vector<double> log_densities(const BoundModel& bound, Chains& chains, const
 }  // namespace
 
 std::vector<Option> Scouts::options(std::int64_t scouts, double weight) {
-  return {Option::integer("scouts", "Further chains from random starts, which keep down modes far from the data")
-              .at_least(0)
-              .at_most(1e4)
-              .by_default(scouts),
-          Option::real("scout_weight", "What a scout in a heavy mode counts for, beside 1 for a chain of the pool")
-              .at_least(0)
-              .at_most(1)
-              .by_default(weight)};
+  return {
+      Option::integer("scouts", "Further chains from random starts, which keep down modes far from the data")
+          .at_least(0)
+          .at_most(1e4)
+          .by_default(scouts),
+      Option::real("scout_weight",
+                   "What a scout in a heavy mode counts for, beside 1 for a chain of the pool")
+          .at_least(0)
+          .at_most(1)
+          .by_default(weight)};
 }
 
 Scouts::Scouts(const Options& options, const SamplerContext& context)
@@ -59,7 +61,8 @@ void Scouts::restart(const BoundModel& bound, bool all, std::uint64_t position) 
                              const Bits start = random_points(landscape->units(), streams);
                              const auto walkers = landscape->walkers(start, branches(streams));
                              climb(*walkers, std::vector<double>(streams.size(), length), kGreedySweeps);
-                             return landscape->states_at(walkers->points(), std::vector(streams.size(), length), streams);
+                             return landscape->states_at(walkers->points(),
+                                                         std::vector(streams.size(), length), streams);
                            });
   if (!kept.empty()) fresh.append(states_.select(kept));
   states_ = std::move(fresh);

@@ -6,9 +6,9 @@
 
 namespace schatten {
 
-/// A few chains from random starts, beside a pool of persistent ones. A scout that is likelier than most of the
-/// pool joins the model phase with a small weight. That biases the gradient slightly, and keeps down modes that
-/// the pool would never visit.
+/// A few chains from random starts, beside a pool of persistent ones. A scout that is likelier than most of
+/// the pool joins the model phase with a small weight. That biases the gradient slightly, and keeps down
+/// modes that the pool would never visit.
 class Scouts {
  public:
   /// "scouts" and "scout_weight".

@@ -1,6 +1,7 @@
 #include <schatten/toolkit/strata.hpp>
 
 #include <numeric>
+#include <ranges>
 
 #include <schatten/core/draws.hpp>
 #include <schatten/numerics/logs.hpp>
@@ -10,11 +11,13 @@ namespace {
 
 /// The fewest chains that give a variance.
 constexpr std::size_t kFewestChains = 2;
+/// Lighter points change no mode's share.
+constexpr double kLeastLogShare = -12;
 
 /// The bases q_z, the data's first.
 class Strata {
  public:
-  Strata(const Modes& modes, std::size_t chains) : means_(0, modes.data_mean.size()) {
+  Strata(const Modes& modes, std::size_t chains) : known_(modes.points), means_(0, modes.data_mean.size()) {
     const std::size_t count = std::min(modes.means.rows(), std::max<std::size_t>(1, chains / 4));
     // A base must reach every point. This leaves about half a unit of each draw out of place.
     const float margin = std::min(0.05F, 0.5F / means_.columns());
@@ -41,6 +44,10 @@ class Strata {
   double log_base(std::size_t z, std::span<const std::uint8_t> point) const {
     return std::transform_reduce(point.begin(), point.end(), logits_[z].begin(), -log_normalizers_[z]);
   }
+  bool is_known(std::span<const std::uint8_t> point) const {
+    return std::ranges::binary_search(std::views::iota(std::size_t{0}, known_.rows()), point,
+                                      std::ranges::lexicographical_compare, [&](std::size_t row) { return known_[row]; });
+  }
   double log_responsibility(std::size_t z, std::span<const std::uint8_t> point) const {
     LogSum all;
     for (std::size_t other = 0; other < size(); ++other) all.add(log_base(other, point));
@@ -48,8 +55,8 @@ class Strata {
   }
 
  private:
-  /// Beyond the fewest, the data's stratum gets a fifth of the chains, and the modes get theirs by a flattened
-  /// share, since the search's masses are only good to a few nats.
+  /// Beyond the fewest, the data's stratum gets a fifth of the chains, and the modes get theirs by a
+  /// flattened share, since the search's masses are only good to a few nats.
   void allot(std::span<const double> log_shares, std::size_t chains) {
     std::vector<double> weights{0};
     for (const double log_share : log_shares) weights.push_back(std::exp(log_share / 3));
@@ -63,6 +70,7 @@ class Strata {
     }
   }
 
+  const Bits& known_;
   Means means_;
   Rows<float> logits_;
   std::vector<double> log_normalizers_;
@@ -74,7 +82,11 @@ class StratifiedChains {
  public:
   StratifiedChains(const Landscape& landscape, const Strata& strata, std::span<const std::size_t> own,
                    std::vector<Stream> streams, double longest, StepCounter& counter)
-      : strata_(strata), own_(own), lengths_(own.size(), longest), log_weights_(own.size()), counter_(counter) {
+      : strata_(strata),
+        own_(own),
+        lengths_(own.size(), longest),
+        log_weights_(own.size()),
+        counter_(counter) {
     const Bits start = draw_from_means(strata.means().select(own), streams);
     walkers_ = landscape.walkers(start, std::move(streams));
   }
@@ -90,16 +102,18 @@ class StratifiedChains {
       const Bits points = walkers_->points();
       const std::vector<Height> heights = walkers_->heights();
       for (std::size_t row = 0; row < own_.size(); ++row) {
-        log_weights_[row] += (next - t) * (heights[row].at(lengths_[0]) - strata_.log_base(own_[row], points[row]));
+        log_weights_[row] +=
+            (next - t) * (heights[row].at(lengths_[0]) - strata_.log_base(own_[row], points[row]));
       }
       t = next;
-      std::ranges::transform(logits.values(), fields.values().begin(), [&](float logit) { return (1 - t) * logit; });
+      std::ranges::transform(logits.values(), fields.values().begin(),
+                             [&](float logit) { return (1 - t) * logit; });
       sweep(&fields, t);
     }
   }
 
-  /// Appends log(w r) for each chain at the present length. A chain may wander among neighbouring strata, so r is
-  /// averaged over some sweeps.
+  /// Appends log(w r) for each chain at the present length. A chain may wander among neighbouring strata, so
+  /// r is averaged over some sweeps.
   void record_after(std::size_t sweeps, std::vector<double>& terms) {
     std::vector<LogSum> sums(own_.size());
     for (std::size_t done = 0; done < sweeps; ++done) {
@@ -117,14 +131,16 @@ class StratifiedChains {
     const double longest = lengths_[0];
     auto stop = stops.begin();
     for (std::size_t step = 1; step <= steps; ++step) {
-      const double next = step == steps ? stops.back() : longest * std::pow(stops.back() / longest, 1.0 * step / steps);
+      const double next =
+          step == steps ? stops.back() : longest * std::pow(stops.back() / longest, 1.0 * step / steps);
       const std::vector<Height> heights = walkers_->heights();
       const auto log_weight = [&](std::size_t row, double length) {
         return log_weights_[row] + (length - lengths_[0]) * heights[row].per_token;
       };
       for (std::vector<double> logs; stop != stops.end() && *stop >= next; ++stop) {
         if (logs.empty()) logs = log_responsibilities();
-        for (std::size_t row = 0; row < own_.size(); ++row) terms.push_back(log_weight(row, *stop) + logs[row]);
+        for (std::size_t row = 0; row < own_.size(); ++row)
+          terms.push_back(log_weight(row, *stop) + logs[row]);
       }
       for (std::size_t row = 0; row < own_.size(); ++row) log_weights_[row] = log_weight(row, next);
       std::ranges::fill(lengths_, next);
@@ -141,7 +157,8 @@ class StratifiedChains {
   std::vector<double> log_responsibilities() const {
     const Bits points = walkers_->points();
     std::vector<double> logs;
-    for (std::size_t row = 0; row < own_.size(); ++row) logs.push_back(strata_.log_responsibility(own_[row], points[row]));
+    for (std::size_t row = 0; row < own_.size(); ++row)
+      logs.push_back(strata_.is_known(points[row]) ? -HUGE_VAL : strata_.log_responsibility(own_[row], points[row]));
     return logs;
   }
 
@@ -153,17 +170,17 @@ class StratifiedChains {
   std::unique_ptr<Walkers> walkers_;
 };
 
-/// Z at one length, from each chain's log(w r).
+/// Z at one length, from each chain's log(w r) and the log of the known points' sum.
 struct StratifiedSum {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
-  StratifiedSum(const Strata& strata, std::span<const double> terms) : parts(terms.size()) {
+  StratifiedSum(const Strata& strata, std::span<const double> terms, double log_known) : parts(terms.size()) {
     const auto& of_chains = strata.of_chains();
     const auto chains_of = [&](std::size_t z) { return std::ranges::equal_range(of_chains, z); };
     for (std::size_t chain = 0; chain < terms.size(); ++chain) {
       parts[chain] = terms[chain] - std::log(chains_of(of_chains[chain]).size());
     }
-    log_z = log_sum_exp(std::span(parts.begin(), parts.end()));
+    log_z = log_sum_exp(std::array{log_known, log_sum_exp(std::span(parts.begin(), parts.end()))});
     parts = arma::exp(parts - log_z);
-    effective_sample_size = 1 / arma::dot(parts, parts);
+    effective_sample_size = std::min<double>(1 / arma::dot(parts, parts), terms.size());
     deviations = parts;
     for (std::size_t z = 0; z < strata.size(); ++z) {
       const double count = chains_of(z).size();
@@ -176,7 +193,7 @@ struct StratifiedSum {  // NOLINT(bugprone-exception-escape): Armadillo's moves 
 
   double log_z;
   double effective_sample_size;
-  /// Each chain's and each stratum's share of Z.
+  /// Each chain's and each stratum's share of Z, without the known points.
   arma::vec parts;
   std::vector<double> shares;
   /// Their squares sum to the variance of log Z.
@@ -205,9 +222,10 @@ StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes,
   const Rows<double> terms = by_stop(
       remembered_blocks(evaluation, stage, of_chains.size(), last_sweeps + steps * (stops.size() > 1 ? 2 : 1),
                         [&](std::size_t begin, std::size_t end, StepCounter& counter) {
-                          StratifiedChains block(landscape, strata, of_chains.subspan(begin, end - begin),
-                                                 Stream(evaluation.seed(), stage, begin).successive(end - begin),
-                                                 stops.front(), counter);
+                          StratifiedChains block(
+                              landscape, strata, of_chains.subspan(begin, end - begin),
+                              Stream(evaluation.seed(), stage, begin).successive(end - begin), stops.front(),
+                              counter);
                           std::vector<double> values;
                           block.leave_bases(steps);
                           block.record_after(last_sweeps, values);
@@ -217,7 +235,7 @@ StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes,
       stops.size(), of_chains.size());
 
   std::vector<StratifiedSum> sums;
-  for (std::size_t stop = 0; stop < stops.size(); ++stop) sums.emplace_back(strata, terms[stop]);
+  for (std::size_t stop = 0; stop < stops.size(); ++stop) sums.emplace_back(strata, terms[stop], log_sum(modes.heights, stops[stop]));
   const auto sum_for = [&](std::size_t row) -> const StratifiedSum& {
     return sums[std::ranges::lower_bound(stops, length_of(examples, row), std::greater()) - stops.begin()];
   };
@@ -234,7 +252,15 @@ StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes,
     estimate.variance = arma::dot(mean_deviations, mean_deviations);
     estimate.monte_carlo_error = std::sqrt(*estimate.variance);
   }
-  const std::vector<double>& shares = sum_for(typical_example(examples)).shares;
+  const std::size_t typical = typical_example(examples);
+  std::vector<double> shares = sum_for(typical).shares;
+  for (std::size_t known = 0; known < modes.points.rows(); ++known) {
+    const double log_share = modes.heights[known].at(length_of(examples, typical)) - sum_for(typical).log_z;
+    if (!(log_share > kLeastLogShare)) continue;
+    for (std::size_t z = 0; z < shares.size(); ++z) {
+      shares[z] += std::exp(log_share + strata.log_responsibility(z, modes.points[known]));
+    }
+  }
   estimate.shares.assign(shares.begin() + 1, shares.end());
   return estimate;
 }

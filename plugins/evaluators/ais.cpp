@@ -4,8 +4,8 @@
 //
 //     {"plugin": "ais", "steps": 10000, "chains": 100, "examples": 1000}
 
-#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/annealing.hpp>
 
 namespace schatten {
 namespace {

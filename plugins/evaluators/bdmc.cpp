@@ -5,9 +5,9 @@
 //
 //     {"plugin": "bdmc", "steps": 1000, "examples": 200}
 
-#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/annealing.hpp>
 
 namespace schatten {
 namespace {

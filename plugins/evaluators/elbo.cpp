@@ -4,10 +4,10 @@
 //
 //     {"plugin": "elbo", "sweeps": 50, "samples": 20}
 
-#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/numerics/parallel.hpp>
+#include <schatten/toolkit/annealing.hpp>
 
 namespace schatten {
 namespace {
@@ -53,9 +53,11 @@ class Elbo final : public Evaluator {
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
     const Estimate bounds = unnormalized_bounds(bound, examples, evaluation);
-    const Estimate log_z = bound.model().normalized() ? Estimate{std::vector<double>(examples.rows())}
-                                                      : annealer_.log_z(bound, examples, evaluation, bounds.mean());
-    Result result = annealing_result(log_z.steps ? ResultKind::estimate : ResultKind::lower_bound, bounds, &log_z, examples);
+    const Estimate log_z = bound.model().normalized()
+                               ? Estimate{std::vector<double>(examples.rows())}
+                               : annealer_.log_z(bound, examples, evaluation, bounds.mean());
+    Result result = annealing_result(log_z.steps ? ResultKind::estimate : ResultKind::lower_bound, bounds,
+                                     &log_z, examples);
     // More steps would not close this bound's gap, so it must not be taken for a run that converges.
     result.steps.reset();
     return {result};

@@ -8,13 +8,23 @@
 //
 //     {"plugin": "raise", "steps": 10000, "examples": 200}
 
-#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/annealing.hpp>
 
 namespace schatten {
 namespace {
 
 constexpr double kLargestQuietExcess = 0.5;  // nats
+
+/// The nearest values that are not negative and have the same sum, or zeros if that sum is negative. Noise alone
+/// puts some examples above a tight cap, and merely cutting those off would bias the mean.
+arma::vec without_negatives(const arma::vec& values) {
+  if (!values.is_finite()) return arma::clamp(values, 0, HUGE_VAL);
+  const double sum = arma::accu(values);
+  const arma::vec running = arma::cumsum(arma::sort(values, "descend"));
+  const double shift = ((running - std::max(sum, 0.0)) / arma::regspace(1, values.n_elem)).max();
+  return arma::clamp(values - shift, 0, HUGE_VAL);
+}
 
 /// Anneals the block's hidden states into its start, and returns the logs of the estimates of f(v).
 std::vector<double> run_clamped(const Path& clamped, ChainBlock& block) {
@@ -86,16 +96,15 @@ class Raise final : public Evaluator {
     const Estimate floors{annealer_.log_z_floors(bound, examples, evaluation)};
     if (floors.logs.empty()) return std::nullopt;
     const Estimate log_marginals = annealer_.log_marginals(bound, examples, evaluation);
+    const arma::vec caps = arma::vec(log_marginals.logs) - arma::vec(floors.logs);
     const double before = estimate.mean();
-    for (std::size_t row = 0; row < examples.rows(); ++row) {
-      estimate.logs[row] = std::min(estimate.logs[row], log_marginals.logs[row] - floors.logs[row]);
-    }
-    // Noise alone puts some examples above a tight cap, so the mean has to be above it too.
-    if (before - (log_marginals.mean() - floors.mean()) > kLargestQuietExcess) {
-      estimate.warnings.push_back(fmt::format(
-          "the reverse run missed a mode: a certain lower bound on log Z puts the figure {:.2f} nats lower. That "
-          "bound is used, but the true likelihood may be lower still. Go by forward annealing",
-          before - estimate.mean()));
+    estimate.logs = arma::conv_to<std::vector<double>>::from(caps - without_negatives(caps - arma::vec(estimate.logs)));
+    if (before - estimate.mean() > kLargestQuietExcess) {
+      estimate.warnings.push_back(
+          fmt::format("the reverse run missed a mode: a certain lower bound on log Z puts the figure {:.2f} "
+                      "nats lower. That "
+                      "bound is used, but the true likelihood may be lower still. Go by forward annealing",
+                      before - estimate.mean()));
     }
     return floors.mean();
   }

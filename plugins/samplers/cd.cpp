@@ -4,8 +4,8 @@
 //     {"plugin": "cd", "sweeps": 25}
 
 #include <schatten/core/draws.hpp>
-#include <schatten/toolkit/persistent_chains.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/persistent_chains.hpp>
 
 namespace schatten {
 namespace {

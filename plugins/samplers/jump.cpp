@@ -1,9 +1,9 @@
-// Persistent chains that can also jump between modes, for data that falls into clusters. Before its sweeps, each
-// chain proposes hidden states x' from q, a mixture of the batch's posteriors and the scouts' states, and takes
-// them with probability
+// Persistent chains that can also jump between modes, for data that falls into clusters. Before its sweeps,
+// each chain proposes hidden states x' from q, a mixture of the batch's posteriors and the scouts' states,
+// and takes them with probability
 //     min(1, f(x') q(x) / (f(x) q(x'))),
-// where f has the visible units summed out. So the chains share themselves among the clusters as the model does,
-// where those of pcd stay in the one they began in. Past about 50 hidden units few jumps are accepted.
+// where f has the visible units summed out. So the chains share themselves among the clusters as the model
+// does, where those of pcd stay in the one they began in. Past about 50 hidden units few jumps are accepted.
 //
 //     {"plugin": "jump", "jumps": 2}
 
@@ -40,7 +40,8 @@ class Proposal {
     arma::mat terms = logits_.t() * to_columns(points);
     terms.each_col() += all_off_;
     std::vector<double> logs;
-    for (std::size_t row = 0; row < points.rows(); ++row) logs.push_back(log_sum_exp({terms.colptr(row), terms.n_rows}));
+    for (std::size_t row = 0; row < points.rows(); ++row)
+      logs.push_back(log_sum_exp({terms.colptr(row), terms.n_rows}));
     return logs;
   }
 
@@ -54,7 +55,9 @@ class Jump final : public ScoutedChains {
  public:
   static Description describe() {
     std::vector<Option> all = options(5, 25, 0);
-    all.push_back(Option::integer("jumps", "Jumps that each chain tries in an update").at_least(1).by_default(std::int64_t{2}));
+    all.push_back(Option::integer("jumps", "Jumps that each chain tries in an update")
+                      .at_least(1)
+                      .by_default(std::int64_t{2}));
     return {"jump", "Persistent chains that jump between the data's clusters", all};
   }
 
@@ -70,12 +73,14 @@ class Jump final : public ScoutedChains {
     if (pool().rows() > 0) {
       const auto landscape = require<Landscape>(bound);
       const Stream picks(seed_, "components", batch.position);
-      LayerStates components = landscape->join(posterior.select(random_subset(posterior.rows(), kMostComponents, picks)));
+      LayerStates components =
+          landscape->join(posterior.select(random_subset(posterior.rows(), kMostComponents, picks)));
       if (scouts().states().rows() > 0) components.append(landscape->join(scouts().states()));
       const Proposal proposal(components.as<Means>());
-      pool() = in_blocks(pool().rows(), {seed_, fmt::format("jumps {}", batch.position)}, [&](const RowBlock& block) {
-        return jump(*landscape, proposal, pool().slice(block.begin, block.end), block.streams);
-      });
+      pool() = in_blocks(
+          pool().rows(), {seed_, fmt::format("jumps {}", batch.position)}, [&](const RowBlock& block) {
+            return jump(*landscape, proposal, pool().slice(block.begin, block.end), block.streams);
+          });
     }
     return ScoutedChains::sample_model(bound, batch, posterior);
   }
@@ -89,7 +94,8 @@ class Jump final : public ScoutedChains {
     const auto log_ratios = [&](const Bits& points) {
       const std::vector<Height> heights = landscape.walkers(points, streams)->heights();
       std::vector<double> logs = proposal.log_probabilities(points);
-      for (std::size_t row = 0; row < logs.size(); ++row) logs[row] = heights[row].at(lengths[row]) - logs[row];
+      for (std::size_t row = 0; row < logs.size(); ++row)
+        logs[row] = heights[row].at(lengths[row]) - logs[row];
       return logs;
     };
     Bits points = converted<std::uint8_t>(landscape.join(chains));

@@ -4,8 +4,8 @@
 //
 //     {"plugin": "parallel_tempering", "temperatures": 10, "min_beta": 0.7}
 
-#include <schatten/toolkit/persistent_chains.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/persistent_chains.hpp>
 
 namespace schatten {
 namespace {

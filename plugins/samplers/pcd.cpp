@@ -1,5 +1,6 @@
 // Persistent contrastive divergence (Tieleman 2008): the model phase from chains that go on from one update
-// to the next. They stay near the data, so nothing checks a mode that grows elsewhere, unless there are scouts.
+// to the next. They stay near the data, so nothing checks a mode that grows elsewhere, unless there are
+// scouts.
 //
 //     {"plugin": "pcd", "sweeps": 5, "chains": 100, "scouts": 15}
 

@@ -33,7 +33,7 @@ def test_the_files_of_a_run(experiment):
 
     curves = experiment.table("curves.csv")
     assert ",".join(curves[0]) == (
-        "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind")
+        "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind,warned")
     assert [int(row["update"]) for row in curves if row["split"] == "test"] == [1, 3, 6, 16, 40, 100]
     assert float(curves[-1]["seconds"]) == run["train_seconds"]
     folder = experiment.out / run["path"]
@@ -85,10 +85,10 @@ def test_threads_and_jobs_change_nothing(experiment):
 
 def test_only_what_is_new_is_computed(experiment):
     experiment.run()
-    before = experiment.stamps() | experiment.stamps("runs/*/evaluations/*")
+    before = experiment.stamps() | experiment.stamps("runs/*/evaluations/*.json")
     experiment.change(seeds=[1, 2], optimizers=["adam", {"plugin": "sgd", "label": "renamed"}],
                       evaluators=["pseudo_likelihood", "exact"]).run()
-    after = experiment.stamps() | experiment.stamps("runs/*/evaluations/*")
+    after = experiment.stamps() | experiment.stamps("runs/*/evaluations/*.json")
     assert before.items() < after.items() and len(after) == 4 * 3
     for run in experiment.runs():
         assert len(run["results"]) == len(experiment.record(run)["evaluations"]) == 2

@@ -25,7 +25,7 @@ def test_bare_weights_against_numpy(experiment, weights):
     assert result["standard_error"] == pytest.approx(expected.std(ddof=1) / len(expected) ** 0.5)
     assert (result["kind"], result["examples"], result["higher_is_better"]) == ("exact", 60, True)
     table = schatten(*words(experiment, weights, "--with", "exact")).stdout
-    assert f"{expected.mean():.2f}" in table and "±" in table
+    assert f"{expected.mean():.2f}" in table and "std. error" in table
 
 
 def test_a_subset_is_random_and_keeps_its_rows(experiment, weights):
@@ -41,7 +41,7 @@ def test_the_default_is_ais_and_raise(experiment, weights):
     expected = rbm_log_likelihoods(weights, np.load(experiment.folder / "test.npy")).mean()
     results = schatten_json(*words(experiment, weights))["results"]
     assert [(result["evaluator"], result["kind"]) for result in results] == [
-        ("ais", "upper_bound"), ("raise", "estimate")]
+        ("ais", "exact"), ("raise", "estimate")]
     assert [result["value"] for result in results] == pytest.approx([expected] * 2, abs=0.2)
 
 

@@ -39,7 +39,7 @@ TEST_CASE("ais and raise land within 0.1 nat of exact on trained models, and say
     CAPTURE(kind.name());
     const Fixture fixture = trained(kind);
     const Result exact = fixture.evaluate({"exact"});
-    std::vector<Result> results{fixture.evaluate({"ais"}), fixture.evaluate({"raise"})};
+    std::vector<Result> results{fixture.evaluate({"ais", {{"enumerate", 0.0}}}), fixture.evaluate({"raise"})};
     CHECK(results[0].kind == kind_of_ais(kind));
     CHECK(results[1].kind == ResultKind::estimate);
     cross_check(results);
@@ -59,7 +59,7 @@ TEST_CASE("three steps give unbiased weights") {
     CAPTURE(kind.name());
     Fixture fixture(kind, clustered_examples(kind.counts(), 2, 5, 4));
     fixture.randomize(0.6);
-    const Result annealed = fixture.evaluate({"ais", {{"steps", 3.0}, {"chains", 40000.0}}});
+    const Result annealed = fixture.evaluate({"ais", {{"steps", 3.0}, {"chains", 40000.0}, {"search", 0.0}}});
     CHECK(annealed.monte_carlo_error.value() < 0.02);
     CHECK(std::abs(annealed.value - fixture.evaluate({"exact"}).value) <
           4 * annealed.monte_carlo_error.value());
@@ -75,8 +75,8 @@ TEST_CASE("the Monte Carlo error is the spread over seeds") {
     arma::vec values(60);
     arma::vec errors(60);
     for (std::size_t seed = 0; seed < values.n_elem; ++seed) {
-      const Result result =
-          fixture.evaluate({"ais", {{"steps", 100.0}, {"chains", 20.0}, {"tolerance", 1.0}}}, seed);
+      const Result result = fixture.evaluate(
+          {"ais", {{"steps", 100.0}, {"chains", 20.0}, {"tolerance", 1.0}, {"search", 0.0}}}, seed);
       values[seed] = result.value;
       errors[seed] = result.monte_carlo_error.value();
     }
@@ -149,11 +149,11 @@ TEST_CASE("a uniform topic model has both perplexities equal to the vocabulary's
 TEST_CASE("too little annealing is warned of") {
   Fixture fixture({"rbm", {40}}, clustered_examples(false, 10, 100));
   fixture.randomize(1.5);
-  const Result few = fixture.evaluate({"ais", {{"steps", 5.0}}});
+  const Result few = fixture.evaluate({"ais", {{"steps", 5.0}, {"search", 0.0}}});
   CHECK(warns(few, "collapsed"));
-  CHECK(warns(fixture.evaluate({"ais", {{"max_steps", 8.0}}}), "has not settled"));
+  CHECK(warns(fixture.evaluate({"ais", {{"max_steps", 8.0}, {"search", 0.0}}}), "has not settled"));
   CHECK(warns(fixture.evaluate({"ais", {{"steps", 5.0}, {"chains", 1.0}}}), "one chain"));
-  std::vector<Result> both{few, fixture.evaluate({"raise", {{"steps", 5.0}}})};
+  std::vector<Result> both{few, fixture.evaluate({"raise", {{"steps", 5.0}, {"search", 0.0}}})};
   cross_check(both);
   CHECK(warns(both[0], "disagree"));
   CHECK(warns(both[1], "disagree"));
@@ -166,22 +166,19 @@ TEST_CASE("the second base finds a mode that the data's frequencies hide") {
   fixture.parameters = {arma::vec(kPixels).fill(-4), arma::mat(kPixels, 1).fill(8), arma::vec{-780}};
   fixture.bind();
   const double exact = fixture.evaluate({"exact"}).value;
-  CHECK(fixture.evaluate({"ais", {{"steps", 1000.0}}}).value > exact + 15);
-  const Result automatic = fixture.evaluate({"ais"});
+  CHECK(fixture.evaluate({"ais", {{"steps", 1000.0}, {"search", 0.0}}}).value > exact + 15);
+  const Result automatic = fixture.evaluate({"ais", {{"search", 0.0}, {"enumerate", 0.0}}});
   CHECK(std::abs(automatic.value - exact) < 0.5);
   CHECK(warns(automatic, "missed a mode"));
 }
 
-TEST_CASE("the states that documents reach correct an rs_rbm's annealing") {
+TEST_CASE("the search corrects an rs_rbm's annealing") {
   Fixture fixture({"rs_rbm", {12}}, clustered_examples(true, 200, 30, 500));
   fixture.randomize(1);
-  const Result plain = fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}}}, 2);
-  const Result hasty =
-      fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}, {"second_opinion", true}}}, 2);
+  const Result plain = fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}, {"search", 0.0}}}, 2);
+  const Result hasty = fixture.evaluate({"ais", {{"steps", 2.0}, {"chains", 2.0}}}, 2);
   const double exact = fixture.evaluate({"exact"}).value;
-  CHECK(plain.value > hasty.value + 0.2);
-  CHECK(warns(plain, "too high by at least"));
-  CHECK(warns(hasty, "missed a mode"));
+  CHECK(plain.value > exact + 0.5);
   CHECK(std::abs(hasty.value - exact) < 0.5);
 }
 
@@ -206,7 +203,8 @@ TEST_CASE("an evaluation gives the same bits on one thread, and from what it rem
     Fixture fixture(kind, clustered_examples(kind.counts(), 9, 15));
     fixture.randomize(0.5);
     for (const std::string name : {"ais", "raise"}) {
-      const Choice choice{name, {{"max_steps", 16.0}, {"chains", 30.0}}};
+      Choice choice{name, {{"max_steps", 16.0}, {"chains", 30.0}}};
+      if (name == "ais") choice.options["enumerate"] = 0.0;
       const std::vector<double> expected = fixture.evaluate(choice).per_example;
       set_threads(1);
       Remembering evaluation(1);

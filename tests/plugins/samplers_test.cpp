@@ -163,7 +163,7 @@ TEST_CASE("the test can fail: one sweep from the prior is not yet the posterior"
                 all_states(fixture, fixture.data.examples().slice(0, 1))) < 1e-6);
 }
 
-TEST_CASE("cd, pcd and parallel_tempering draw from the model") {
+TEST_CASE("cd, pcd, jump and parallel_tempering draw from the model") {
   const double chains = kDraws;
   for (const ModelKind& kind : nine_models()) {
     if (kind.directed()) continue;
@@ -172,13 +172,14 @@ TEST_CASE("cd, pcd and parallel_tempering draw from the model") {
     const States truth = all_states(fixture, all_visible(kind.counts()));
     check_distribution(draw_after(fixture, {"cd", {{"sweeps", 30.0}}}, 1), truth);
     check_distribution(draw_after(fixture, {"pcd", {{"sweeps", 3.0}, {"chains", chains}}}, 10), truth);
+    check_distribution(draw_after(fixture, {"jump", {{"sweeps", 1.0}, {"chains", chains}}}, 10), truth);
     const Choice tempering{"parallel_tempering",
                            {{"sweeps", 3.0}, {"chains", chains}, {"temperatures", 3.0}, {"min_beta", 0.0}}};
     check_distribution(draw_after(fixture, tempering, 5), truth);
   }
 }
 
-TEST_CASE("parallel_tempering crosses between modes that hold pcd fast") {
+TEST_CASE("parallel_tempering and jump cross between modes that hold pcd fast") {
   Fixture fixture = fixture_of({"rbm", {4}});
   // All on or all off, the first with more of the mass.
   fixture.parameters = {arma::vec(3).fill(-15.5), arma::mat(3, 4).fill(8), arma::vec(4).fill(-12)};
@@ -190,6 +191,12 @@ TEST_CASE("parallel_tempering crosses between modes that hold pcd fast") {
   };
   CHECK(std::abs(share("parallel_tempering", {{"min_beta", 0.0}}) - truth) < 0.06);
   CHECK(std::abs(share("pcd", {}) - truth) > 0.12);
+  // The batch is all in one mode, so only its scouts can show it the other.
+  const auto jump = sampler_of(fixture, {"jump", {{"sweeps", 1.0}, {"chains", 500.0}}});
+  States jumped;
+  for (std::size_t update = 0; update < 40; ++update)
+    jumped = draw(fixture, *jump, batch_of(fixture, update, 500));
+  CHECK(std::abs(mean_of(jumped, 0)[0] - truth) < 0.06);
 }
 
 TEST_CASE("exact draws, the generic chains and enumerate give the model's distribution") {
@@ -249,7 +256,8 @@ TEST_CASE("mean_field is the posterior where that factorises, and is near it whe
 
 TEST_CASE("a restored sampler goes on to the same bits") {
   const std::vector<Choice> choices{{"gibbs", {{"persistent", true}, {"samples", 2.0}}},
-                                    {"pcd", {{"chains", 7.0}}},
+                                    {"pcd", {{"chains", 7.0}, {"scouts", 30.0}}},
+                                    {"jump", {{"chains", 7.0}}},
                                     {"parallel_tempering", {{"chains", 40.0}}}};
   for (const ModelKind& kind : nine_models()) {
     const Fixture fixture = fixture_of(kind);
@@ -264,7 +272,7 @@ TEST_CASE("a restored sampler goes on to the same bits") {
       const Batch next = batch_of(fixture, 1, 30);
       const States expected = draw(fixture, *first, next);
       CHECK(draw(fixture, *second, next) == expected);
-      CHECK(draw(fixture, *sampler_of(fixture, choice), next).rows() == expected.rows());
+      CHECK(draw(fixture, *sampler_of(fixture, choice), next).rows() >= next.rows.size());
     }
   }
 }

@@ -34,8 +34,9 @@ void Fixture::randomize(double deviation, std::uint64_t seed) {
 
 void Fixture::train(const Choice& optimizer, std::size_t updates, std::size_t batch,
                     const std::string& sampler) {
-  const auto named_sampler = [&](const Choice& by_default) -> Named<Sampler> {
-    const Choice choice = sampler.empty() ? by_default : Choice{sampler};
+  const auto named_sampler = [&](Phase phase, const Choice& by_default) -> Named<Sampler> {
+    const bool given = !sampler.empty() && registry().make_sampler({sampler}, {*model, data.summary(), 1})->covers(phase);
+    const Choice choice = given ? Choice{sampler} : by_default;
     return {choice.plugin, registry().make_sampler(choice, {*model, data.summary(), 1})};
   };
   const std::vector<Option>& own = registry().find(optimizer.plugin).description().options;
@@ -47,8 +48,8 @@ void Fixture::train(const Choice& optimizer, std::size_t updates, std::size_t ba
   Trainer trainer({*model,
                    "model",
                    data,
-                   named_sampler(model->defaults().posterior_sampler),
-                   named_sampler(model->defaults().model_sampler),
+                   named_sampler(Phase::posterior, model->defaults().posterior_sampler),
+                   named_sampler(Phase::model, model->defaults().model_sampler),
                    {optimizer.plugin, registry().make_optimizer(
                                           plugin_choice, optimizer_context(*model, data.summary(), batch))},
                    1},

@@ -30,7 +30,7 @@ struct Fixture {
   void bind() { bound = model->bind(parameters); }
   /// Normal weights and biases.
   void randomize(double deviation, std::uint64_t seed = 1);
-  /// With the model's default samplers, unless one is given for both phases.
+  /// With the model's default samplers, unless one is given for the phases that it covers.
   void train(const Choice& optimizer, std::size_t updates, std::size_t batch,
              const std::string& sampler = "");
 

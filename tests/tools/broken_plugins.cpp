@@ -5,12 +5,12 @@
 #include <csignal>
 #include <cstdlib>
 
-#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
 #include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/layers/layered_model.hpp>
 #include <schatten/numerics/parallel.hpp>
+#include <schatten/toolkit/annealing.hpp>
 
 namespace schatten {
 namespace {

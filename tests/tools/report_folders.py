@@ -11,8 +11,8 @@ from support.program import BUILD
 
 OPTIMIZERS = ["ssd", "ssd_adapt", "l1r", "sgd", "adagrad", "rmsprop", "adam", "muon", "rms_spectral",
               "shampoo", "soap"]
-UPDATES = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
-CURVE_HEADER = "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind"
+UPDATES = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
+CURVE_HEADER = "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind,warned"
 
 
 def result(value, **changes):
@@ -46,7 +46,8 @@ class Folder:
         for update in (update for update in UPDATES if update <= last):
             examples = sum(map(batch_at, range(1, update + 1)))
             self.curves.append([run["id"], update, examples, update * seconds_per_update, batch_at(update),
-                                "validation", "elbo", "log_likelihood", value_at(update), 0.5, "lower_bound"])
+                                "validation", "elbo", "log_likelihood", value_at(update), 0.5, "lower_bound",
+                                "false"])
             run.update(updates=update, examples=examples, train_seconds=update * seconds_per_update)
 
     def add_model(self, run, weights, units="binary", image_shape=(), vocabulary=()):

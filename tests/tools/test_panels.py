@@ -23,3 +23,9 @@ def test_speed_ups_are_ratios_of_updates_to_a_common_target(tmp_path):
 
     table = subprocess.check_output([sys.executable, SOURCE / "tools/lib/panels.py", tmp_path], text=True)
     assert table.split()[-3:] == ["10.00", "0.40", "-"]
+
+    lines = (tmp_path / "curves.csv").read_text().splitlines()
+    doubted = (f"{line},{str(line.startswith('sgd1,60,')).lower()}\n" for line in lines[1:])
+    (tmp_path / "curves.csv").write_text("run,update,value,warned\n" + "".join(doubted))
+    table = subprocess.check_output([sys.executable, SOURCE / "tools/lib/panels.py", tmp_path], text=True)
+    assert table.split()[-3:] == ["?", "0.40", "-"]

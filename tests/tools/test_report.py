@@ -46,7 +46,7 @@ def test_intervals_and_paired_differences_match_scipy(tmp_path):
     order = sorted(scores, key=lambda name: -scores[name].mean())
     assert [(row["rank"], row["Optimizer"]) for row in rows] == list(zip("1234", order))
     raw = [stats.ttest_rel(scores[name], scores[order[0]]).pvalue for name in order[1:]]
-    holm = np.minimum(1, np.maximum.accumulate(np.sort(raw) * [3, 2, 1]))[stats.rankdata(raw).astype(int) - 1]
+    holm = np.minimum(1, np.maximum.accumulate(np.sort(raw) * [6, 5, 4]))[stats.rankdata(raw).astype(int) - 1]
     for row in rows:
         assert numbers(row, "mean") == pytest.approx(interval(scores[row["Optimizer"]]))
     for row, p in zip(rows[1:], holm):
@@ -68,6 +68,24 @@ def test_intervals_and_paired_differences_match_scipy(tmp_path):
 ])
 def test_the_lead_claims_no_more_than_the_seeds_show(tmp_path, scores, expected):
     assert expected in lead_of(filled(tmp_path, scores).build())
+
+
+def test_bold_is_a_lead_beyond_luck(tmp_path):
+    assert 'class="n strong"' in filled(tmp_path, {"a": [-10, -20, -30], "b": [-11, -21.1, -31]}).build()
+    assert 'class="n strong"' not in filled(tmp_path, {"a": [-10, -20, -30], "b": [-14, -19, -30]}).build()
+
+
+def test_mean_ranks_are_tested_as_by_friedman(tmp_path):
+    scores = np.random.default_rng(2).normal(size=(30, 4)) + [0, 0.2, 0.4, 0.6]
+    folder = Folder(tmp_path)
+    for (problem, optimizer), value in np.ndenumerate(scores):
+        folder.add("abcd"[optimizer], 1, value, problem=f"p{problem}")
+    folder.build()
+    rows = folder.by_optimizer("mean-ranks")
+    assert [float(rows[name]["mean_rank"]) for name in "abcd"] == pytest.approx(stats.rankdata(-scores, axis=1).mean(0))
+    assert float(rows["a"]["friedman_p"]) == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue, abs=0.01)
+    nemenyi = stats.studentized_range.ppf(0.95, 4, np.inf) * np.sqrt(4 * 5 / (12 * 30))
+    assert float(rows["a"]["critical_difference"]) == pytest.approx(nemenyi, abs=0.05)
 
 
 def test_a_lower_value_wins_where_the_metric_says_so(tmp_path):
@@ -116,7 +134,7 @@ def racing(path, **changes):
         for seed, pace in enumerate(paces[optimizer]):
             odd_one = optimizer == "fast" and seed == 1
             run = folder.add(optimizer, seed, -100 + pace, **(changes if odd_one else {}))
-            folder.add_curve(run, lambda update: -200 + 10 * np.log(pace * update) if update else -500, cost)
+            folder.add_curve(run, lambda update: -200 + 10 * np.log(pace * update), cost)
     return folder, {name: np.array(values) for name, values in paces.items()}
 
 
@@ -131,13 +149,15 @@ def test_speed_ups_are_paired_ratios_of_the_time_to_the_target(tmp_path):
     assert "Time, in updates of slow (2 ms)" in words_in(folder.file("unit-time.svg"))
 
 
-def test_an_optimizer_that_never_learns_does_not_set_the_target(tmp_path):
+@pytest.mark.parametrize("update, known", [(8, True), (64, False), (128, False), (512, True)])
+def test_no_speed_up_rests_on_a_point_in_doubt(tmp_path, update, known):
     folder, _ = racing(tmp_path)
-    folder.add_curve(folder.add("stuck", 0, -600), lambda update: -500 - update)
+    for point in folder.curves:
+        if point[:2] == ["run-3", update]:
+            point[8], point[-1] = 0, "true"
     folder.build()
-    rows = folder.by_optimizer("speed")
-    assert rows["stuck"]["Notes"] == "reached by 0 of 1 seed"
-    assert float(rows["slow"]["updates_speed_up"]) == 1
+    fast = folder.by_optimizer("speed")["fast"]
+    assert bool(fast["updates_speed_up"]) == known and ("in doubt" in fast["Notes"]) != known
 
 
 def test_a_run_that_diverges_before_its_first_score_still_gets_its_cross(tmp_path):

@@ -143,6 +143,8 @@ def ais_seconds(model: Trained, steps: int, chains: int, threads: int) -> float:
             f"ais.steps={steps}",
             "--set",
             f"ais.chains={chains}",
+            "--set",
+            "ais.search=0",
         )
         return (time.perf_counter() - start) / steps
 

@@ -16,9 +16,10 @@ namespace schatten::cli {
 DataRequest request_for(const std::string& file, OptionValues settings);
 void print_remarks(const Remarks& remarks);
 
-/// The value of --out or of another such flag, or empty. Throws InputError unless it has one of the extensions and is none of the
-/// inputs.
+/// The value of --out or of another such flag, or empty. Throws InputError unless it has one of the
+/// extensions and is none of the inputs.
 std::filesystem::path output_path(const Arguments& arguments, const std::vector<std::string>& extensions,
-                                  const std::vector<std::filesystem::path>& inputs, const std::string& flag = "out");
+                                  const std::vector<std::filesystem::path>& inputs,
+                                  const std::string& flag = "out");
 
 }  // namespace schatten::cli

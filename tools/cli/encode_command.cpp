@@ -56,7 +56,8 @@ void warn_of_idle_units(std::span<const float> codes, std::size_t width, std::si
   const auto dead = std::ranges::count_if(highest, [](float mean) { return mean < kMargin; });
   if (saturated + dead == 0) return;
   warn(fmt::format(
-      "of {}, {} saturated (on for every example) and {} dead (off for every one), so those columns say nothing. "
+      "of {}, {} saturated (on for every example) and {} dead (off for every one), so those columns say "
+      "nothing. "
       "If they are many, train with a lower rate or with \"center\": true",
       count_text(width, "hidden unit"), saturated == 1 ? "1 is" : fmt::format("{} are", saturated), dead));
 }

@@ -96,16 +96,19 @@ class Evaluate {
     if (arguments_.has("json")) {
       fmt::print("{}\n", json_text({{"format", kFormat}, {"results", results}}, 1));
     } else {
-      fmt::print("{}{}{}", table_text(rows, fmt::format("l{}", kScoreAlignment)), fmt::join(legends, ""), per_example_text(results));
+      fmt::print("{}{}{}", table_text(rows, fmt::format("l{}", kScoreAlignment)), fmt::join(legends, ""),
+                 per_example_text(results));
     }
     std::fflush(stdout);
     for (const std::string& warning : warnings) warn(warning);
     if (modes_file.empty()) return 0;
     if (modes.rows() == 0) {
-      throw InputError("--save-modes: no evaluator searched for modes; use one that anneals log Z, with \"search\" on");
+      throw InputError(
+          "--save-modes: no evaluator searched for modes; use one that anneals log Z, with \"search\" on");
     }
     write_npy(modes_file, dense_array(modes));
-    note(fmt::format("wrote {} to {}, the heaviest first", count_text(modes.rows(), "mode"), modes_file.string()));
+    note(fmt::format("wrote {} to {}, the heaviest first", count_text(modes.rows(), "mode"),
+                     modes_file.string()));
     return 0;
   }
 
@@ -113,9 +116,12 @@ class Evaluate {
   std::filesystem::path checked_modes_file() const {
     if (!arguments_.has("save-modes")) return {};
     const std::string& model = arguments_.operands().front();
-    if (arguments_.operands().size() > 1) throw InputError("--save-modes takes one model; score the others apart");
+    if (arguments_.operands().size() > 1)
+      throw InputError("--save-modes takes one model; score the others apart");
     if (open(model).model->normalized()) {
-      throw InputError("--save-modes: {} is a model with Z = 1, which has no search for modes; use schatten sample", model);
+      throw InputError(
+          "--save-modes: {} is a model with Z = 1, which has no search for modes; use schatten sample",
+          model);
     }
     return output_path(arguments_, {".npy"}, {model, find_data(*arguments_.text("data"), {})}, "save-modes");
   }
@@ -161,7 +167,8 @@ class Evaluate {
       for (std::size_t i = 0; i < score.rows.size(); ++i) values[score.rows[i]] = result.per_example[i];
       result.per_example = split.per_input_row(values);
       if (is_finite(result)) continue;
-      result.warnings.emplace_back("the figure is NaN or infinite; the model's training has probably diverged");
+      result.warnings.emplace_back(
+          "the figure is NaN or infinite; the model's training has probably diverged");
     }
     return scores;
   }

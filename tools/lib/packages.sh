@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
   curl doctest-dev librapidcheck-dev python3 python3-h5py python3-numpy python3-pil python3-pytest python3-scipy
-  python3-sklearn
+  dataset-fashion-mnist python3-sklearn
   dpkg-dev file make python3-jsonschema
 )
 CI_PACKAGES=(chromium munge slurm-client slurmctld slurmd)

@@ -3,7 +3,8 @@
 Usage: panels.py RESULT_FOLDER...
 
 The target is the lower of the two mean curves' best points. Each cost is where that curve first crosses it,
-interpolated against the logarithm of the updates. Below 1, the baseline is the faster.
+interpolated against the logarithm of the updates. Below 1, the baseline is the faster. Points in doubt set
+no target, and a crossing next to one gives "?".
 """
 
 import csv
@@ -15,6 +16,7 @@ from collections import defaultdict
 from pathlib import Path
 
 BASELINES = ("sgd", "adagrad", "rmsprop")
+# A point in doubt has the value NaN.
 Curve = list[tuple[int, float]]
 
 
@@ -28,9 +30,10 @@ def mean_curves(folder: Path) -> dict[str, Curve]:
     with open(folder / "curves.csv", newline="") as file:
         for row in csv.DictReader(file):
             if row["run"] in optimizers and int(row["update"]) > 0:
-                values[optimizers[row["run"]]][int(row["update"])].append(float(row["value"]))
+                value = math.nan if row.get("warned") == "true" else float(row["value"])
+                values[optimizers[row["run"]]][int(row["update"])].append(value)
     return {
-        name: [(update, statistics.mean(points[update])) for update in sorted(points)]
+        name: [(update, statistics.fmean(points[update])) for update in sorted(points)]
         for name, points in values.items()
     }
 
@@ -43,9 +46,13 @@ def updates_to_reach(curve: Curve, target: float) -> float:
     return before * math.pow(after / before, (target - low) / (high - low))
 
 
-def speed_up(ours: Curve, theirs: Curve) -> float:
-    target = min(max(value for _, value in curve) for curve in (ours, theirs))
-    return updates_to_reach(theirs, target) / updates_to_reach(ours, target)
+def speed_up(ours: Curve, theirs: Curve) -> str:
+    sound = [[value for _, value in curve if not math.isnan(value)] for curve in (ours, theirs)]
+    if not all(sound):
+        return "?"
+    target = min(map(max, sound))
+    ratio = updates_to_reach(theirs, target) / updates_to_reach(ours, target)
+    return "?" if math.isnan(ratio) else f"{ratio:.2f}"
 
 
 def main() -> None:
@@ -54,7 +61,7 @@ def main() -> None:
         curves = mean_curves(folder) if (folder / "curves.csv").exists() else {}
         if "ssd" in curves and curves.keys() & set(BASELINES):
             ssd = curves["ssd"]
-            cells = (f"{speed_up(ssd, curves[name]):.2f}" if name in curves else "-" for name in BASELINES)
+            cells = (speed_up(ssd, curves[name]) if name in curves else "-" for name in BASELINES)
             print(f"{folder.name:<32}" + "".join(f"{cell:>10}" for cell in cells))
 
 

@@ -109,6 +109,8 @@ void check_bounds(const Suite& suite, const Toy& toy) {
     for (const std::int64_t amount : {2, 1})
       set_if_allowed(suite.description(), effort, amount, hurried.options);
   }
+  // A search would find every state of so small a model, and leave nothing to err.
+  set_if_allowed(suite.description(), "search", 0, hurried.options);
   const std::size_t seeds = hurried.options == suite.choice.options ? 16 : 200;
   const Point point(toy, 2, 1);
   bool claimed = false;

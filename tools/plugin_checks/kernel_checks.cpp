@@ -2,8 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <schatten/toolkit/annealing.hpp>
 #include <schatten/core/draws.hpp>
+#include <schatten/toolkit/annealing.hpp>
+#include <schatten/toolkit/strata.hpp>
 
 #include "suite.hpp"
 
@@ -145,6 +146,36 @@ void check_annealing(const Toy& toy) {
   }
 }
 
+/// Its heights sum to Z, and its walkers anneal to that.
+void check_landscape(const Toy& toy) {
+  const Point point(toy, 1, 1);
+  const auto own = require<Landscape>(*point.bound);
+  const Examples& examples = toy.oracle.examples();
+  const arma::vec expected = toy.oracle.log_sums(*point.bound, Phase::model);
+  Means all(std::size_t{1} << own->units(), own->units());
+  for (std::size_t i = 0; i < all.values().size(); ++i)
+    all.values()[i] = i / all.columns() >> i % all.columns() & 1;
+  const std::vector<Height> heights = own->heights(all);
+  std::vector<double> sums;
+  for (std::size_t row = 0; row < examples.rows(); ++row) {
+    sums.push_back(log_sum(heights, length_of(examples, row)));
+  }
+  compare_per_example("log Z from heights()", sums, expected, 1e-7);
+
+  Evaluation evaluation(1);
+  Modes modes = search_modes(*own, examples, 20, evaluation);
+  if (arma::any(arma::vec(modes.log_floors) > expected + 1e-7)) {
+    throw Error("bounds_by_means() is true, but heights() at the means of mean_field() give more than log Z");
+  }
+  // A small model's points would all be known, and leave the walkers nothing to do.
+  modes.points = {};
+  modes.heights.clear();
+  const SharedEstimate estimate = anneal_strata(*own, modes, examples, 120, 1000, evaluation);
+  const double allowed = 0.02 + kStandardErrors * std::ranges::max(estimate.errors);
+  compare_per_example("log Z from its walkers", estimate.logs, expected,
+                      allowed / std::max(1.0, arma::abs(expected).min()));
+}
+
 void check_mean_field(const Toy& toy) {
   const Point point(toy, kWeakWeights, 1);
   const auto own = require<MeanField>(*point.bound);
@@ -193,11 +224,12 @@ std::string check_own_kernels(const Toy& toy) {
   if (!toy.model->normalized()) check_contrast(toy);
   const Point point(toy, 1, 1);
   const auto offers = [&](std::string_view name) { return point.bound->offer(name) != nullptr; };
-  const std::array<std::pair<std::string_view, void (*)(const Toy&)>, 6> checks{
+  const std::array<std::pair<std::string_view, void (*)(const Toy&)>, 7> checks{
       {{Enumeration::kName, check_enumeration},
        {GibbsChains::kName, check_chains},
        {Annealing::kName, check_annealing},
        {ExactDraws::kName, check_exact_draws},
+       {Landscape::kName, check_landscape},
        {MeanField::kName, check_mean_field},
        {PseudoLikelihood::kName, check_pseudo_likelihood}}};
   std::vector<std::string_view> checked;

@@ -175,7 +175,8 @@ void draw_events(Canvas& canvas, const std::vector<Series>& all, double bottom, 
     for (const Points& points : series.lines) {
       for (const Point& point : points) {
         if (!point.doubted || !y.shows(point.y) || !x.shows(point.x)) continue;
-        canvas.text(x(point.x), y(point.y) - 5, "middle", "?", fmt::format(R"( fill="{}" font-weight="bold")", colour(series.style)));
+        canvas.text(x(point.x), y(point.y) - 5, "middle", "?",
+                    fmt::format(R"( fill="{}" font-weight="bold")", colour(series.style)));
       }
     }
   }
@@ -195,14 +196,19 @@ double draw_legend(Canvas& canvas, const std::vector<Series>& all, double left) 
   return width;
 }
 
-std::string baseline_label(double baseline) { return "baseline " + rounded(baseline); }
+std::string baseline_label(double baseline) {
+  return fmt::format("baseline {}{}", baseline < 0 ? "−" : "", fixed(std::abs(baseline), 1));
+}
 
 void draw_baseline(Canvas& canvas, double baseline, const Scale& y, double left) {
   if (std::isnan(baseline)) return;
   const double height = std::clamp(y(baseline), kTop + 14, kTop + kPlotHeight);
-  if (y.shows(baseline)) canvas.line(left, y(baseline), left + kPlotWidth, y(baseline), kBaselineColour, R"( stroke-dasharray="8 3")");
+  if (y.shows(baseline))
+    canvas.line(left, y(baseline), left + kPlotWidth, y(baseline), kBaselineColour,
+                R"( stroke-dasharray="8 3")");
   const char* arrow = y.shows(baseline) ? "" : y(baseline) < kTop ? " ↑" : " ↓";
-  canvas.text(left + kPlotWidth - 4, height - 4, "end", baseline_label(baseline) + arrow, fmt::format(R"( fill="{}")", kBaselineColour));
+  canvas.text(left + kPlotWidth - 4, height - 4, "end", baseline_label(baseline) + arrow,
+              fmt::format(R"( fill="{}")", kBaselineColour));
 }
 
 /// All but the legend. Returns its right edge, or 0 if there is no point to draw.
@@ -259,7 +265,8 @@ std::string draw(const LineChart& chart) {
   const double right = draw_plot(canvas, chart);
   if (right == 0) return {};
   const double width = right + 12 + draw_legend(canvas, chart.series, right + 12);
-  return canvas.finish(chart.title, width, kTop + std::max(kPlotHeight + kFoot, kRow * chart.series.size() + 4));
+  return canvas.finish(chart.title, width,
+                       kTop + std::max(kPlotHeight + kFoot, kRow * chart.series.size() + 4));
 }
 
 std::string draw_panels(const std::string& title, const std::vector<LineChart>& charts) {
@@ -271,11 +278,13 @@ std::string draw_panels(const std::string& title, const std::vector<LineChart>& 
   for (std::size_t i = 0; i < charts.size(); ++i) {
     const std::size_t row = i / across;
     canvas.add(R"x(<g transform="translate({} {})">)x", i % across * kPanelWidth, row * kPanelHeight + 20);
-    canvas.text(kPanelWidth / 2 + 10, 0, "middle", shortened(charts[i].title, 52), R"( font-size="15" font-weight="bold")");
+    canvas.text(kPanelWidth / 2 + 10, 0, "middle", shortened(charts[i].title, 52),
+                R"( font-size="15" font-weight="bold")");
     draw_plot(canvas, charts[i]);
     canvas.add("</g>");
     for (const Series& series : charts[i].series) {
-      if (!series.lost || !by_style.contains(series.style)) by_style[series.style] = {series.label, series.style};
+      if (!series.lost || !by_style.contains(series.style))
+        by_style[series.style] = {series.label, series.style};
     }
   }
   std::vector<Series> legend;
@@ -303,11 +312,15 @@ std::string draw_intervals(const std::string& title, const std::string& x_label,
   Canvas canvas;
   canvas.x_axis(x, left, bottom, x_label);
   if (!std::isnan(baseline)) {
-    if (x.shows(baseline)) canvas.line(x(baseline), kTop, x(baseline), bottom, kBaselineColour, R"( stroke-dasharray="8 3")");
+    if (x.shows(baseline))
+      canvas.line(x(baseline), kTop, x(baseline), bottom, kBaselineColour, R"( stroke-dasharray="8 3")");
     const bool beyond = x(baseline) > left + kPlotWidth / 2;
     const std::string label = baseline_label(baseline);
     canvas.text(std::clamp(x(baseline), left, left + kPlotWidth), kTop - 2, beyond ? "end" : "start",
-                x.shows(baseline) ? label : beyond ? label + " →" : "← " + label, fmt::format(R"( fill="{}")", kBaselineColour));
+                x.shows(baseline) ? label
+                : beyond          ? label + " →"
+                                  : "← " + label,
+                fmt::format(R"( fill="{}")", kBaselineColour));
   }
   double y = kTop + spacing / 2;
   for (const IntervalRow& row : rows) {

@@ -72,7 +72,8 @@ Ranking rank(const std::vector<Contender>& contenders, const Measure& measure) {
   for (std::size_t i = 0; i < p_values.size(); ++i) standings[i].difference.p = p_values[i];
   ranking.decimals = decimals_for(standings);
   for (const Standing& standing : standings) {
-    if (!standing.scores.empty() && !std::isnan(standing.scores[0]->baseline)) ranking.baseline = *standing.scores[0];
+    if (!standing.scores.empty() && !std::isnan(standing.scores[0]->baseline))
+      ranking.baseline = *standing.scores[0];
   }
   return ranking;
 }

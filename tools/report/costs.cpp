@@ -125,8 +125,13 @@ void add_speed_ups(Page& page, const Comparison& comparison) {
   const std::vector<Measure> measures = curve_measures(comparison);
   if (measures.empty()) return;
   const std::vector<Target> targets = targets_of(comparison, measures[0]);
-  if (targets.empty() && std::ranges::count_if(comparison.contenders, [](const Contender& c) { return c.sound() && !c.finished().empty(); }) > 1) {
-    page.paragraph("There are no speed-ups: no optimizer's curve rose above its start and the baseline at a point that can be trusted.", "notice");
+  if (targets.empty() && std::ranges::count_if(comparison.contenders, [](const Contender& c) {
+                           return c.sound() && !c.finished().empty();
+                         }) > 1) {
+    page.paragraph(
+        "There are no speed-ups: no optimizer's curve rose above its start and the baseline at a point that "
+        "can be trusted.",
+        "notice");
   }
   for (std::size_t i = 0; i < targets.size(); ++i) {
     page.heading(3, i == 0 ? "Time to a common target" : "Time to the better half's target");

@@ -14,7 +14,9 @@ Point point_at(const Points& points, double x) {
   if (after == points.begin() || after->x == x) return *after;
   const Point& before = *(after - 1);
   const double share = std::log(x / before.x) / std::log(after->x / before.x);
-  return {.x = x, .y = std::lerp(before.y, after->y, share), .doubted = share < 0.5 ? before.doubted : after->doubted};
+  return {.x = x,
+          .y = std::lerp(before.y, after->y, share),
+          .doubted = share < 0.5 ? before.doubted : after->doubted};
 }
 
 /// With a higher value better.
@@ -95,8 +97,10 @@ Points band_of(const std::vector<Points>& curves) {
   Points band;
   std::vector<double> values(curves.size());
   for (const double x : grid) {
-    std::ranges::transform(curves, values.begin(), [&](const Points& points) { return point_at(points, x).y; });
-    const bool doubted = std::ranges::any_of(curves, [&](const Points& points) { return point_at(points, x).doubted; });
+    std::ranges::transform(curves, values.begin(),
+                           [&](const Points& points) { return point_at(points, x).y; });
+    const bool doubted =
+        std::ranges::any_of(curves, [&](const Points& points) { return point_at(points, x).doubted; });
     band.push_back({x, mean_of(values), std::ranges::min(values), std::ranges::max(values), doubted});
   }
   return band;
@@ -145,7 +149,8 @@ std::vector<Target> targets_of(const Comparison& comparison, const Measure& meas
   if (levels.size() < 2) return {};
   // A curve that only wavers around its start has not learned.
   constexpr double kLeastShareOfGain = 0.05;
-  std::erase_if(levels, [&](const Target& level) { return gains[level.set_by] <= kLeastShareOfGain * largest_gain; });
+  std::erase_if(levels,
+                [&](const Target& level) { return gains[level.set_by] <= kLeastShareOfGain * largest_gain; });
   std::ranges::stable_sort(levels, {}, &Target::value);
 
   std::vector<Target> targets;

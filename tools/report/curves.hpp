@@ -43,8 +43,8 @@ struct Arrival {
   bool doubted = false;
 };
 
-/// Where the curve first reaches the target, interpolated as the figures draw it, going by the points that are
-/// not in doubt.
+/// Where the curve first reaches the target, interpolated as the figures draw it, going by the points that
+/// are not in doubt.
 std::optional<Arrival> arrival_of(const Curve& curve, double target);
 
 struct Target {

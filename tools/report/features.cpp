@@ -1,4 +1,5 @@
-// What a model learned, as pictures for images and as words for documents: its first layer, and its far modes.
+// What a model learned, as pictures for images and as words for documents: its first layer, and its far
+// modes.
 
 #include <fmt/ranges.h>
 
@@ -122,30 +123,36 @@ void add_top_words(Page& page, const std::string& name, const Run& run, const Fe
                           vocabulary.empty() ? ", by column from 0, since the data names no vocabulary" : ""),
               {{"Unit", true, {"unit"}}, {"Top words"}}};
   for (const std::size_t unit : units) {
-    table.rows.push_back({{fmt::to_string(unit), {static_cast<double>(unit)}}, {top_words(features.weights[unit], vocabulary)}});
+    table.rows.push_back({{fmt::to_string(unit), {static_cast<double>(unit)}},
+                          {top_words(features.weights[unit], vocabulary)}});
   }
   page.table(name, table);
 }
 
-void add_modes(Page& page, const std::string& name, const Run& run, const Score& score, const Features& features) {
+void add_modes(Page& page, const std::string& name, const Run& run, const Score& score,
+               const Features& features) {
   constexpr std::size_t kModes = 8;
   const NamedArrays arrays = read_npz(run.folder / score.arrays).arrays;
   const std::vector<double>& shares = values_of<double>(arrays, "mode_shares");
   const std::vector<std::uint8_t>& far = values_of<std::uint8_t>(arrays, "mode_is_far");
-  const Rows<double> all(features.weights.columns(), arrays.contains("modes") ? to_doubles(arrays.at("modes")) : std::vector<double>{});
+  const Rows<double> all(features.weights.columns(),
+                         arrays.contains("modes") ? to_doubles(arrays.at("modes")) : std::vector<double>{});
   std::vector<std::size_t> shown;
   std::vector<std::string> percents;
-  for (std::size_t mode = 0; mode < std::min({all.rows(), shares.size(), far.size()}) && shown.size() < kModes; ++mode) {
+  for (std::size_t mode = 0;
+       mode < std::min({all.rows(), shares.size(), far.size()}) && shown.size() < kModes; ++mode) {
     if (far[mode] == 0 || shares[mode] < 1e-3) continue;
     shown.push_back(mode);
     percents.push_back(rounded(100 * shares[mode]) + "%");
   }
   if (shown.empty()) return;
   const Rows<double> modes = all.select(shown);
-  const std::string title = fmt::format("{}, {}: {:.0f}% of the model's probability lies far from the data.", run.optimizer,
-                                        run.is_trial ? "a tuning trial" : fmt::format("seed {}", run.seed), 100 * score.far_mass);
+  const std::string title =
+      fmt::format("{}, {}: {:.0f}% of the model's probability lies far from the data.", run.optimizer,
+                  run.is_trial ? "a tuning trial" : fmt::format("seed {}", run.seed), 100 * score.far_mass);
   if (features.preprocessing.units == Units::counts) {
-    Table table{title + " These are the commonest words of its heaviest modes.", {{"Share of Z", true}, {"Words"}}};
+    Table table{title + " These are the commonest words of its heaviest modes.",
+                {{"Share of Z", true}, {"Words"}}};
     for (std::size_t i = 0; i < modes.rows(); ++i) {
       table.rows.push_back({{percents[i]}, {top_words(modes[i], features.preprocessing.vocabulary)}});
     }
@@ -155,11 +162,15 @@ void add_modes(Page& page, const std::string& name, const Run& run, const Score&
   for (std::uint8_t& pixel : tiles.values()) pixel *= 255;
   // Data that is no image is drawn as a bar code for each mode.
   const std::optional<GridLayout> square = layout_of(features);
-  GridLayout layout = square.value_or(GridLayout{.tile_height = 1, .tile_width = tiles.columns(), .across = 1});
+  GridLayout layout =
+      square.value_or(GridLayout{.tile_height = 1, .tile_width = tiles.columns(), .across = 1});
   if (square) layout.across = kModes;
   const GreyImage image = image_grid(tiles, layout);
-  page.figure(name, draw_png(run.optimizer + ": far modes", encode_png(image), image.columns(), std::max(image.rows(), image.columns() / 12)),
-              fmt::format("{} These are its heaviest modes, with 1 as white. Their shares of Z: {}.", title, fmt::join(percents, ", ")));
+  page.figure(name,
+              draw_png(run.optimizer + ": far modes", encode_png(image), image.columns(),
+                       std::max(image.rows(), image.columns() / 12)),
+              fmt::format("{} These are its heaviest modes, with 1 as white. Their shares of Z: {}.", title,
+                          fmt::join(percents, ", ")));
 }
 
 }  // namespace
@@ -175,7 +186,8 @@ void add_far_modes(Page& page, const Comparison& comparison) {
         if (shown++ == 0) page.heading(3, "Modes far from the data");
         try {
           const std::optional<Features> features = load_features(*run);
-          if (features) add_modes(page, fmt::format("{}-modes-{}", comparison.name, shown), *run, *score, *features);
+          if (features)
+            add_modes(page, fmt::format("{}-modes-{}", comparison.name, shown), *run, *score, *features);
         } catch (const Error& error) {
           page.paragraph(fmt::format("The modes of {} cannot be shown: {}", run->id, error.what()), "notice");
         }

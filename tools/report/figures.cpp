@@ -135,7 +135,8 @@ void add_sweeps(Page& page, std::string& heading, const std::string& name, const
                   .title = "Sensitivity to " + key,
                   .x_label = key,
                   .y_label = axis_label(measure),
-                  .mark_all = true, .baseline = sweeps.baseline};
+                  .mark_all = true,
+                  .baseline = sweeps.baseline};
   std::vector<double> bests;
   for (auto& [series, sweep] : sweeps.sweeps) {
     if (sweep.size() < 2) continue;
@@ -216,7 +217,8 @@ void add_interval_figure(Page& page, const Comparison& comparison) {
     rows.push_back({s.contender->label, s.contender->style, s.mean, values_of(s.values), s.absences});
   }
   page.figure(
-      comparison.name + "-intervals", draw_intervals(comparison.title, axis_label(ranking.measure), rows, ranking.baseline.baseline),
+      comparison.name + "-intervals",
+      draw_intervals(comparison.title, axis_label(ranking.measure), rows, ranking.baseline.baseline),
       fmt::format("Means with 95% intervals; a grey tick is one seed ({}).", method_of(ranking.measure)));
 }
 
@@ -276,10 +278,12 @@ void add_panels(Page& page, const std::vector<Comparison>& comparisons) {
     if (doubts.empty()) doubts = doubts_note(chart);
   }
   if (charts.size() < 2) return;
-  page.figure("panels", draw_panels("Learning curves", charts),
-              fmt::format("Learning curves of {}: the mean and range over seeds.{}",
-                          charts.size() == comparisons.size() ? "every model" : counted(charts.size(), "model"), doubts),
-              true);
+  page.figure(
+      "panels", draw_panels("Learning curves", charts),
+      fmt::format("Learning curves of {}: the mean and range over seeds.{}",
+                  charts.size() == comparisons.size() ? "every model" : counted(charts.size(), "model"),
+                  doubts),
+      true);
 }
 
 void add_sensitivity(Page& page, const Comparison& comparison) {

@@ -48,7 +48,8 @@ std::vector<double> ranks_in(const Ranking& contest, const std::vector<std::stri
 void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons) {
   std::vector<const Ranking*> contests;
   for (const Comparison& comparison : comparisons) {
-    if (comparison.rankings[0].ranked() > 0 && comparison.contenders.size() > 1) contests.push_back(&comparison.rankings[0]);
+    if (comparison.rankings[0].ranked() > 0 && comparison.contenders.size() > 1)
+      contests.push_back(&comparison.rankings[0]);
   }
   const std::vector<std::string> labels = common_optimizers(contests);
   if (contests.size() < 2 || labels.size() < 2) return;
@@ -59,12 +60,15 @@ void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons) {
   std::vector<std::size_t> order(labels.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return test.mean_ranks[i]; });
-  Table table{fmt::format("Ranks on {}, among the optimizers that all of them have; one that lost a seed comes last. "
-                          "Friedman's test that the optimizers are alike gives p {}. Mean ranks that differ by more "
-                          "than {:.2f} differ by more than luck, and bold is such a lead over every other.",
-                          counted(contests.size(), "model"), test.p < 0.001 ? "< 0.001" : "= " + fixed(test.p, 3),
-                          test.critical_difference),
-              {{"Optimizer"}, {"Mean rank", true, {"mean_rank", "friedman_p", "critical_difference"}}, {"First on", true, {"first"}}}};
+  Table table{
+      fmt::format("Ranks on {}, among the optimizers that all of them have; one that lost a seed comes last. "
+                  "Friedman's test that the optimizers are alike gives p {}. Mean ranks that differ by more "
+                  "than {:.2f} differ by more than luck, and bold is such a lead over every other.",
+                  counted(contests.size(), "model"), test.p < 0.001 ? "< 0.001" : "= " + fixed(test.p, 3),
+                  test.critical_difference),
+      {{"Optimizer"},
+       {"Mean rank", true, {"mean_rank", "friedman_p", "critical_difference"}},
+       {"First on", true, {"first"}}}};
   const bool clear = test.mean_ranks[order[1]] - test.mean_ranks[order[0]] > test.critical_difference + 1e-9;
   for (const std::size_t i : order) {
     const double firsts = std::ranges::count(ranks, 1.0, [&](const auto& contest) { return contest[i]; });

@@ -110,7 +110,8 @@ Batch load_summary(const std::filesystem::path& folder) {
         problem.warnings.push_back("the generating model was not scored: " + error);
       }
     }
-    if (const Json& manifest = member(json, "manifest"); !manifest.is_null()) batch.manifest = manifest.dump(2);
+    if (const Json& manifest = member(json, "manifest"); !manifest.is_null())
+      batch.manifest = manifest.dump(2);
     for (const Json& run : json.at("runs")) batch.runs.push_back(run_of(run, folder));
     return batch;
   } catch (const Json::exception& error) {
@@ -155,8 +156,9 @@ void add_point(const Texts& cells, Run& run) {
   }
   // The summary describes a curve before its points say what kind it is.
   auto curve = std::ranges::find_if(run.curves, [&](const Curve& known) {
-    return known.values.empty() ? known.measure.split == measure.split && known.measure.metric == measure.metric
-                                : known.measure == measure;
+    return known.values.empty()
+               ? known.measure.split == measure.split && known.measure.metric == measure.metric
+               : known.measure == measure;
   });
   if (curve == run.curves.end()) curve = run.curves.emplace(curve);
   curve->measure = measure;
@@ -218,7 +220,8 @@ std::vector<RunRecord::Split> splits_of(const Json& data) {
 Batch load_batch(const std::filesystem::path& folder) {
   Batch batch = load_summary(folder);
   if (std::filesystem::exists(folder / "curves.csv")) load_curves(folder / "curves.csv", batch.runs);
-  for (Run& run : batch.runs) std::erase_if(run.curves, [](const Curve& curve) { return curve.values.empty(); });
+  for (Run& run : batch.runs)
+    std::erase_if(run.curves, [](const Curve& curve) { return curve.values.empty(); });
   return batch;
 }
 

@@ -221,12 +221,14 @@ void Page::folded_json(std::string_view summary, const std::string& name, const 
   std::string lines;
   std::istringstream text(json);
   for (std::string line; std::getline(text, line);) lines += markup(line) + '\n';
-  body_ += fmt::format("<details><summary>{}</summary>\n<pre>{}</pre>\n<p class=\"caption\">{}</p></details>\n",
-                       markup(summary), lines, keep(name, "json", "JSON", json + '\n'));
+  body_ +=
+      fmt::format("<details><summary>{}</summary>\n<pre>{}</pre>\n<p class=\"caption\">{}</p></details>\n",
+                  markup(summary), lines, keep(name, "json", "JSON", json + '\n'));
 }
 
 void Page::figure(const std::string& name, std::string svg, std::string_view caption, bool wide) {
-  body_ += fmt::format("<figure id=\"{}\"{}>{}<figcaption>{} ", name, wide ? " class=\"wide\"" : "", svg, markup(caption));
+  body_ += fmt::format("<figure id=\"{}\"{}>{}<figcaption>{} ", name, wide ? " class=\"wide\"" : "", svg,
+                       markup(caption));
   body_ += keep(name, "svg", "SVG", std::move(svg)) + "</figcaption></figure>\n";
 }
 

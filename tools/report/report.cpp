@@ -52,7 +52,8 @@ void add_run_warnings(const Comparison& comparison, const Contender& contender, 
       for (const Curve& curve : run->curves) {
         const auto doubted = std::ranges::count(curve.doubted, true);
         if (doubted == 0 || run->is_trial) continue;
-        note(fmt::format("{} of the {} points of its {} curve are in doubt{}", doubted, curve.values.size(), curve.measure.split,
+        note(fmt::format("{} of the {} points of its {} curve are in doubt{}", doubted, curve.values.size(),
+                         curve.measure.split,
                          curve.warnings.empty() ? "" : ". At the last of them, " + curve.warnings[0]));
       }
     }

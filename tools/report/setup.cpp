@@ -36,7 +36,13 @@ void add_data_rows(const Problem& problem, const RunRecord& record, Table& table
 
 void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& comparisons) {
   Table data{"The checksum is that of the split as the model saw it.",
-             {{"Problem"}, {"Split"}, {"Source"}, {"Rows", true, {"rows"}}, {"Columns", true, {"columns"}}, {"Options"}, {"Checksum"}}};
+             {{"Problem"},
+              {"Split"},
+              {"Source"},
+              {"Rows", true, {"rows"}},
+              {"Columns", true, {"columns"}},
+              {"Options"},
+              {"Checksum"}}};
   Table models{"Every option, with the defaults filled in.",
                {{"Model"}, {"Plugin and options"}, {"Samplers"}, {"Start"}, {"Curves"}}};
   Table optimizers{"Every option, with the defaults and the tuned values filled in.",
@@ -48,13 +54,17 @@ void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& co
       const std::optional<RunRecord> record = record_of(contender);
       if (!record) continue;
       const auto problem = std::ranges::find(batch.problems, comparison.problem, &Problem::label);
-      if (problem != batch.problems.end() && described.insert(problem->label).second) add_data_rows(*problem, *record, data);
+      if (problem != batch.problems.end() && described.insert(problem->label).second)
+        add_data_rows(*problem, *record, data);
       // Tuning may have chosen other options of the model or its samplers for each optimizer.
       if (variants.insert(record->model + record->samplers).second) {
-        const std::string title = variants.size() == 1 ? comparison.title : comparison.title + ", with " + contender.label;
-        models.rows.push_back({{title}, {record->model}, {record->samplers}, {record->start}, {record->curves}});
+        const std::string title =
+            variants.size() == 1 ? comparison.title : comparison.title + ", with " + contender.label;
+        models.rows.push_back(
+            {{title}, {record->model}, {record->samplers}, {record->start}, {record->curves}});
       }
-      optimizers.rows.push_back({{comparison.title}, {contender.label}, {record->optimizer}, {record->training}});
+      optimizers.rows.push_back(
+          {{comparison.title}, {contender.label}, {record->optimizer}, {record->training}});
     }
   }
   page.heading(2, "What was run", "setup");

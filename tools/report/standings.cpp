@@ -47,7 +47,9 @@ std::string baseline_text(const Ranking& ranking) {
 
 /// To follow the name of a measure.
 std::string baseline_suffix(const Ranking& ranking) {
-  return std::isnan(ranking.baseline.baseline) ? "" : fmt::format("; {} {}", baseline_name(ranking), baseline_text(ranking));
+  return std::isnan(ranking.baseline.baseline)
+             ? ""
+             : fmt::format("; {} {}", baseline_name(ranking), baseline_text(ranking));
 }
 
 /// The mean, or what became of the seeds. Its CSV form has a note after the interval.
@@ -90,7 +92,8 @@ Cell notes_of(const Standing& standing, int decimals) {
   if (std::ranges::any_of(standing.scores, [](const Score* score) { return !score->warnings.empty(); })) {
     notes.emplace_back("evaluation warned");
   }
-  if (std::ranges::any_of(standing.scores, [](const Score* score) { return score->value < score->baseline; })) {
+  if (std::ranges::any_of(standing.scores,
+                          [](const Score* score) { return score->value < score->baseline; })) {
     notes.emplace_back("below the baseline");
   }
   if (std::ranges::any_of(standing.scores, [](const Score* score) { return score->far_mass > 0.5; })) {
@@ -129,18 +132,19 @@ Table ranking_table(const Ranking& ranking) {
     const Tuning* tuning = standing.contender->tuning();
     Cell mean = interval_cell(standing.mean, ranking.decimals);
     mean.strong = standing.rank == 1 && ranking.has_clear_winner();
-    table.rows.push_back({number(standing.rank > 0 ? standing.rank : kMissing, 0),
-                          {standing.contender->label},
-                          mean,
-                          interval_cell(standing.difference, ranking.decimals),
-                          p_cell(standing.difference.p),
-                          number(mean_over(standing, &Score::perplexity_per_word), 1),
-                          number(mean_over(standing, &Score::perplexity_per_document), 1),
-                          number(mean_over(standing, &Score::standard_error), ranking.decimals),
-                          {baseline_text(ranking), {ranking.baseline.baseline, ranking.baseline.baseline_perplexity}},
-                          number(standing.values.size(), 0),
-                          number(tuning != nullptr ? tuning->trials : 0, 0),
-                          notes_of(standing, ranking.decimals)});
+    table.rows.push_back(
+        {number(standing.rank > 0 ? standing.rank : kMissing, 0),
+         {standing.contender->label},
+         mean,
+         interval_cell(standing.difference, ranking.decimals),
+         p_cell(standing.difference.p),
+         number(mean_over(standing, &Score::perplexity_per_word), 1),
+         number(mean_over(standing, &Score::perplexity_per_document), 1),
+         number(mean_over(standing, &Score::standard_error), ranking.decimals),
+         {baseline_text(ranking), {ranking.baseline.baseline, ranking.baseline.baseline_perplexity}},
+         number(standing.values.size(), 0),
+         number(tuning != nullptr ? tuning->trials : 0, 0),
+         notes_of(standing, ranking.decimals)});
   }
   return table;
 }
@@ -170,7 +174,8 @@ Table evaluators_table(const Comparison& comparison) {
       {{"Optimizer"}}};
   for (const Ranking& ranking : comparison.rankings) {
     const Measure& measure = ranking.measure;
-    table.columns.push_back(standing_column(quantity_of(measure), measure_text(measure), method_of(measure) + baseline_suffix(ranking)));
+    table.columns.push_back(standing_column(quantity_of(measure), measure_text(measure),
+                                            method_of(measure) + baseline_suffix(ranking)));
   }
   for (const Contender* contender : comparison.in_order()) {
     auto& row = table.rows.emplace_back(1, Cell{contender->label});

@@ -79,10 +79,12 @@ Section train_section() {
 }
 
 Section curves_section() {
-  return {{Option::integer("points", "Points on each curve, log-spaced").at_least(1).at_most(1e4),
-           Option::flag("enumerate", "Whether the default evaluator may enumerate where that is cheap").by_default(true)},
-          {{"evaluator", "An evaluator entry; if absent, the likelihood, as accurately as the run can afford"},
-           {"splits", R"(Any of "train", "validation" and "test")"}}};
+  return {
+      {Option::integer("points", "Points on each curve, log-spaced").at_least(1).at_most(1e4),
+       Option::flag("enumerate", "Whether the default evaluator may enumerate where that is cheap")
+           .by_default(true)},
+      {{"evaluator", "An evaluator entry; if absent, the likelihood, as accurately as the run can afford"},
+       {"splits", R"(Any of "train", "validation" and "test")"}}};
 }
 
 Section tuning_section() {

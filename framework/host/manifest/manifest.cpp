@@ -172,7 +172,9 @@ class Reader {
   CurveSettings read_curves(const Node& node) const {
     if (node.json().is_boolean()) return {.wanted = node.json(), .place = node.place()};
     const Options options = node.options(curves_section());
-    CurveSettings curves{.evaluator = read_evaluator(node["evaluator"]), .enumerate = options.flag("enumerate"), .place = node.place()};
+    CurveSettings curves{.evaluator = read_evaluator(node["evaluator"]),
+                         .enumerate = options.flag("enumerate"),
+                         .place = node.place()};
     if (options.has("points")) curves.points = options.integer("points");
     for (const Node& item : node["splits"].items()) {
       const auto split =
@@ -298,7 +300,8 @@ Manifest read_manifest(const fs::path& file, const std::vector<std::string>& set
   const Options top = root.options(top_section());
   Manifest manifest{
       .name = top.has("name") && !top.text("name").empty() ? top.text("name") : file.stem().string(),
-      .slurm = read_slurm(root["slurm"]), .text = json_text(json)};
+      .slurm = read_slurm(root["slurm"]),
+      .text = json_text(json)};
 
   Reader reader(root, fs::absolute(file).parent_path(), registry);
   if (!root.has("problems")) {

@@ -233,7 +233,8 @@ class Performer {
   /// False if a result is not finite.
   bool evaluate(const EvaluationSpec& spec, const BoundModel& bound) const {
     const fs::path checkpoint = folder_.evaluation(spec).replace_extension(".checkpoint.npz");
-    const Scorer scorer(workplace_.registry, spec, *find_split(dataset_, spec.split)->examples, &record_.summary);
+    const Scorer scorer(workplace_.registry, spec, *find_split(dataset_, spec.split)->examples,
+                        &record_.summary);
     ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, workplace_);
     const Stopwatch watch;
     std::vector<Score> scores;

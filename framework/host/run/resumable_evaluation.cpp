@@ -19,7 +19,8 @@ ResumableEvaluation::ResumableEvaluation(std::uint64_t seed, std::string label,
 
 void ResumableEvaluation::progress(const std::string& stage, double fraction) {
   throw_if_interrupted();
-  workplace_.listener.progress(fmt::format("{} ({})", with_figure_so_far(label_, so_far_), stage), fraction, 0);
+  workplace_.listener.progress(fmt::format("{} ({})", with_figure_so_far(label_, so_far_), stage), fraction,
+                               0);
 }
 
 std::vector<double> ResumableEvaluation::remember(const std::string& key,

@@ -69,7 +69,9 @@ TaskState TaskFolder::state(const Setup& setup) const {
   }
   if (state.status != Status::done) state.scores.clear();
   for (Score& score : state.scores) {
-    const auto on_other_examples = [&](const Score& other) { return other.result.examples != score.result.examples; };
+    const auto on_other_examples = [&](const Score& other) {
+      return other.result.examples != score.result.examples;
+    };
     if (score.arrays.empty() || std::ranges::none_of(state.scores, on_other_examples)) continue;
     try {
       read_score_arrays(path_ / score.arrays, score);

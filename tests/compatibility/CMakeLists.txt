@@ -1,0 +1,1 @@
+schatten_pytest(release)
