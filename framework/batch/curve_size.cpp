@@ -8,7 +8,7 @@
 namespace schatten {
 namespace {
 
-constexpr double kShareOfTraining = 1.0 / 3;
+constexpr double kShareOfTraining = 0.4;
 constexpr double kMostPoints = 20;
 constexpr double kFewestPoints = 5;
 constexpr double kMostExamples = 1000;
@@ -92,7 +92,7 @@ class AnnealedCurve {
     const std::vector<Layer> layers = request.bound.model().layers();
     double hidden = 0;
     for (std::size_t layer = 1; layer < layers.size(); ++layer) hidden += layers[layer].size;
-    ample_steps_ = std::clamp(8 * hidden, 200.0, 4000.0);
+    ample_steps_ = std::clamp(8 * hidden, 400.0, 4000.0);
     anneals_z_ = !request.bound.model().normalized();
     anneals_examples_ = !has_exact_posterior(request);
   }

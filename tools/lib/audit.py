@@ -28,6 +28,7 @@ OPTIMIZERS: list[Json] = [{"plugin": "ssd"}, {"plugin": "adam", "rate": {"each":
                           {"plugin": "adam", "rate": 0.02, "center": True, "schedule": "linear",
                            "label": "centred adam"},
                           {"plugin": "sgd", "rate": 1}]
+CURVE_OPTIMIZERS: list[Json] = [{"plugin": "ssd"}, {"plugin": "adam", "rate": {"each": [0.02, 0.2]}}]
 # These are about the model, and say nothing of the figure's accuracy.
 MODEL_WARNINGS = ("far from the data", "below the baseline")
 TRAINING_ROWS, TEST_ROWS = 4000, 100
@@ -212,7 +213,7 @@ def main() -> int:
         print("Curves. Off is by more than 1 nat.")
         for name, units in data:
             for plugin, hidden in CURVE_MODELS[units]:
-                points, share = audit.curves(name, plugin, hidden)
+                points, share = audit.curves(name, plugin, hidden, optimizers=CURVE_OPTIMIZERS)
                 print(f"{name}, {plugin}: the curves took {share:.0%} of the time", flush=True)
                 findings += points
         print_table(findings)
