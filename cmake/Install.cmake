@@ -7,20 +7,24 @@ get_property(plugins GLOBAL PROPERTY SCHATTEN_BUILTIN_PLUGINS)
 
 set_property(TARGET schatten PROPERTY INSTALL_RPATH "$ORIGIN/../lib" ${CMAKE_INSTALL_RPATH})
 set_property(TARGET ${plugins} PROPERTY INSTALL_RPATH "$ORIGIN/../.." ${CMAKE_INSTALL_RPATH})
+set_property(TARGET schatten_host schatten_library PROPERTY INSTALL_RPATH "$ORIGIN" ${CMAKE_INSTALL_RPATH})
 # Dependencies outside the system's folders, such as a conda environment's, stay where they are.
-set_property(TARGET schatten schatten_core ${plugins} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
-set_property(TARGET schatten_core PROPERTY EXPORT_NAME core)
-set_property(TARGET schatten_layers PROPERTY EXPORT_NAME layers)
+set_property(TARGET schatten schatten_core schatten_host schatten_library ${plugins} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+foreach(part core layers host library)
+  set_property(TARGET schatten_${part} PROPERTY EXPORT_NAME ${part})
+endforeach()
 
 install(TARGETS schatten DESTINATION bin)
-install(TARGETS schatten_core schatten_layers EXPORT Schatten DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS schatten_core schatten_layers schatten_host schatten_library EXPORT Schatten DESTINATION lib
+        INCLUDES DESTINATION include)
 install(TARGETS ${plugins} DESTINATION lib/schatten/plugins)
-install(DIRECTORY framework/core framework/layers framework/numerics DESTINATION include/schatten
-        FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE PATTERN "simd_targets.hpp" EXCLUDE
-        PATTERN "generic_chains.hpp" EXCLUDE PATTERN "collapsed_chains.hpp" EXCLUDE
-        PATTERN "network_landscape.hpp" EXCLUDE)
-install(FILES framework/toolkit/annealing.hpp framework/toolkit/annealing_runs.hpp
-        framework/toolkit/persistent_chains.hpp DESTINATION include/schatten/toolkit)
+# A header that has been installed is promised to users, so each is named here.
+file(STRINGS cmake/public_headers.txt headers)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/public_headers.txt)
+foreach(header IN LISTS headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES framework/${header} DESTINATION include/schatten/${folder})
+endforeach()
 install(DIRECTORY experiments DESTINATION share/schatten FILES_MATCHING PATTERN "*.json")
 install(DIRECTORY docs DESTINATION share/doc/schatten)
 install(FILES README.md DESTINATION share/doc/schatten)

@@ -9,7 +9,7 @@ target_link_libraries(test_main PUBLIC doctest::doctest Schatten::core)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_library(test_fixtures STATIC support/models.cpp)
-target_link_libraries(test_fixtures PUBLIC doctest::doctest schatten_host schatten_training)
+target_link_libraries(test_fixtures PUBLIC doctest::doctest schatten_host)
 target_include_directories(test_fixtures PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 add_dependencies(test_fixtures schatten_plugins)
 schatten_precompile(test_fixtures)
@@ -34,6 +34,6 @@ endfunction()
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCHATTEN_SOURCE=\"${PROJECT_SOURCE_DIR}\";SCHATTEN_BUILD=\"${PROJECT_BINARY_DIR}\"")
 
-foreach(folder numerics core layers data host batch plugins tools compatibility)
+foreach(folder numerics core layers data host batch library plugins tools compatibility)
   add_subdirectory(${folder})
 endforeach()

@@ -1,4 +1,4 @@
-add_library(schatten_batch STATIC
+add_library(schatten_batch OBJECT
   claim.cpp
   curve_size.cpp
   ledger.cpp
@@ -13,7 +13,7 @@ add_library(schatten_batch STATIC
   summary.cpp
   worker.cpp
 )
-target_link_libraries(schatten_batch PUBLIC schatten_host PRIVATE Boost::headers)
+target_link_libraries(schatten_batch PRIVATE Schatten::core nlohmann_json::nlohmann_json Boost::headers)
 # Nothing here is hot, and the JSON library's templates are slow to optimise.
 target_compile_options(schatten_batch PRIVATE -O1)
 schatten_precompile(schatten_batch)

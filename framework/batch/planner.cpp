@@ -44,7 +44,7 @@ class Planner {
         const Entry& model = problem.synthetic->model;
         plan_.problems.back().reference = add_setup(maker_for(problem, model).reference(model));
       }
-      for (const Contestant& contestant : problem.contestants) add_runs(problem, contestant);
+      for (const Configuration& configuration : problem.configurations) add_runs(problem, configuration);
     }
     return std::move(planning_);
   }
@@ -115,6 +115,12 @@ class Planner {
   const std::string& checksum_of_plugin(const std::string& name) {
     if (!plan_.software.plugins.contains(name)) {
       const LoadedPlugin& plugin = registry_.find(name);
+      if (plugin.file.empty()) {
+        throw InputError(
+            "the {} is part of this program, and a manifest's runs are processes of their own; build it as a "
+            "plugin file",
+            plugin.title());
+      }
       plan_.software.plugins[name] = {plugin.file.string(), checksum_of_file(plugin.file),
                                       plugin.description().version};
     }
@@ -133,7 +139,7 @@ class Planner {
                                data.checksums.at("train"), data.checksums.at("preprocessing"), data.synthetic,
                                setup.init ? setup.init->checksum : "",
                                setup.pretraining ? plan_.setups[*setup.pretraining].key : "",
-                               plan_.software.program.checksum, plan_.software.core.checksum});
+                               plan_.software.host.checksum, plan_.software.core.checksum});
     for (const std::string& plugin : plugins) inputs.push_back(checksum_of_plugin(plugin));
     for (std::vector<EvaluationSpec>* specs : {&setup.curves, &setup.evaluations}) {
       for (EvaluationSpec& spec : *specs) {
@@ -174,16 +180,16 @@ class Planner {
     plan_.runs.push_back(std::move(run));
   }
 
-  void add_runs(const Problem& problem, const Contestant& contestant) {
+  void add_runs(const Problem& problem, const Configuration& configuration) {
     PlannedRun run{.problem = plan_.problems.size() - 1,
-                   .model_label = contestant.model_label,
-                   .optimizer_label = contestant.optimizer_label,
-                   .varied = contestant.varied,
+                   .model_label = configuration.model_label,
+                   .optimizer_label = configuration.optimizer_label,
+                   .varied = configuration.varied,
                    .role = "final"};
-    if (contestant.is_tuned()) {
+    if (configuration.is_tuned()) {
       run.tuning = plan_.tunings.size();
       Tuning tuning;
-      for (const Candidate& candidate : contestant.candidates) {
+      for (const Candidate& candidate : configuration.candidates) {
         PlannedRun trial = run;
         trial.role = "trial";
         trial.seed = problem.seeds.front();
@@ -196,7 +202,7 @@ class Planner {
       }
       plan_.tunings.push_back(std::move(tuning));
     } else {
-      run.setup = add_setup(problem, contestant.candidates.front(), false);
+      run.setup = add_setup(problem, configuration.candidates.front(), false);
     }
     for (const std::uint64_t seed : problem.seeds) {
       run.seed = seed;

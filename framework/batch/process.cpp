@@ -36,6 +36,14 @@ class Descriptor {
   int number_;
 };
 
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace
 
 Process::Process(const Request& request) {
@@ -53,10 +61,9 @@ Process::Process(const Request& request) {
       "write " + request.log.string());
 
   std::vector<std::string> words = request.arguments;
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
+  // Of two settings of one name, the first counts.
+  std::vector<std::string> environment = request.environment;
+  for (char** setting = environ; *setting != nullptr; ++setting) environment.emplace_back(*setting);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -64,7 +71,8 @@ Process::Process(const Request& request) {
   posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.number(), STDERR_FILENO);
   if (logs) posix_spawn_file_actions_adddup2(&actions, writing.number(), kChannel);
-  const int code = posix_spawnp(&id_, request.program.c_str(), &actions, nullptr, pointers.data(), environ);
+  const int code = posix_spawnp(&id_, request.program.c_str(), &actions, nullptr, pointers_to(words).data(),
+                                pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) throw Error("cannot start {}: {}", words.front(), std::strerror(code));
   channel_ = reading.release();

@@ -21,6 +21,8 @@ class Process {
     /// If set, its standard output and error are appended here, and the channel is its descriptor kChannel.
     /// Otherwise they are the channel.
     std::filesystem::path log;
+    /// Each NAME=VALUE, in place of this process's own.
+    std::vector<std::string> environment;
   };
   static constexpr int kChannel = 3;
 

@@ -10,7 +10,6 @@
 #include <schatten/batch/claim.hpp>
 #include <schatten/core/errors.hpp>
 #include <schatten/host/console.hpp>
-#include <schatten/host/interrupt.hpp>
 #include <schatten/host/machine.hpp>
 
 namespace schatten {
@@ -22,30 +21,37 @@ constexpr double kNoteworthySeconds = 3;
 
 class Scheduler {
  public:
-  Scheduler(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, const WorkerSettings& settings)
-      : ledger_(ledger), plan_(ledger.plan()), jobs_(jobs), settings_(settings) {
+  Scheduler(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, WorkerSettings settings,
+            Listener& listener, const StopToken& stop)
+      : ledger_(ledger),
+        plan_(ledger.plan()),
+        jobs_(jobs),
+        settings_(std::move(settings)),
+        listener_(listener),
+        stop_(stop) {
     // Trials come first, so a failed one is pending again before its tuning is judged.
     for (const Goal goal : goals) {
       if (!has_ended(goal)) waiting_.push_back(goal);
     }
     total_ = waiting_.size();
     if (total_ < goals.size())
-      note(fmt::format("{} of {} already finished", goals.size() - total_, count_text(goals.size(), "run")));
+      listener_.note(
+          fmt::format("{} of {} already finished", goals.size() - total_, count_text(goals.size(), "run")));
   }
 
-  bool run() {
-    while (pending_interrupt() == 0) {
+  Reached run() {
+    while (!stopped()) {
       const bool held_elsewhere = start_workers();
       if (running_.empty() && !held_elsewhere) break;
-      if (progress_.due()) progress_.show(progress_text());
+      listener_.status(progress_text());
       attend();
     }
     stop_workers();
-    if (!waiting_.empty() && pending_interrupt() == 0) {
-      warn(fmt::format("{} not started, since tuning trials are unfinished; run the command again",
-                       count_text(waiting_.size(), "run")));
+    if (!waiting_.empty() && !stopped()) {
+      listener_.warn(fmt::format("{} not started, since tuning trials are unfinished; run the command again",
+                                 count_text(waiting_.size(), "run")));
     }
-    return succeeded_ && waiting_.empty();
+    return {succeeded_ && waiting_.empty(), stopped(), worker_signal_};
   }
 
  private:
@@ -63,6 +69,9 @@ class Scheduler {
     std::unique_ptr<Claim> claim;
     Worker worker;
   };
+
+  int stop_requests() const { return stop_ ? stop_() : 0; }
+  bool stopped() const { return stop_requests() > 0 || worker_signal_ != 0; }
 
   std::string title(Goal goal, Job job) const {
     if (goal.kind == Goal::Kind::reference_of_problem)
@@ -122,14 +131,14 @@ class Scheduler {
       }
     }
     if (held_elsewhere && running_.empty() && !std::exchange(has_waited_, true)) {
-      note("waiting for runs that another command has claimed");
+      listener_.note("waiting for runs that another command has claimed");
     }
     return held_elsewhere;
   }
 
   void fail(Goal goal, Job job, const std::string& error) {
     ledger_.fail(job, error);
-    note(fmt::format("{}: failed: {}", title(goal, job), error));
+    listener_.note(fmt::format("{}: failed: {}", title(goal, job), error));
   }
 
   /// Waits a moment for news from the workers.
@@ -146,7 +155,7 @@ class Scheduler {
       std::vector<std::string> warnings;
       const bool exited = (channel++)->revents != 0 && !running.worker.listen(warnings);
       for (const std::string& warning : warnings)
-        warn(fmt::format("{}: {}", title(running.goal, running.job), warning));
+        listener_.warn(fmt::format("{}: {}", title(running.goal, running.job), warning));
       if (exited) {
         conclude(running);
       } else if (renewing && !running.claim->renew()) {
@@ -170,30 +179,31 @@ class Scheduler {
         worked_seconds_ += running.worker.seconds();
       }
       if (running.worker.seconds() > kNoteworthySeconds) {
-        note(fmt::format("{}: {} after {}", name, name_of(status), duration_text(running.worker.seconds())));
+        listener_.note(
+            fmt::format("{}: {} after {}", name, name_of(status), duration_text(running.worker.seconds())));
       }
     } else if (ending.interrupt != 0) {
       // A signal to a whole job may reach a worker first, and one to a worker alone means the same.
-      if (pending_interrupt() == 0) raise(ending.interrupt == SIGHUP ? SIGTERM : ending.interrupt);
+      if (!stopped()) worker_signal_ = ending.interrupt == SIGHUP ? SIGTERM : ending.interrupt;
     } else if (!killed_) {
       const Setup& setup = plan_.setups[running.job.setup];
       const std::string cause = ending.error.empty() ? "its process ended without a result" : ending.error;
       const std::string suspects = fmt::format("; it uses the plugins {}", fmt::join(setup.plugins, ", "));
       fail(running.goal, running.job, cause.starts_with("its process") ? cause + suspects : cause);
-      note(fmt::format("  its log: {}", ledger_.folder(running.job).log().string()));
+      listener_.note(fmt::format("  its log: {}", ledger_.folder(running.job).log().string()));
     }
   }
 
   void stop_workers() {
     if (running_.empty()) return;
-    note("stopping: writing checkpoints (press Ctrl-C again to stop at once)");
+    listener_.note("stopping: writing checkpoints (press Ctrl-C again to stop at once)");
     for (const Running& running : running_) running.worker.process().signal(SIGTERM);
     const Stopwatch watch;
     int presses = 0;
     while (!running_.empty()) {
       // One interruption can arrive twice, for the process and for its group.
-      if (watch.seconds() < 1) presses = keyboard_interrupts();
-      killed_ = keyboard_interrupts() > presses;
+      if (watch.seconds() < 1) presses = stop_requests();
+      killed_ = stop_requests() > presses;
       for (const Running& running : running_) running.worker.process().signal(killed_ ? SIGKILL : 0);
       attend();
     }
@@ -223,7 +233,9 @@ class Scheduler {
   WorkerSettings settings_;
   std::list<Goal> waiting_;
   std::list<Running> running_;
-  ProgressLine progress_;
+  Listener& listener_;
+  const StopToken& stop_;
+  int worker_signal_ = 0;
   Stopwatch since_renewal_;
   std::size_t total_ = 0;
   std::size_t worked_ = 0;
@@ -269,11 +281,9 @@ Parallelism choose_parallelism(std::optional<std::size_t> jobs, std::optional<st
   return {chosen, threads.value_or(std::max<std::size_t>(1, cores / std::min(chosen, runs)))};
 }
 
-bool reach(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, const WorkerSettings& settings) {
-  catch_interrupts();
-  // A launcher that ignores this signal would hide the workers' exit statuses.
-  std::signal(SIGCHLD, SIG_DFL);
-  return Scheduler(goals, ledger, jobs, settings).run();
+Reached reach(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs,
+              const WorkerSettings& settings, Listener& listener, const StopToken& stop) {
+  return Scheduler(goals, ledger, jobs, settings, listener, stop).run();
 }
 
 }  // namespace schatten

@@ -5,6 +5,7 @@
 
 #include <schatten/batch/ledger.hpp>
 #include <schatten/batch/worker.hpp>
+#include <schatten/host/listener.hpp>
 
 namespace schatten {
 
@@ -32,9 +33,17 @@ struct Parallelism {
 Parallelism choose_parallelism(std::optional<std::size_t> jobs, std::optional<std::size_t> threads,
                                std::size_t runs, double bytes_per_run);
 
-/// Reaches the goals, `jobs` processes at a time, waiting for any that another command is working on.
-/// Returns false if one failed or could not be reached. After a signal it lets the workers write their
-/// checkpoints, and returns with pending_interrupt() set.
-bool reach(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs, const WorkerSettings& settings);
+struct Reached {
+  /// No goal failed, or could not be reached.
+  bool succeeded;
+  bool stopped;
+  /// The signal that stopped a worker, if that is what stopped the batch.
+  int signal;
+};
+
+/// Reaches the goals, `jobs` processes at a time, waiting for any that another command is working on. If it
+/// is stopped, it lets the workers write their checkpoints.
+Reached reach(const std::vector<Goal>& goals, Ledger& ledger, std::size_t jobs,
+              const WorkerSettings& settings, Listener& listener, const StopToken& stop);
 
 }  // namespace schatten

@@ -143,7 +143,7 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
   }
   // All runs of a model are sized by its first budget, batch and samplers, so that optimizers share their
   // subset.
-  const Candidate& first = problem_.contestants.front().candidates.front();
+  const Candidate& first = problem_.configurations.front().candidates.front();
   const std::size_t rows = dataset_.source->summary().rows;
   const CurveSize size = curve_size(
       {.bound = *prepared_->bound,

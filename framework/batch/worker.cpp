@@ -23,15 +23,14 @@ namespace {
 
 Process::Request request_for(const Task& task, const std::filesystem::path& output_folder,
                              const WorkerSettings& settings) {
-  // The BLAS is pinned to one thread anyway; this spares each worker the start of a pool.
-  setenv("OPENBLAS_NUM_THREADS", "1", 1);
   const Json orders{
       {"task", task}, {"checkpoint_seconds", settings.checkpoint_seconds}, {"parent", getpid()}};
-  // This very program, even if its file has been replaced since it started.
-  return {"/proc/self/exe",
+  return {settings.program,
           {"schatten", "worker", "--threads", std::to_string(settings.threads), "--", output_folder.string()},
           json_text(orders),
-          TaskFolder(output_folder / folder_of(task.setup, task.seed)).log()};
+          TaskFolder(output_folder / folder_of(task.setup, task.seed)).log(),
+          // The BLAS is pinned to one thread anyway; this spares each worker the start of a pool.
+          {"OPENBLAS_NUM_THREADS=1"}};
 }
 
 void send(const char* kind, const std::string& text) {
@@ -120,7 +119,7 @@ int serve_as_worker(const std::filesystem::path& output_folder) {
     const Json orders = Json::parse(std::cin);
     if (getppid() != orders.at("parent")) return 1;
     Messenger messenger;
-    perform(orders.at("task"), output_folder, messenger, orders.at("checkpoint_seconds"));
+    perform(orders.at("task"), output_folder, messenger, stop_on_signals(), orders.at("checkpoint_seconds"));
     return 0;
   } catch (const std::bad_alloc&) {
     send("error", "out of memory; use a smaller model or batch, or fewer --jobs");

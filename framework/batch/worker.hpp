@@ -9,14 +9,16 @@
 #include <vector>
 
 #include <schatten/batch/process.hpp>
+#include <schatten/host/console.hpp>
 #include <schatten/host/run/task.hpp>
-#include <schatten/host/run/workplace.hpp>
 
 namespace schatten {
 
 struct WorkerSettings {
   std::size_t threads = 1;
   double checkpoint_seconds = 60;
+  /// It has the command `worker`.
+  std::filesystem::path program;
 };
 
 /// The parent's side.

@@ -12,9 +12,6 @@
 
 namespace schatten {
 
-/// The two averages of a gradient: over p(h | v) at the data, and over p(v, h).
-enum class Phase { posterior, model };
-
 /// A reversed sweep visits the units in the opposite order, as a reverse annealing run needs.
 enum class Order { forward, reverse };
 
@@ -39,6 +36,8 @@ class Chains {
 
 /// Densities f_t that lead from a base which can be drawn from exactly (t = 0) to a target (t = its stop).
 /// A clamped path holds v fixed, and its target sums to f(v). A free path's target sums to Z.
+/// A path may be used after the capability that gave it is destroyed, for as long as the bound model lives.
+/// Chains may be used for as long as their path lives.
 class Path {
  public:
   virtual ~Path() = default;

@@ -8,6 +8,7 @@
 
 #include <schatten/core/blocks.hpp>
 #include <schatten/core/examples.hpp>
+#include <schatten/core/logged.hpp>
 #include <schatten/core/options.hpp>
 #include <schatten/core/states.hpp>
 #include <schatten/numerics/random.hpp>
@@ -18,6 +19,9 @@ struct Layer {
   Units units;
   std::size_t size;
 };
+
+/// The two averages of a gradient: over p(h | v) at the data, and over p(v, h).
+enum class Phase { posterior, model };
 
 /// Something that a bound model can do for samplers and evaluators. See capabilities.hpp.
 class Capability {
@@ -98,6 +102,8 @@ class Model {
   virtual bool pretrains() const { return false; }
   virtual void pretrain(Parameters& /*parameters*/, const ExampleSource& /*data*/, std::uint64_t /*seed*/,
                         const TrainPart& /*train*/) const {}
+
+  virtual LoggedNumbers logged(const Parameters& /*parameters*/) const { return {}; }
 };
 
 /// Normal weights of the given standard deviation, and zero biases.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <schatten/core/arrays.hpp>
-#include <schatten/core/blocks.hpp>
+#include <schatten/core/model.hpp>
 #include <schatten/core/options.hpp>
 
 namespace schatten {
@@ -13,8 +13,17 @@ namespace schatten {
 class Gradients {
  public:
   virtual ~Gradients() = default;
-  /// The gradient on the next `examples` of the training stream. It is valid until the next call.
+  /// The gradient on the next `examples` of the training stream: centred if the manifest asks for "center",
+  /// and then averaged if it asks for "momentum". It is valid until the next call.
   virtual const Parameters& next(std::size_t examples) = 0;
+
+  // These are of the last call of next() in this step, and are valid until the following one.
+
+  /// Its gradient, before centring and momentum.
+  virtual const Parameters& raw() { throw Error("these gradients do not keep their raw form"); }
+  /// The weighted states that it averages over. Block::layers says which of them a block joins. A model with
+  /// Z = 1 has no rows in the model phase.
+  virtual const States& states(Phase /*phase*/) { throw Error("these gradients do not keep their states"); }
 };
 
 /// How an optimizer treats one block.
@@ -55,6 +64,7 @@ class Optimizer {
   /// Everything that it keeps between steps. A new optimizer that restores it continues to the same bits.
   virtual NamedArrays save() const { return {}; }
   virtual void restore(const NamedArrays& /*state*/) {}
+  virtual LoggedNumbers logged() const { return {}; }
 };
 
 }  // namespace schatten

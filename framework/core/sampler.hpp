@@ -48,6 +48,7 @@ class Sampler {
   /// Everything that it keeps between calls. A new sampler that restores it continues to the same bits.
   virtual NamedArrays save() const { return {}; }
   virtual void restore(const NamedArrays& /*state*/) {}
+  virtual LoggedNumbers logged() const { return {}; }
 };
 
 }  // namespace schatten

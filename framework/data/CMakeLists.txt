@@ -1,9 +1,10 @@
-add_library(schatten_data STATIC
+add_library(schatten_data OBJECT
   columns.cpp
   conversion.cpp
   dataset.cpp
   files.cpp
   inspection.cpp
+  memory.cpp
   npz.cpp
   png.cpp
   preprocessing.cpp
@@ -32,7 +33,6 @@ add_library(schatten_data STATIC
   readers/words.cpp
   readers/zip.cpp
 )
-add_library(Schatten::data ALIAS schatten_data)
 target_link_libraries(schatten_data PUBLIC Schatten::core
                       PRIVATE nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB ${HDF5_LIBRARY} PkgConfig::XXHash
                               PkgConfig::Zip)

@@ -176,7 +176,7 @@ double damped(double count) { return std::round(std::log1p(count)); }
 
 Counts to_counts(Source& source, std::vector<std::size_t>& rows, bool damps, bool is_last_use) {
   Matrix& matrix = source.matrix;
-  SparseRows* sparse = matrix.sparse();
+  CompressedRows* sparse = matrix.sparse();
   // Rows only move toward the front, so a corpus can be compacted where it is.
   const bool in_place = sparse != nullptr && is_last_use;
   std::vector<WordCount> copied;

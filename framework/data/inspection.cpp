@@ -20,7 +20,7 @@ void binarize(Source& source, const Options& options, Remarks& remarks) {
 void damp(Source& source) {
   require_counts(source);
   Matrix& matrix = source.matrix;
-  if (SparseRows* sparse = matrix.sparse()) {
+  if (CompressedRows* sparse = matrix.sparse()) {
     for (WordCount& entry : sparse->entries)
       entry.count = static_cast<std::uint32_t>(damped(sparse->value(entry)));
     sparse->reals.clear();
@@ -33,7 +33,7 @@ std::size_t count_empty_rows(const Matrix& matrix) {
   std::size_t count = 0;
   std::vector<double> values(matrix.sparse() == nullptr ? matrix.columns() : 0);
   for (std::size_t row = 0; row < matrix.rows(); ++row) {
-    if (const SparseRows* sparse = matrix.sparse()) {
+    if (const CompressedRows* sparse = matrix.sparse()) {
       count += (*sparse)[row].empty() ? 1 : 0;
     } else {
       matrix.copy_row(row, values);

@@ -1,38 +1,50 @@
-add_library(schatten_host STATIC
+# With core and the plugins, this is the code that decides a result, and a run's key hashes it.
+add_library(schatten_host SHARED
   baseline.cpp
   console.cpp
   evaluation.cpp
   guards.cpp
-  interrupt.cpp
   json.cpp
   machine.cpp
   model_store.cpp
   pairing.cpp
   plugin_file.cpp
   registry.cpp
-  scores.cpp
   score_arrays.cpp
-  settings.cpp
+  scores.cpp
   task_data.cpp
   version.cpp
+  run/observer.cpp
+  run/perform.cpp
+  run/pretraining.cpp
+  run/resumable_evaluation.cpp
+  run/store.cpp
+  run/task.cpp
+  run/training_loop.cpp
+)
+set_target_properties(schatten_host PROPERTIES DEFINE_SYMBOL "")
+target_link_libraries(schatten_host PUBLIC Schatten::core
+                      PRIVATE schatten_training schatten_data nlohmann_json::nlohmann_json Boost::headers
+                              ${CMAKE_DL_LIBS})
+set_source_files_properties(version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS "SCHATTEN_VERSION=\"${PROJECT_VERSION}\"")
+
+# What a manifest comes to is in the key already, so the code that reads one is not hashed.
+add_library(schatten_manifest OBJECT
+  interrupt.cpp
+  settings.cpp
   manifest/entries.cpp
   manifest/keys.cpp
   manifest/manifest.cpp
   manifest/node.cpp
   manifest/schema.cpp
   manifest/variation.cpp
-  run/observer.cpp
-  run/perform.cpp
-  run/resumable_evaluation.cpp
-  run/store.cpp
-  run/task.cpp
-  run/training_loop.cpp
 )
-target_link_libraries(schatten_host PUBLIC schatten_training schatten_data nlohmann_json::nlohmann_json
-                      PRIVATE Boost::headers ${CMAKE_DL_LIBS})
-# Nothing here is hot, and the JSON library's templates are slow to optimise.
-target_compile_options(schatten_host PRIVATE -O1)
-schatten_precompile(schatten_host)
-set_source_files_properties(version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                            COMPILE_DEFINITIONS "SCHATTEN_VERSION=\"${PROJECT_VERSION}\"")
+target_link_libraries(schatten_manifest PRIVATE Schatten::core nlohmann_json::nlohmann_json)
+
+foreach(target schatten_host schatten_manifest)
+  # Nothing here is hot, and the JSON library's templates are slow to optimise.
+  target_compile_options(${target} PRIVATE -O1)
+  schatten_precompile(${target})
+endforeach()
 add_subdirectory(training)

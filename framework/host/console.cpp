@@ -91,6 +91,36 @@ std::string Pace::text() const {
                   : text;
 }
 
+Listener& console() {
+  class Console final : public Listener {
+   public:
+    void progress(const std::string& stage, double fraction, std::uint64_t updates) override {
+      const std::scoped_lock lock(mutex_);
+      pace_.observe(stage, fraction, updates);
+      if (line().due()) line().show(pace_.text());
+    }
+    void status(const std::string& text) override {
+      const std::scoped_lock lock(mutex_);
+      if (line().due()) line().show(text);
+    }
+    void idle() override {
+      const std::scoped_lock lock(mutex_);
+      line_.reset();
+    }
+    void note(const std::string& message) override { schatten::note(message); }
+    void warn(const std::string& message) override { schatten::warn(message); }
+
+   private:
+    ProgressLine& line() { return line_ ? *line_ : line_.emplace(); }
+
+    std::mutex mutex_;
+    std::optional<ProgressLine> line_;
+    Pace pace_;
+  };
+  static Console instance;
+  return instance;
+}
+
 std::string with_figure_so_far(const std::string& name, std::optional<double> figure) {
   return figure ? fmt::format("{}, {:.2f} so far", name, *figure) : name;
 }

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <schatten/host/listener.hpp>
+
 namespace schatten {
 
 /// One line on standard error, in place of the progress line if one is showing.
@@ -59,6 +61,9 @@ class Pace {
   Point last_;
   Stopwatch since_first_;
 };
+
+/// The listener that writes to standard error.
+Listener& console();
 
 /// "ais, -197.20 so far", or the name alone.
 std::string with_figure_so_far(const std::string& name, std::optional<double> figure);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <schatten/host/baseline.hpp>
 #include <schatten/host/registry.hpp>
 
 namespace schatten {

@@ -64,6 +64,9 @@ class GuardedWithState : public Guarded<Interface> {
   void restore(const NamedArrays& state) override {
     this->call([&] { this->inner_->restore(state); });
   }
+  LoggedNumbers logged() const override {
+    return this->call([&] { return this->inner_->logged(); });
+  }
 };
 
 class GuardedBoundModel final : public Guarded<BoundModel> {
@@ -137,6 +140,9 @@ class GuardedModel final : public Guarded<Model> {
   std::vector<Offset> offsets() const override {
     return call([&] { return inner_->offsets(); });
   }
+  LoggedNumbers logged(const Parameters& parameters) const override {
+    return call([&] { return inner_->logged(parameters); });
+  }
   bool pretrains() const override {
     return call([&] { return inner_->pretrains(); });
   }
@@ -157,6 +163,12 @@ class GuardedModel final : public Guarded<Model> {
     std::set<std::string> names;
     for (const Block& block : blocks_) {
       if (!names.insert(block.name).second) throw Error("it has two blocks named \"{}\"", block.name);
+      const std::array sizes{block.rows, block.columns};
+      for (std::size_t side = 0; side < block.layers.size(); ++side) {
+        const std::size_t layer = block.layers[side];
+        if (side < sizes.size() && layer < layers_.size() && layers_[layer].size == sizes.at(side)) continue;
+        throw Error("wrong shape: its block \"{}\" does not fit the layers that it names", block.name);
+      }
       if (block.safe_geometry >= block.geometries.size()) {
         throw Error("its block \"{}\" lacks a geometry; make it with Block::weights() or Block::bias()",
                     block.name);

@@ -3,19 +3,13 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
 
 namespace schatten {
 namespace {
 
 std::atomic<int> noted_signal{0};
 std::atomic<int> noted_sigints{0};
-
-}  // namespace
-
-void exit_on_interrupt() {
-  for (const int signal : {SIGINT, SIGTERM})
-    std::signal(signal, [](int caught) { std::_Exit(128 + caught); });
-}
 
 void catch_interrupts() {
   struct sigaction action{};
@@ -31,12 +25,24 @@ void catch_interrupts() {
   }
 }
 
-int pending_interrupt() { return noted_signal; }
+}  // namespace
 
-int keyboard_interrupts() { return noted_sigints; }
+void exit_on_interrupt() {
+  for (const int signal : {SIGINT, SIGTERM})
+    std::signal(signal, [](int caught) { std::_Exit(128 + caught); });
+}
 
-void throw_if_interrupted() {
-  if (const int signal = pending_interrupt()) throw Interrupted(signal);
+StopToken stop_on_signals() {
+  return [] {
+    static std::once_flag once;
+    std::call_once(once, catch_interrupts);
+    return (noted_signal != 0 ? 1 : 0) + noted_sigints;
+  };
+}
+
+int exit_status_of(const Stopped& stopped) {
+  const auto* batch = dynamic_cast<const Interrupted*>(&stopped);
+  return 128 + (noted_signal != 0 || batch == nullptr ? noted_signal.load() : batch->signal());
 }
 
 }  // namespace schatten

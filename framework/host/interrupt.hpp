@@ -1,28 +1,29 @@
 #pragma once
 
-#include <schatten/core/errors.hpp>
+// Signals, for the program. The library only polls a StopToken.
+
+#include <schatten/host/listener.hpp>
 
 namespace schatten {
 
-/// The work was stopped by a signal, with everything saved.
-class Interrupted : public Error {
+/// A batch was stopped, with everything saved.
+class Interrupted : public Stopped {
  public:
-  explicit Interrupted(int signal, std::string_view message = "interrupted")
-      : Error("{}", message), signal_(signal) {}
-  int exit_status() const { return 128 + signal_; }
+  /// `signal` is the one that reached a worker first, or 0.
+  Interrupted(int signal, std::string_view message) : Stopped("{}", message), signal_(signal) {}
+  int signal() const { return signal_; }
 
  private:
   int signal_;
 };
 
-/// Until catch_interrupts(), SIGINT and SIGTERM end the program at once, with the status 128 + signal.
+/// 128 + the signal that caused it.
+int exit_status_of(const Stopped& stopped);
+
+/// From now on SIGINT and SIGTERM end the program at once, with the status 128 + signal.
 void exit_on_interrupt();
-/// From now on SIGINT, SIGTERM and SIGHUP are only noted. Under nohup, SIGHUP stays ignored.
-void catch_interrupts();
-/// The signal that was noted, or 0.
-int pending_interrupt();
-/// How many SIGINTs were noted.
-int keyboard_interrupts();
-void throw_if_interrupted();
+/// From when it is first polled, which is when there is something to save, SIGINT, SIGTERM and SIGHUP only
+/// ask for a stop. Each SIGINT asks again. Under nohup, SIGHUP stays ignored.
+StopToken stop_on_signals();
 
 }  // namespace schatten

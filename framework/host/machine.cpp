@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -46,19 +45,6 @@ std::size_t available_cores() {
   return std::max(cores, 1.0);
 }
 
-double available_memory() {
-  static const double bytes = [] {
-    double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-    for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-      double limit = 0;
-      if (std::ifstream(file) >> limit) least = std::min(least, limit);
-    }
-    rlimit limit{};
-    return getrlimit(RLIMIT_AS, &limit) == 0 ? std::min<double>(least, limit.rlim_cur) : least;
-  }();
-  return bytes;
-}
-
 void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix) {
   if (bytes <= available_memory()) return;
   throw InputError("{} needs about {:.1f} GB of memory, and this machine has {:.1f} GB; {}", what,
@@ -75,9 +61,10 @@ Software running_software() {
   Dl_info core{};
   if (dladdr(reinterpret_cast<void*>(&set_threads), &core) == 0) throw Error("cannot find the core library");
   const std::string number(version());
-  return {.program = {program_file().string(), checksum_of_file("/proc/self/exe"), number},
+  return {.program = {program_file().string(), "", number},
           .core = {std::filesystem::weakly_canonical(core.dli_fname).string(),
-                   checksum_of_file(core.dli_fname), number}};
+                   checksum_of_file(core.dli_fname), number},
+          .host = {host_library_file().string(), checksum_of_file(host_library_file()), number}};
 }
 
 }  // namespace schatten

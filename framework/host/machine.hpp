@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <schatten/data/memory.hpp>
 #include <schatten/host/run/task.hpp>
 
 namespace schatten {
@@ -13,16 +14,14 @@ std::string cpu_name();
 std::string host_name();
 /// The cores that this process may use.
 std::size_t available_cores();
-/// Bytes: the machine's memory, or a smaller limit of this process or its container.
-double available_memory();
-/// Throws InputError unless `bytes` fit in it.
+/// Throws InputError unless `bytes` fit in available_memory().
 void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix);
 
 /// Every update allocates matrices of the same large sizes. Mapping them afresh would fault in each page
 /// again.
 void keep_freed_memory();
 
-/// The running program and its core library, without any plugins.
+/// The program and its libraries, without any plugins.
 Software running_software();
 
 }  // namespace schatten

@@ -136,6 +136,18 @@ DataSummary uniform_summary(Units units, std::size_t columns, std::uint64_t leng
   return {units, 1, columns, std::vector(columns, static_cast<double>(length) / columns), {length}};
 }
 
+void check_parameters(const Parameters& parameters, const std::vector<Block>& blocks) {
+  if (parameters.size() != blocks.size()) {
+    throw InputError("there are {} matrices of parameters; expected one for each of the model's {} blocks",
+                     parameters.size(), blocks.size());
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (parameters[i].n_rows == blocks[i].rows && parameters[i].n_cols == blocks[i].columns) continue;
+    throw InputError("{} is {} x {}; expected {} x {}", blocks[i].name, parameters[i].n_rows,
+                     parameters[i].n_cols, blocks[i].rows, blocks[i].columns);
+  }
+}
+
 NamedArrays arrays_from(const Parameters& parameters, const std::vector<Block>& blocks) {
   NamedArrays arrays;
   for (std::size_t i = 0; i < blocks.size(); ++i) {

@@ -52,6 +52,8 @@ StoredModel open_model(const std::filesystem::path& file, const Registry& regist
 /// The blocks' arrays, checked for their shapes and for NaN.
 Parameters parameters_from(const NamedArrays& arrays, const std::vector<Block>& blocks,
                            const std::filesystem::path& file);
+/// Throws InputError unless they have the blocks' shapes.
+void check_parameters(const Parameters& parameters, const std::vector<Block>& blocks);
 NamedArrays arrays_from(const Parameters& parameters, const std::vector<Block>& blocks);
 
 /// Stands in where there is no training data: uniform units, or documents of one length.

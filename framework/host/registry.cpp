@@ -1,5 +1,7 @@
 #include <schatten/host/registry.hpp>
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -15,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path own_plugin_folder() { return program_file().parent_path().parent_path() / "lib/schatten/plugins"; }
+fs::path own_plugin_folder() { return host_library_file().parent_path() / "schatten/plugins"; }
 
 std::vector<fs::path> libraries_in(const fs::path& folder, std::error_code& error) {
   std::vector<fs::path> files;
@@ -67,11 +69,17 @@ std::vector<Option> LoadedPlugin::options() const {
   return all;
 }
 
-fs::path program_file() {
-  // Read once: the link changes if the file is replaced while the program runs.
-  static const fs::path program = fs::read_symlink("/proc/self/exe");
-  return program;
+fs::path host_library_file() {
+  static const fs::path library = [] {
+    Dl_info found{};
+    if (dladdr(reinterpret_cast<void*>(&check_name), &found) == 0)
+      throw Error("cannot find the host library");
+    return fs::weakly_canonical(found.dli_fname);
+  }();
+  return library;
 }
+
+fs::path program_file() { return host_library_file().parent_path().parent_path() / "bin/schatten"; }
 
 std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra) {
   std::vector<fs::path> places{own_plugin_folder()};
@@ -96,8 +104,11 @@ Registry::Registry(const std::vector<fs::path>& places) {
       if (seen.insert(fs::weakly_canonical(file)).second) load(fs::absolute(file).lexically_normal());
     }
   }
-  std::ranges::sort(plugins_, {},
-                    [](const LoadedPlugin& loaded) { return std::pair(loaded.kind(), loaded.name()); });
+}
+
+void Registry::add(const Plugin& plugin) {
+  check_name(plugin.description.name);
+  insert({{}, &plugin});
 }
 
 void Registry::load(const fs::path& file) {
@@ -109,12 +120,21 @@ void Registry::load(const fs::path& file) {
     skipped_.push_back({file, error.what()});
     return;
   }
+  insert(std::move(loaded));
+}
+
+void Registry::insert(LoadedPlugin loaded) {
+  const auto place = [](const LoadedPlugin& plugin) {
+    return plugin.file.empty() ? "this program" : plugin.file.string();
+  };
   const auto twin = std::ranges::find(plugins_, loaded.name(), &LoadedPlugin::name);
   if (twin != plugins_.end()) {
     throw InputError("two plugins are named \"{}\": {} and {}; rename or remove one", loaded.name(),
-                     twin->file.string(), file.string());
+                     place(*twin), place(loaded));
   }
   plugins_.push_back(std::move(loaded));
+  std::ranges::sort(plugins_, {},
+                    [](const LoadedPlugin& plugin) { return std::pair(plugin.kind(), plugin.name()); });
 }
 
 std::vector<std::string> Registry::names(PluginKind kind) const {

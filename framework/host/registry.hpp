@@ -15,6 +15,7 @@ enum class PluginKind { model, sampler, optimizer, evaluator };
 std::string_view name_of(PluginKind kind);
 
 struct LoadedPlugin {
+  /// Empty for one that was added from memory.
   std::filesystem::path file;
   const Plugin* plugin;
 
@@ -35,7 +36,8 @@ struct SkippedFile {
   std::string reason;
 };
 
-/// The running program.
+/// The shared library that holds the host, and the program that was installed with it.
+std::filesystem::path host_library_file();
 std::filesystem::path program_file();
 /// The program's own plugin folder, then `extra`, then the folders in SCHATTEN_PLUGIN_PATH.
 std::vector<std::filesystem::path> plugin_search_path(const std::vector<std::filesystem::path>& extra);
@@ -46,6 +48,9 @@ class Registry {
   /// Loads each of the places that is a file, and the .so files in each that is a folder. A file that cannot
   /// be loaded is skipped. Throws InputError if two plugins have one name.
   explicit Registry(const std::vector<std::filesystem::path>& places);
+
+  /// Adds a plugin that is part of the running program. It must outlive the registry.
+  void add(const Plugin& plugin);
 
   /// By kind, then by name.
   const std::vector<LoadedPlugin>& plugins() const { return plugins_; }
@@ -66,6 +71,7 @@ class Registry {
 
  private:
   void load(const std::filesystem::path& file);
+  void insert(LoadedPlugin loaded);
   const LoadedPlugin& find_among(std::string_view name, std::string_view noun,
                                  const std::vector<std::string>& accepted) const;
 

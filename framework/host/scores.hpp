@@ -4,26 +4,10 @@
 #include <vector>
 
 #include <schatten/core/result.hpp>
-#include <schatten/host/baseline.hpp>
 #include <schatten/host/json.hpp>
+#include <schatten/host/score.hpp>
 
 namespace schatten {
-
-/// A result, with where it came from and what to judge it by.
-struct Score {
-  std::string evaluator;
-  std::string label;
-  /// "simulated" if the figure is not about the examples that were given.
-  std::string split;
-  Result result;
-  /// The split's rows that `result.per_example` is of, ascending.
-  std::vector<std::size_t> rows;
-  std::optional<Baseline> baseline;
-  /// The share of Z in modes that are far from the data, if there was a search for them.
-  std::optional<double> far_mass;
-  /// The file with its values per example and its modes, relative to the run's folder.
-  std::string arrays;
-};
 
 /// Warns of a figure below its baseline, and of a model whose mass lies far from the data.
 void add_model_warnings(Score& score);

@@ -1,6 +1,6 @@
 #pragma once
 
-// One training update at a time. Link schatten_training.
+// One training update at a time.
 //
 //     const Options options(optimizer_options(description.options), given);
 //     auto optimizer = factory(options, optimizer_context(model, data.summary(), batch));
@@ -93,6 +93,8 @@ class Trainer {
   std::uint64_t examples() const;
   std::uint64_t last_batch() const;
   const std::vector<BlockRule>& rules() const;
+  /// What the plugins log now, each as PLUGIN.NAME.
+  LoggedNumbers logged() const;
   /// The schedule in force.
   const std::string& schedule() const;
 
@@ -104,8 +106,8 @@ class Trainer {
   void restore(const NamedArrays& state);
 
  private:
-  class Loop;
-  std::unique_ptr<Loop> loop_;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace schatten

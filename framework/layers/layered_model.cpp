@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kMostLayers = 64;
 constexpr double kMostUnits = 1e9;
 constexpr double kRbmInitScale = 0.01;
+constexpr std::int64_t kScouts = 15;
 
 Architecture architecture_of(Links links, const Options& options, const DataSummary& data) {
   const auto& hidden = options.integers("hidden");
@@ -22,6 +23,23 @@ Architecture architecture_of(Links links, const Options& options, const DataSumm
   if (links != Links::undirected) architecture.directed = hidden.size() - (links == Links::directed ? 0 : 1);
   return architecture;
 }
+
+class PretrainedRbm final : public LayeredModel {
+ public:
+  PretrainedRbm(std::int64_t hidden, const DataSummary& data, std::int64_t scouts)
+      : LayeredModel(Links::undirected, {options("", kRbmInitScale), {{"hidden", hidden}}}, data),
+        scouts_(scouts) {}
+
+  ModelDefaults defaults() const override {
+    ModelDefaults defaults = LayeredModel::defaults();
+    OptionValues& sampler = defaults.model_sampler.options;
+    if (sampler.contains("scouts")) sampler["scouts"] = scouts_;
+    return defaults;
+  }
+
+ private:
+  std::int64_t scouts_;
+};
 
 /// One draw of h given v for every training example, under a trained rbm.
 Examples hidden_samples(const Model& rbm, const Parameters& parameters, const ExampleSource& data,
@@ -62,6 +80,10 @@ std::vector<Option> LayeredModel::options_with_pretraining(std::string hidden_he
       Option::text("pretrain_optimizer", "The optimizer of pre-training, run centred with linear decay")
           .by_default(std::string("adam")));
   all.push_back(Option::real("pretrain_rate", "Its rate, if not its own default").above(0));
+  all.push_back(Option::integer("pretrain_scouts", "Scouts beside its persistent chains, for binary layers")
+                    .at_least(0)
+                    .at_most(1e4)
+                    .by_default(kScouts));
   return all;
 }
 
@@ -76,6 +98,7 @@ LayeredModel::LayeredModel(Links links, const Options& options, const DataSummar
   Choice optimizer{options.text("pretrain_optimizer"),
                    {{"center", true}, {"schedule", std::string("linear")}}};
   if (options.has("pretrain_rate")) optimizer.options["rate"] = options.real("pretrain_rate");
+  if (options.values().contains("pretrain_scouts")) pretraining_scouts_ = options.integer("pretrain_scouts");
   pretraining_ = {std::move(optimizer), static_cast<std::size_t>(options.integer("pretrain")), 100};
 }
 
@@ -112,7 +135,7 @@ ModelDefaults LayeredModel::defaults() const {
   if (normalized() || architecture_.is_counts(0)) return defaults;
   // These steps are small enough to keep up for long, but a constant one can oscillate to the end.
   defaults.schedule = "linear";
-  defaults.model_sampler = {"pcd", {{"scouts", std::int64_t{15}}}};
+  defaults.model_sampler = {"pcd", {{"scouts", kScouts}}};
   return defaults;
 }
 
@@ -122,8 +145,7 @@ void LayeredModel::pretrain(Parameters& parameters, const ExampleSource& data, s
   for (std::size_t link = 1; link <= architecture_.depth(); ++link) {
     const ExampleSource& below = samples ? *samples : data;
     const auto size = static_cast<std::int64_t>(architecture_.sizes[link]);
-    const LayeredModel rbm(Links::undirected, {options("", kRbmInitScale), {{"hidden", size}}},
-                           below.summary());
+    const PretrainedRbm rbm(size, below.summary(), pretraining_scouts_);
     const Parameters trained = train(rbm, below, *pretraining_);
     const arma::vec below_means(below.summary().means);
     samples.emplace(hidden_samples(rbm, trained, below, seed + link));

@@ -47,6 +47,7 @@ class LayeredModel : public Model {
   double init_bias_;
   double mean_length_;
   std::optional<Recipe> pretraining_;
+  std::int64_t pretraining_scouts_ = 0;
 };
 
 }  // namespace schatten::layers

@@ -60,9 +60,11 @@ std::vector<Block> blocks_of(const Architecture& architecture, const DataSummary
     if (layer > 0) {
       blocks.push_back({fmt::format("W{}", layer), Block::Role::weights, architecture.sizes[layer - 1], size,
                         weight_geometries(architecture, layer, data)});
+      blocks.back().layers = {layer - 1, layer};
     }
     blocks.push_back({layer == 0 ? "c" : fmt::format("b{}", layer), Block::Role::bias, size, 1,
                       bias_geometries(architecture, layer, data)});
+    blocks.back().layers = {layer};
     blocks.back().safe_geometry = blocks.back().geometries.size() - 1;
   }
   for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i].joint_factor = joint_factor(architecture, i);

@@ -26,6 +26,7 @@ class ScoutedChains : public PersistentChains {
     scouts_.join(bound, pool(), batch.position, statistics);
     return statistics;
   }
+  LoggedNumbers logged() const override { return scouts_.logged(); }
   NamedArrays save() const override {
     NamedArrays state = PersistentChains::save();
     scouts_.save(state);

@@ -109,6 +109,11 @@ void Scouts::join(const BoundModel& bound, const States& pool, std::uint64_t pos
   statistics.weights = std::move(weights);
 }
 
+LoggedNumbers Scouts::logged() const {
+  if (calls_ == 0) return {};
+  return {{"heavy_scouts", 1.0 * std::ranges::count(heavy_, 1) / count_}};
+}
+
 void Scouts::save(NamedArrays& state) const {
   if (calls_ == 0) return;
   save_states(states_, "scouts", state);

@@ -24,6 +24,9 @@ class Scouts {
   /// None before the first join().
   const States& states() const { return states_; }
 
+  /// "heavy_scouts": the share of them that is likelier than most of the pool.
+  LoggedNumbers logged() const;
+
   void save(NamedArrays& state) const;
   void restore(const NamedArrays& state);
 

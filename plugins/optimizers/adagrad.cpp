@@ -6,8 +6,8 @@
 
 #include <cmath>
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

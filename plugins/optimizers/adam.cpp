@@ -7,8 +7,8 @@
 //
 //     {"plugin": "adam", "rate": 0.006, "schedule": "linear"}
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

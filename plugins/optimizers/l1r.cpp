@@ -7,8 +7,8 @@
 //
 //     {"plugin": "l1r", "rate_scale": 2}
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/numerics/float_matrix.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten::matrix_rules {
 

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/numerics/sharp.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

@@ -7,8 +7,8 @@
 //
 //     {"plugin": "ssd", "step_rule": "safe", "sharp": "exact"}
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

@@ -11,8 +11,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

@@ -7,6 +7,8 @@
 //
 //     {"plugin": "jump", "jumps": 2}
 
+#include <atomic>
+
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/numerics/logs.hpp>
@@ -77,6 +79,8 @@ class Jump final : public ScoutedChains {
           landscape->join(posterior.select(random_subset(posterior.rows(), kMostComponents, picks)));
       if (scouts().states().rows() > 0) components.append(landscape->join(scouts().states()));
       const Proposal proposal(components.as<Means>());
+      accepted_ = 0;
+      tried_ = pool().rows() * jumps_;
       pool() = in_blocks(
           pool().rows(), {seed_, fmt::format("jumps {}", batch.position)}, [&](const RowBlock& block) {
             return jump(*landscape, proposal, pool().slice(block.begin, block.end), block.streams);
@@ -85,9 +89,14 @@ class Jump final : public ScoutedChains {
     return ScoutedChains::sample_model(bound, batch, posterior);
   }
 
+  LoggedNumbers logged() const override {
+    if (tried_ == 0) return {};
+    return {{"accepted", 1.0 * accepted_ / tried_}};
+  }
+
  private:
   States jump(const Landscape& landscape, const Proposal& proposal, const States& chains,
-              std::vector<Stream> streams) const {
+              std::vector<Stream> streams) {
     std::vector<std::uint64_t> lengths;
     for (std::size_t row = 0; row < chains.rows(); ++row) lengths.push_back(length_of(chains[0], row));
     // log f - log q
@@ -107,6 +116,7 @@ class Jump final : public ScoutedChains {
         if (!(std::log(streams[row].uniform()) < there[row] - here[row])) continue;
         std::ranges::copy(proposed[row], points[row].begin());
         here[row] = there[row];
+        ++accepted_;
       }
     }
     return landscape.states_at(points, lengths, streams);
@@ -114,6 +124,9 @@ class Jump final : public ScoutedChains {
 
   std::uint64_t seed_;
   std::size_t jumps_;
+  /// In the last update.
+  std::size_t tried_ = 0;
+  std::atomic<std::size_t> accepted_ = 0;
 };
 
 }  // namespace

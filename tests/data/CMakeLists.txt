@@ -1,8 +1,8 @@
-schatten_test(data SOURCES dataset_test.cpp storage_test.cpp LIBRARIES schatten_data)
+schatten_test(data SOURCES dataset_test.cpp storage_test.cpp LIBRARIES schatten_host)
 foreach(name bad_data fetch_data formats raw_text tables using_models)
   schatten_pytest(${name})
 endforeach()
 
 # tools/fuzz builds this itself. The target gives the linter its flags.
 add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz_readers.cpp)
-target_link_libraries(fuzz_readers PRIVATE schatten_data)
+target_link_libraries(fuzz_readers PRIVATE Schatten::core)

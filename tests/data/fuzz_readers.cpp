@@ -42,7 +42,7 @@ void require(bool holds) {
 
 void check_invariants(const Matrix& matrix) {
   require(matrix.lines.empty() || matrix.lines.size() == matrix.rows());
-  const SparseRows* sparse = matrix.sparse();
+  const CompressedRows* sparse = matrix.sparse();
   if (sparse == nullptr) {
     require(std::get<Values>(matrix.content).size() == matrix.rows() * matrix.columns());
     return;

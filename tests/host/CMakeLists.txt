@@ -1,4 +1,4 @@
-schatten_test(training SOURCES training_test.cpp LIBRARIES schatten_host schatten_training)
+schatten_test(training SOURCES training_test.cpp LIBRARIES schatten_host)
 add_dependencies(test_training schatten_plugins)
 
 foreach(plugin faulty_evaluator faulty_model faulty_optimizer)

@@ -1,9 +1,10 @@
 """Builds plugins outside the tree, as a user would."""
 
 import json
+import re
 import subprocess
 
-from support.program import environment
+from support.program import SOURCE, environment
 
 STRICT = {"CXXFLAGS": "-Wall -Wextra -Werror"}
 
@@ -21,6 +22,16 @@ def follow_printed_commands(output, folder):
     commands = [line for line in output.splitlines() if line.startswith("  ")]
     assert len(commands) == 3
     return shell("\n".join(commands).replace(" && ", "\n"), folder)
+
+
+def write_page_files(page, folder):
+    """Writes the files that a page of docs/ shows, and returns their names and its commands."""
+    text = (SOURCE / "docs" / page).read_text()
+    files = dict(re.findall(r"^`([\w.]+)`\n\n```\w+\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+    for name, content in files.items():
+        (folder / name).write_text(content)
+    commands = re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return set(files), "".join(commands).replace(" && ", "\n")
 
 
 def finished_runs(out):

@@ -6,11 +6,11 @@
 #include <cstdlib>
 
 #include <schatten/core/draws.hpp>
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/layers/layered_model.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/toolkit/annealing.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

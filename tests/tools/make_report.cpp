@@ -1,8 +1,6 @@
 // Builds a report from a summary.json as it stands, which `schatten report` would first write afresh.
 
-#include <schatten/core/errors.hpp>
-
-#include "report/report.hpp"
+#include <schatten/schatten.hpp>
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw schatten::InputError("usage: make_report FOLDER");

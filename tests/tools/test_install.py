@@ -1,12 +1,13 @@
 """The installed tree after a move, and the Debian package."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
-from support.building import finished_runs, follow_printed_commands, scores, shell
+from support.building import finished_runs, follow_printed_commands, scores, shell, write_page_files
 from support.program import BUILD, SOURCE, schatten_json
 
 MANIFEST = {"data": {"synthetic": {"plugin": "sbn", "hidden": 3}, "rows": 100, "columns": 8},
@@ -46,6 +47,33 @@ def test_every_header_that_a_header_includes_is_installed(prefix):
     assert "schatten/core/model.hpp" in included
     for name in included:
         assert name.startswith("fmt/") or (prefix / "include" / name).is_file()
+
+
+def test_the_program_of_the_library_s_page(prefix, tmp_path):
+    _, commands = write_page_files("library.md", tmp_path)
+    assert len((tmp_path / "stripes.cpp").read_text().splitlines()) <= 30
+    output = shell(commands, tmp_path, {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "CXXFLAGS": "-Wall -Werror"})
+    nats, baseline = map(float, re.search(r"(\S+) nats; independent units give (\S+)", output).groups())
+    # The entropies of the two stripes with their noise, and of 16 fair coins.
+    assert nats == pytest.approx(-5.9, abs=0.7) and baseline == pytest.approx(-11.09, abs=0.1)
+
+
+def test_only_the_code_that_decides_a_result_retrains_it(prefix, tmp_path):
+    tree = shutil.copytree(prefix, tmp_path / "tree")
+    (tmp_path / "manifest.json").write_text(json.dumps(MANIFEST))
+
+    def runs_after_changing(*files):
+        for file in files:
+            with open(tree / file, "ab") as binary:
+                binary.write(b"changed")
+        shell("tree/bin/schatten run manifest.json --out out", tmp_path)
+        return len(list(tmp_path.glob("out/runs/*")))
+
+    assert runs_after_changing() == 2
+    assert runs_after_changing("bin/schatten", "lib/libschatten.so") == 2
+    assert runs_after_changing("lib/libschatten_host.so") == 4
+    for text in (b"Time to a common target", b"Log-spaced", b"Runs at a time"):
+        assert text.lower() not in (tree / "lib/libschatten_host.so").read_bytes().lower()
 
 
 @pytest.mark.parametrize("kind", ["model", "sampler", "optimizer", "evaluator"])

@@ -6,7 +6,6 @@ add_executable(schatten
   encode_command.cpp
   evaluate_command.cpp
   main.cpp
-  mixing.cpp
   model_use.cpp
   new_plugin_command.cpp
   plugins_command.cpp
@@ -14,7 +13,7 @@ add_executable(schatten
   test_plugin_command.cpp
   topics_command.cpp
 )
-target_link_libraries(schatten PRIVATE schatten_batch schatten_report Boost::program_options)
+target_link_libraries(schatten PRIVATE Schatten::library nlohmann_json::nlohmann_json Boost::program_options)
 target_link_libraries(schatten PRIVATE schatten_plugin_checks schatten_templates)
 target_compile_options(schatten PRIVATE -O1)
 schatten_precompile(schatten)

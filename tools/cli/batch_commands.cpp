@@ -1,19 +1,14 @@
 // run, check and report, and the two commands by which they start their own workers.
 
-#include <malloc.h>
-
 #include <algorithm>
 
-#include <schatten/batch/planner.hpp>
 #include <schatten/batch/slurm.hpp>
 #include <schatten/batch/summary.hpp>
-#include <schatten/data/files.hpp>
 #include <schatten/host/console.hpp>
 #include <schatten/host/interrupt.hpp>
-#include <schatten/host/registry.hpp>
+#include <schatten/library/planned_batch.hpp>
 
 #include "commands.hpp"
-#include "report/report.hpp"
 
 namespace schatten::cli {
 namespace {
@@ -22,14 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMostJobs = 1000;
 
-struct Batch {
-  Manifest manifest;
-  Planning planning;
-  fs::path folder;
-  /// What --only selects.
-  std::vector<std::size_t> runs;
-};
-
 std::vector<Flag> planning_flags() {
   return {{"out", "DIR", "The output folder (default: results/NAME)"},
           set_flag("train.updates=500 or optimizers.sgd.rate=0.1"),
@@ -37,45 +24,57 @@ std::vector<Flag> planning_flags() {
           plugin_path_flag()};
 }
 
-Batch plan_batch(const Arguments& arguments) {
-  const Registry registry = arguments.registry();
-  Batch batch{read_manifest(arguments.operands().front(), arguments.texts("set"), registry)};
-  batch.folder = arguments.text("out").value_or("results/" + slug_of(batch.manifest.name));
-  if (batch.folder.empty()) throw InputError("--out is empty; expected a folder");
-  batch.planning = make_plan(batch.manifest, registry);
-  batch.runs = select_runs(batch.planning.plan, arguments.texts("only"));
-  for (const std::string& remark : batch.planning.notes) note(remark);
-  for (const PlannedProblem& problem : batch.planning.plan.problems) {
-    for (const std::string& warning : problem.warnings) warn(warning);
-  }
-  return batch;
+/// Workers are this very program, even if its file has been replaced since it started.
+constexpr const char* kThisProgram = "/proc/self/exe";
+
+BatchRequest request_of(const Arguments& arguments) {
+  BatchRequest request{.manifest = arguments.operands().front(),
+                       .out = arguments.text("out"),
+                       .settings = arguments.texts("set"),
+                       .only = arguments.texts("only"),
+                       .jobs = arguments.count("jobs", 1, kMostJobs),
+                       .threads = arguments.count("threads"),
+                       .program = kThisProgram};
+  request.checkpoint_seconds = arguments.count("checkpoint-seconds", 0).value_or(request.checkpoint_seconds);
+  return request;
 }
 
-void print_results(Ledger& ledger) {
-  fmt::print("{}", results_table(ledger));
+void print_results(const BatchOutcome& outcome) {
+  fmt::print("{}", outcome.table);
   std::fflush(stdout);
   constexpr std::size_t kMostShown = 20;
-  const std::vector<std::string> warnings = result_warnings(ledger);
+  const std::vector<std::string>& warnings = outcome.warnings;
   for (std::size_t i = 0; i < std::min(warnings.size(), kMostShown); ++i) warn(warnings[i]);
   if (warnings.size() > kMostShown)
     warn(fmt::format("{} more are in the report and in summary.json", warnings.size() - kMostShown));
 }
 
+BatchOutcome summarize(Ledger& ledger) {
+  write_summary(ledger);
+  return {ledger.output_folder(), true, results_table(ledger), result_warnings(ledger)};
+}
+
 /// The files come first, since standard output may have gone away.
-void publish(Ledger& ledger) {
+void publish(const BatchOutcome& outcome) {
   fs::path report;
   try {
-    write_summary(ledger);
-    report = build_report(ledger.output_folder());
+    report = build_report(outcome.folder);
   } catch (const Error&) {
-    print_results(ledger);
+    print_results(outcome);
     throw;
   }
-  print_results(ledger);
+  print_results(outcome);
   fmt::print("Report: {}\n", report.string());
 }
 
-int submit_batch(const Batch& batch, Ledger& ledger, const WorkerSettings& worker) {
+int submit_batch(const BatchRequest& request, const Host& host) {
+  if (request.jobs)
+    throw InputError("--jobs is for local runs; with --slurm, use --set slurm.max_running={}", *request.jobs);
+  PlannedBatch batch = plan_batch(request, host.registry(), console());
+  store_batch(batch, console());
+  Ledger ledger(batch.planning.plan, batch.folder);
+  const WorkerSettings worker{request.threads.value_or(batch.manifest.slurm.options.integer("cpus")),
+                              request.checkpoint_seconds};
   const Submission submission =
       submit(goals_for(ledger.plan(), batch.runs), ledger, batch.manifest.slurm, worker);
   if (submission.already_queued > 0)
@@ -83,7 +82,7 @@ int submit_batch(const Batch& batch, Ledger& ledger, const WorkerSettings& worke
   for (const std::string& job : submission.jobs) fmt::print("Submitted {}\n", job);
   if (submission.jobs.empty() && submission.already_queued == 0) {
     note("every run is finished, so nothing is submitted");
-    publish(ledger);
+    publish(summarize(ledger));
   } else {
     fmt::print("The report will be {}; for the runs finished so far: schatten report {}\n",
                (batch.folder / "report.html").string(), batch.folder.string());
@@ -92,44 +91,13 @@ int submit_batch(const Batch& batch, Ledger& ledger, const WorkerSettings& worke
 }
 
 int run(const Arguments& arguments) {
-  WorkerSettings worker;
-  if (const auto seconds = arguments.count("checkpoint-seconds", 0)) worker.checkpoint_seconds = *seconds;
-  const auto jobs = arguments.count("jobs", 1, kMostJobs);
-  if (jobs && arguments.has("slurm"))
-    throw InputError("--jobs is for local runs; with --slurm, use --set slurm.max_running={}", *jobs);
-  Batch batch = plan_batch(arguments);
-  for (const std::string& fault : batch.planning.faults) warn(fault + "; its runs will fail");
-  const Plan& plan = batch.planning.plan;
-  store_plan(batch.planning, batch.folder);
-  // The workers read the data for themselves.
-  batch.planning.synthetic.clear();
-  malloc_trim(0);
-  Ledger ledger(plan, batch.folder);
-  if (arguments.has("slurm")) {
-    worker.threads = arguments.count("threads").value_or(batch.manifest.slurm.options.integer("cpus"));
-    return submit_batch(batch, ledger, worker);
-  }
-
-  const fs::path plan_file = batch.folder / "plan.json";
-  const std::string planned = checksum_of_file(plan_file);
-  const Parallelism parallelism =
-      choose_parallelism(jobs, arguments.count("threads"), plan.runs.size(), batch.planning.memory);
-  worker.threads = parallelism.threads;
-  note(fmt::format("{}: {}, {} at a time on {} each, in {}", plan.name, count_text(batch.runs.size(), "run"),
-                   std::min(parallelism.jobs, batch.runs.size()), count_text(worker.threads, "thread"),
-                   batch.folder.string()));
-  const bool succeeded = reach(goals_for(plan, batch.runs), ledger, parallelism.jobs, worker);
-  const int signal = pending_interrupt();
+  const BatchRequest request = request_of(arguments);
+  const Host host = arguments.host(stop_on_signals());
+  if (arguments.has("slurm")) return submit_batch(request, host);
+  const BatchOutcome outcome = host.run(request);
   exit_on_interrupt();
-  // The summary always belongs to the plan beside it, which another command may have replaced meanwhile.
-  if (!fs::exists(plan_file) || checksum_of_file(plan_file) != planned) write_plan(plan_file, plan);
-  ledger.refresh_pending();
-  if (signal != 0) {
-    write_summary(ledger);
-    throw Interrupted(signal, "interrupted; the same command resumes from here");
-  }
-  publish(ledger);
-  return succeeded ? 0 : 1;
+  publish(outcome);
+  return outcome.succeeded ? 0 : 1;
 }
 
 std::string names_of(const std::vector<Choice>& choices) {
@@ -139,7 +107,7 @@ std::string names_of(const std::vector<Choice>& choices) {
 }
 
 int check(const Arguments& arguments) {
-  const Batch batch = plan_batch(arguments);
+  const PlannedBatch batch = plan_batch(request_of(arguments), arguments.host().registry(), console());
   if (!batch.planning.faults.empty()) throw InputError("{}", batch.planning.faults.front());
   const Plan& plan = batch.planning.plan;
   for (const PlannedProblem& problem : plan.problems) {
@@ -175,17 +143,18 @@ int report(const Arguments& arguments) {
   const fs::path folder = arguments.operands().front();
   const Plan plan = read_plan(folder / "plan.json");
   Ledger ledger(plan, folder);
-  publish(ledger);
+  publish(summarize(ledger));
   return 0;
 }
 
 int slurm_job(const Arguments& arguments) {
   const SlurmPart part = read_part(arguments.operands().front(), arguments.count("element", 0).value_or(0));
   Ledger ledger(part.plan, part.output_folder);
-  const bool succeeded = reach(part.goals, ledger, 1, part.worker);
-  if (const int signal = pending_interrupt())
-    throw Interrupted(signal, "interrupted; submit the batch again to resume from here");
-  return succeeded ? 0 : 1;
+  const WorkerSettings worker{part.worker.threads, part.worker.checkpoint_seconds, kThisProgram};
+  const Reached reached = reach(part.goals, ledger, 1, worker, console(), stop_on_signals());
+  if (reached.stopped)
+    throw Interrupted(reached.signal, "interrupted; submit the batch again to resume from here");
+  return reached.succeeded ? 0 : 1;
 }
 
 }  // namespace

@@ -101,16 +101,14 @@ std::map<std::string, OptionValues> Arguments::settings(const std::vector<std::s
   return group_settings(texts("set"), groups);
 }
 
-Registry Arguments::registry() const {
+Host Arguments::host(StopToken stop) const {
   std::vector<std::filesystem::path> extra;
   for (const std::string& place : texts("plugin-path")) {
     if (!std::filesystem::exists(place)) throw InputError("--plugin-path {}: there is no such folder", place);
     extra.emplace_back(place);
   }
-  Registry registry(plugin_search_path(extra));
-  for (const auto& [file, reason] : registry.skipped())
-    warn(fmt::format("skipping {}: {}", file.string(), reason));
-  return registry;
+  return Host(
+      {.plugin_path = extra, .listener = &console(), .stop = std::move(stop), .threads = std::nullopt});
 }
 
 int execute(const Command& command, const std::vector<std::string>& words) {

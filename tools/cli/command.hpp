@@ -8,11 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <schatten/core/options.hpp>
-
-namespace schatten {
-class Registry;
-}
+#include <schatten/schatten.hpp>
 
 namespace schatten::cli {
 
@@ -45,8 +41,8 @@ class Arguments {
 
   /// Each `--set GROUP.KEY=VALUE`, with an entry for every one of `groups`. Any other group is refused.
   std::map<std::string, OptionValues> settings(const std::vector<std::string>& groups) const;
-  /// The plugins on the search path, after a warning for each file that was skipped.
-  Registry registry() const;
+  /// With the plugins on the search path, and the console as its listener.
+  Host host(StopToken stop = {}) const;
 
  private:
   std::vector<std::string> operands_;

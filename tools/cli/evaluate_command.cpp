@@ -1,16 +1,13 @@
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include <schatten/data/dataset.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/console.hpp>
-#include <schatten/host/evaluation.hpp>
 #include <schatten/host/manifest/node.hpp>
-#include <schatten/host/model_store.hpp>
-#include <schatten/host/pairing.hpp>
+#include <schatten/host/registry.hpp>
 #include <schatten/host/score_arrays.hpp>
 
 #include "commands.hpp"
@@ -19,40 +16,20 @@
 namespace schatten::cli {
 namespace {
 
-class ShownEvaluation final : public Evaluation {
- public:
-  ShownEvaluation(std::uint64_t seed, std::string title) : Evaluation(seed), title_(std::move(title)) {}
-
-  void progress(const std::string& stage, double fraction) override {
-    const std::scoped_lock lock(mutex_);
-    pace_.observe(stage, fraction);
-    if (line_.due()) line_.show(fmt::format("{}: {}", with_figure_so_far(title_, so_far_), pace_.text()));
-  }
-  void figure_so_far(double value) override { so_far_ = value; }
-
- private:
-  std::string title_;
-  std::mutex mutex_;
-  ProgressLine line_;
-  Pace pace_;
-  std::optional<double> so_far_;
-};
-
 /// A model that has been checked against its data and its evaluators.
 struct Subject {
   std::string file;
   std::shared_ptr<const Dataset> data;
-  std::vector<Choice> evaluators;
 };
 
 class Evaluate {
  public:
-  explicit Evaluate(const Arguments& arguments) : arguments_(arguments), registry_(arguments.registry()) {
+  explicit Evaluate(const Arguments& arguments) : arguments_(arguments), host_(arguments.host()) {
     if (!arguments.has("data")) throw InputError("--data is missing; expected the file of examples to score");
     std::vector<std::string> names =
         arguments.has("with") ? arguments.texts("with") : std::vector<std::string>{"ais", "raise"};
     for (const std::string& name : names) {
-      at_place("--with " + name, [&] { registry_.find(PluginKind::evaluator, name); });
+      at_place("--with " + name, [&] { host_.registry().find(PluginKind::evaluator, name); });
       if (std::ranges::count(names, name) > 1)
         throw InputError("--with {} is given twice; give it once", name);
       evaluators_.push_back({name});
@@ -62,7 +39,7 @@ class Evaluate {
     for (Choice& evaluator : evaluators_) {
       evaluator.options = settings_.at(evaluator.plugin);
       if (!arguments.has("with")) evaluator.options.emplace("steps", "auto");
-      at_place("--set", [&] { registry_.with_defaults(PluginKind::evaluator, evaluator); });
+      at_place("--set", [&] { host_.registry().with_defaults(PluginKind::evaluator, evaluator); });
     }
   }
 
@@ -127,7 +104,7 @@ class Evaluate {
   }
 
   StoredModel open(const std::string& file) const {
-    return open_model(file, registry_, arguments_.text("model"), settings_.at("model"));
+    return host_.open(file, arguments_.text("model"), settings_.at("model"));
   }
 
   Subject check(const std::string& file) {
@@ -138,37 +115,19 @@ class Evaluate {
       data_ = std::make_shared<Dataset>(at_place(file, [&] { return load_for_model(request, read_for_); }));
       print_remarks(data_->remarks);
     }
-    const auto bound = stored.model->bind(stored.parameters);
-    const Pairing pairing(registry_, *bound, stored.record.choice.plugin, stored.record.summary);
-    Subject subject{file, data_};
-    for (const Choice& evaluator : evaluators_) {
-      subject.evaluators.push_back(at_place(file, [&] { return pairing.evaluator(evaluator); }));
-    }
-    return subject;
+    at_place(file, [&] { host_.check(stored, evaluators_); });
+    return {file, data_};
   }
 
   /// With `per_example` spread out to the rows of the input.
   std::vector<Score> scores_of(const Subject& subject) const {
-    const StoredModel stored = open(subject.file);
-    const auto bound = stored.model->bind(stored.parameters);
     const Split& split = subject.data->train;
-    std::vector<Score> scores;
-    for (const Choice& evaluator : subject.evaluators) {
-      const Scorer scorer(registry_, {evaluator.plugin, evaluator, "data"}, *split.examples,
-                          stored.has_metadata ? &stored.record.summary : nullptr);
-      ShownEvaluation evaluation(arguments_.count("seed", 0).value_or(stored.record.seed), evaluator.plugin);
-      std::ranges::move(scorer.score(*bound, evaluation), std::back_inserter(scores));
-    }
-    cross_check(scores);
+    std::vector<Score> scores =
+        host_.score(open(subject.file), *split.examples, evaluators_, arguments_.count("seed", 0));
     for (Score& score : scores) {
-      add_model_warnings(score);
-      Result& result = score.result;
       std::vector<double> values(split.examples->rows(), NAN);
-      for (std::size_t i = 0; i < score.rows.size(); ++i) values[score.rows[i]] = result.per_example[i];
-      result.per_example = split.per_input_row(values);
-      if (is_finite(result)) continue;
-      result.warnings.emplace_back(
-          "the figure is NaN or infinite; the model's training has probably diverged");
+      for (std::size_t i = 0; i < score.rows.size(); ++i) values[score.rows[i]] = score.result.per_example[i];
+      score.result.per_example = split.per_input_row(values);
     }
     return scores;
   }
@@ -189,7 +148,7 @@ class Evaluate {
   }
 
   const Arguments& arguments_;
-  Registry registry_;
+  Host host_;
   std::vector<Choice> evaluators_;
   std::map<std::string, OptionValues> settings_;
   /// Models of one batch prepare their data alike, so it is read once.

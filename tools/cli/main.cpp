@@ -64,12 +64,14 @@ int main(int argc, char** argv) {
   exit_on_interrupt();
   // A write past a file size limit then fails with an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
+  // A launcher that ignores this signal would hide the workers' exit statuses.
+  std::signal(SIGCHLD, SIG_DFL);
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw Error("cannot write to standard output: {}", std::strerror(errno));
     return status;
-  } catch (const Interrupted& interrupted) {
-    return cli::fail(interrupted.what(), interrupted.exit_status());
+  } catch (const Stopped& stopped) {
+    return cli::fail(stopped.what(), exit_status_of(stopped));
   } catch (const InputError& error) {
     return cli::fail(error.what(), 2);
   } catch (const std::bad_alloc&) {

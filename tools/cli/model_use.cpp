@@ -19,13 +19,13 @@ std::vector<Flag> with_model_flags(std::vector<Flag> own) {
 }
 
 ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions)
-    : registry(arguments.registry()) {
+    : host(arguments.host()) {
   const auto settings = arguments.settings({"data", "model"});
   const DataRequest request = request_for(arguments.text("data").value_or(""), settings.at("data"));
   std::vector<std::filesystem::path> inputs{arguments.operands()[0]};
   if (arguments.has("data")) inputs.push_back(find_data(*arguments.text("data"), {}));
   out = output_path(arguments, extensions, inputs);
-  stored = open_model(inputs[0], registry, arguments.text("model"), settings.at("model"));
+  stored = host.open(inputs[0], arguments.text("model"), settings.at("model"));
   if (arguments.has("data")) {
     Dataset dataset = load_for_model(request, stored.record.preprocessing);
     print_remarks(dataset.remarks);

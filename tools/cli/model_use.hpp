@@ -5,8 +5,6 @@
 #include <optional>
 
 #include <schatten/data/dataset.hpp>
-#include <schatten/host/model_store.hpp>
-#include <schatten/host/registry.hpp>
 
 #include "command.hpp"
 
@@ -24,7 +22,7 @@ struct ModelUse {
   std::optional<Split> data;
   /// Empty without --out.
   std::filesystem::path out;
-  Registry registry;
+  Host host;
   StoredModel stored;
 };
 

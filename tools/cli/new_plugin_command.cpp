@@ -94,7 +94,7 @@ int run(const Arguments& arguments) {
   const std::string& kind = arguments.operands()[0];
   const std::string& name = arguments.operands()[1];
   check_kind(kind);
-  check_name(name, arguments.registry());
+  check_name(name, arguments.host().registry());
   const fs::path folder = arguments.text("dir").value_or(name);
   if (folder.empty() || (fs::exists(folder) && !fs::is_directory(folder))) {
     throw InputError("\"{}\" is not a folder; give another with --dir", folder.string());

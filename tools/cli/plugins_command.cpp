@@ -67,7 +67,8 @@ void print_details(const LoadedPlugin& plugin) {
 }
 
 int run(const Arguments& arguments) {
-  const Registry registry = arguments.registry();
+  const Host host = arguments.host();
+  const Registry& registry = host.registry();
   if (arguments.has("schema")) {
     if (!arguments.operands().empty()) throw InputError("--schema covers every plugin; leave out the name");
     fmt::print("{}\n", json_text(manifest_schema(registry)));

@@ -1,119 +1,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include <schatten/core/draws.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/png.hpp>
 #include <schatten/data/readers/unicode.hpp>
 #include <schatten/host/console.hpp>
-#include <schatten/host/machine.hpp>
+#include <schatten/host/score_arrays.hpp>
 
 #include "commands.hpp"
-#include "mixing.hpp"
 #include "model_use.hpp"
 
 namespace schatten::cli {
 namespace {
-
-/// However few samples are wanted, this many chains run, so that their mixing can be judged.
-constexpr std::size_t kJudgedChains = 200;
-
-class SampleDrawer {
- public:
-  SampleDrawer(const Arguments& arguments, const ModelUse& use)
-      : arguments_(arguments),
-        use_(use),
-        bound_(use.stored.model->bind(use.stored.parameters)),
-        seed_(arguments.count("seed", 0).value_or(1)),
-        sweeps_(arguments.count("sweeps", 2).value_or(1000)) {}
-
-  Examples draw(std::size_t count) const {
-    const std::size_t chains = std::max(count, kJudgedChains);
-    const std::optional<Examples> starts = use_.data ? std::optional(rows_of_data(chains)) : std::nullopt;
-    const std::vector<std::uint64_t> lengths = document_lengths(starts, chains);
-    if (starts && !use_.stored.model->normalized()) return from_data(*starts, lengths).slice(0, count);
-    if (!find<ExactDraws>(*bound_)) return from_random_states(lengths).slice(0, count);
-    note(fmt::format("note: these are exact, independent draws{}",
-                     starts ? "; this model needs no chains" : ""));
-    return fresh_draws(std::span(lengths).first(count), sweeps_)[0];
-  }
-
- private:
-  const DataSummary& summary() const { return use_.stored.record.summary; }
-
-  /// In random order, and again if there are too few.
-  Examples rows_of_data(std::size_t count) const {
-    const std::size_t rows = use_.data->examples->rows();
-    std::vector<std::size_t> chosen =
-        random_subset(rows, std::min(rows, count), Stream(seed_, "sample starts"));
-    while (chosen.size() < count) chosen.push_back(chosen[chosen.size() - rows]);
-    return use_.data->examples->select(chosen);
-  }
-
-  std::vector<std::uint64_t> document_lengths(const std::optional<Examples>& starts,
-                                              std::size_t count) const {
-    const auto stated = arguments_.count("length", 1, 10'000'000);
-    const bool is_counts = use_.preprocessing.units == Units::counts;
-    if (stated && !is_counts)
-      throw InputError("--length is for models of word counts, and this one is binary");
-    if (stated && starts)
-      throw InputError("--length and --data both give the documents' lengths; leave one out");
-    std::vector<std::uint64_t> lengths(count, stated.value_or(1));
-    if (stated || !is_counts) return lengths;
-    if (!starts && !use_.stored.has_metadata) {
-      throw InputError("these weights do not say how long a document is; give --length or --data");
-    }
-    Stream stream(seed_, "sample lengths");
-    for (std::size_t row = 0; row < count; ++row) {
-      lengths[row] =
-          starts ? starts->total(row) : summary().lengths.at(stream.below(summary().lengths.size()));
-    }
-    return lengths;
-  }
-
-  States fresh_draws(std::span<const std::uint64_t> lengths, std::size_t sweeps) const {
-    return draw_from_model(*bound_, summary(), lengths, sweeps, Stream(seed_, "samples")).states;
-  }
-
-  States run_chains(const States& start, std::size_t sweeps, std::string_view purpose) const {
-    return advance(*require<GibbsChains>(*bound_)->free(summary()), start, sweeps, Stream(seed_, purpose));
-  }
-
-  States under_unset_layers(Examples visible) const {
-    return States::clamped(std::move(visible), use_.stored.model->layers().size());
-  }
-
-  Examples from_data(const Examples& starts, std::span<const std::uint64_t> lengths) const {
-    Examples ends = run_chains(under_unset_layers(starts), sweeps_, "sample chains")[0];
-    judge(starts, ends, fresh_draws(lengths.first(kJudgedChains), sweeps_)[0]);
-    return ends;
-  }
-
-  /// The second opinion comes from chains that start at full strength, without annealing.
-  Examples from_random_states(std::span<const std::uint64_t> lengths) const {
-    const States halfway = fresh_draws(lengths, sweeps_ / 2);
-    Examples ends = run_chains(halfway, sweeps_ - sweeps_ / 2, "sample chains")[0];
-    const States unset = under_unset_layers(Unset{{lengths.begin(), lengths.begin() + kJudgedChains}});
-    judge(halfway[0], ends, run_chains(unset, sweeps_, "second opinion")[0]);
-    return ends;
-  }
-
-  void judge(const Examples& earlier, const Examples& ends, const Examples& others) const {
-    if (const auto sign =
-            sign_of_poor_mixing(earlier.slice(0, kJudgedChains), ends.slice(0, kJudgedChains), others)) {
-      warn(fmt::format(
-          "the chains have not mixed in {} sweeps: {}. The samples show where the chains start as much "
-          "as what the model holds; raise --sweeps",
-          sweeps_, *sign));
-    }
-  }
-
-  const Arguments& arguments_;
-  const ModelUse& use_;
-  std::unique_ptr<BoundModel> bound_;
-  std::uint64_t seed_;
-  std::size_t sweeps_;
-};
 
 GridLayout grid_layout(const Preprocessing& columns) {
   if (columns.units == Units::counts)
@@ -137,18 +35,11 @@ GridLayout grid_layout(const Preprocessing& columns) {
 }
 
 Array to_matrix(const Examples& samples, bool spins) {
-  const std::vector<std::size_t> shape{samples.rows(), samples.columns()};
-  if (samples.is<Bits>() && !spins) {
-    const auto bits = samples.as<Bits>().values();
-    return {shape, std::vector<std::uint8_t>(bits.begin(), bits.end())};
-  }
+  Array matrix = dense_array(samples);
+  if (!spins) return matrix;
   std::vector<std::int64_t> values;
-  for (std::size_t row = 0; row < samples.rows(); ++row) {
-    std::vector<double> dense(samples.columns(), spins ? -1 : 0);
-    samples.add_row_to(row, spins ? 2 : 1, dense);
-    values.insert(values.end(), dense.begin(), dense.end());
-  }
-  return {shape, std::move(values)};
+  for (const std::uint8_t bit : samples.as<Bits>().values()) values.push_back(2 * bit - 1);
+  return {matrix.shape, std::move(values)};
 }
 
 /// One document a line, its most frequent words first.
@@ -165,14 +56,15 @@ void print_documents(const Counts& documents, const std::vector<std::string>& vo
 
 int run(const Arguments& arguments) {
   const ModelUse use(arguments, {".png", ".npy", ".csv"});
-  const std::size_t count = arguments.count("count").value_or(100);
-  double units = 0;
-  for (const Layer& layer : use.stored.model->layers()) units += layer.size;
-  check_fits_in_memory(24 * units * count, "these samples", "lower --count");
   const bool is_picture = use.out.extension() == ".png";
   const GridLayout layout = is_picture ? grid_layout(use.preprocessing) : GridLayout{};
 
-  const Examples samples = SampleDrawer(arguments, use).draw(count);
+  SampleRequest request{.length = arguments.count("length", 1, 10'000'000)};
+  request.count = arguments.count("count").value_or(request.count);
+  request.sweeps = arguments.count("sweeps", 2).value_or(request.sweeps);
+  request.seed = arguments.count("seed", 0).value_or(request.seed);
+  if (use.data) request.starts = *use.data->examples;
+  const Examples samples = use.host.sample(use.stored, request);
   if (is_picture) {
     Bits tiles = samples.as<Bits>();
     for (std::uint8_t& pixel : tiles.values()) pixel *= 255;
@@ -182,7 +74,8 @@ int run(const Arguments& arguments) {
   } else {
     write_matrix(use.out, to_matrix(samples, use.preprocessing.spins));
   }
-  if (!use.out.empty()) note(fmt::format("wrote {} to {}", count_text(count, "sample"), use.out.string()));
+  if (!use.out.empty())
+    note(fmt::format("wrote {} to {}", count_text(request.count, "sample"), use.out.string()));
   return 0;
 }
 

@@ -28,7 +28,8 @@ int run(const Arguments& arguments) {
   const std::string name = name_of_plugin_in(file);
   // The file stands in for any other build of the same plugin.
   std::vector<fs::path> files{file};
-  const Registry others = arguments.registry();
+  const Host host = arguments.host();
+  const Registry& others = host.registry();
   for (const LoadedPlugin& other : others.plugins()) {
     if (other.name() != name) files.push_back(other.file);
   }

@@ -8,6 +8,6 @@ add_library(schatten_plugin_checks STATIC
   suite.cpp
 )
 target_include_directories(schatten_plugin_checks INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_link_libraries(schatten_plugin_checks PRIVATE schatten_host)
+target_link_libraries(schatten_plugin_checks PRIVATE schatten_host nlohmann_json::nlohmann_json)
 target_compile_options(schatten_plugin_checks PRIVATE -O1)
 schatten_precompile(schatten_plugin_checks)

@@ -1,4 +1,4 @@
-add_library(schatten_report STATIC
+add_library(schatten_report OBJECT
   chart.cpp
   comparison.cpp
   costs.cpp
@@ -14,5 +14,6 @@ add_library(schatten_report STATIC
   standings.cpp
   text.cpp
 )
-target_include_directories(schatten_report INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_link_libraries(schatten_report PRIVATE schatten_batch)
+target_link_libraries(schatten_report PRIVATE Schatten::core nlohmann_json::nlohmann_json)
+target_link_libraries(schatten_library PRIVATE schatten_report)
+schatten_precompile(schatten_report)

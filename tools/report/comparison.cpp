@@ -11,11 +11,11 @@
 namespace schatten::report {
 namespace {
 
-Standing standing_of(const Contender& contender, const Measure& measure) {
-  Standing standing{&contender};
+Standing standing_of(const OptimizerRuns& optimizer, const Measure& measure) {
+  Standing standing{&optimizer};
   std::map<std::string, std::size_t> absent;
-  bool lost = !contender.sound();
-  for (const Run* run : contender.runs) {
+  bool lost = !optimizer.sound();
+  for (const Run* run : optimizer.runs) {
     const auto score = std::ranges::find(run->scores, measure, &Score::measure);
     if (!run->done()) {
       ++absent[run->status];
@@ -33,9 +33,9 @@ Standing standing_of(const Contender& contender, const Measure& measure) {
   }
   for (const auto& [reason, count] : absent) {
     standing.absences += fmt::format("{}{} of {} {}", standing.absences.empty() ? "" : ", ", count,
-                                     contender.runs.size(), reason);
+                                     optimizer.runs.size(), reason);
   }
-  if (const Tuning* tuning = contender.tuning()) {
+  if (const Tuning* tuning = optimizer.tuning()) {
     standing.flattered = measure.split == "validation";
     standing.doubted |= tuning->at_edge || tuning->evaluation_warned || standing.flattered;
   }
@@ -54,10 +54,10 @@ int decimals_for(const std::vector<Standing>& standings) {
   return std::clamp(1 - static_cast<int>(std::floor(std::log10(widths[(widths.size() - 1) / 2]))), 2, 4);
 }
 
-Ranking rank(const std::vector<Contender>& contenders, const Measure& measure) {
+Ranking rank(const std::vector<OptimizerRuns>& optimizers, const Measure& measure) {
   Ranking ranking{measure};
   std::vector<Standing>& standings = ranking.standings;
-  for (const Contender& contender : contenders) standings.push_back(standing_of(contender, measure));
+  for (const OptimizerRuns& optimizer : optimizers) standings.push_back(standing_of(optimizer, measure));
   std::ranges::stable_sort(standings, {}, [&](const Standing& standing) {
     return standing.mean.count == 0 ? HUGE_VAL : -measure.sign() * standing.mean.mean;
   });
@@ -81,8 +81,8 @@ Ranking rank(const std::vector<Contender>& contenders, const Measure& measure) {
 void judge(Comparison& comparison) {
   std::vector<Measure> measures;
   std::set<std::string> processors;
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run* run : contender.finished()) {
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    for (const Run* run : optimizer.finished()) {
       for (const Score& score : run->scores) {
         if (std::ranges::count(measures, score.measure) == 0) measures.push_back(score.measure);
       }
@@ -94,24 +94,24 @@ void judge(Comparison& comparison) {
   comparison.processors.assign(processors.begin(), processors.end());
   if (processors.size() > 1) comparison.seconds_compare = false;
   if (measures.empty()) measures.emplace_back();
-  for (const Measure& measure : measures) comparison.rankings.push_back(rank(comparison.contenders, measure));
+  for (const Measure& measure : measures) comparison.rankings.push_back(rank(comparison.optimizers, measure));
 }
 
 }  // namespace
 
-bool Contender::sound() const { return std::ranges::none_of(runs, &Run::lost); }
+bool OptimizerRuns::sound() const { return std::ranges::none_of(runs, &Run::lost); }
 
-std::vector<const Run*> Contender::finished() const {
+std::vector<const Run*> OptimizerRuns::finished() const {
   std::vector<const Run*> done;
   std::ranges::copy_if(runs, std::back_inserter(done), &Run::done);
   return done;
 }
 
-const Tuning* Contender::tuning() const {
+const Tuning* OptimizerRuns::tuning() const {
   return !runs.empty() && runs[0]->tuning ? &*runs[0]->tuning : nullptr;
 }
 
-std::string Contender::timing_warning() const {
+std::string OptimizerRuns::timing_warning() const {
   std::vector<double> seconds;
   for (const Run* run : finished()) {
     if (run->examples == runs[0]->examples) seconds.push_back(run->seconds);
@@ -148,35 +148,35 @@ bool Ranking::has_clear_winner() const {
                                      [&](const Standing& standing) { return is_behind(standing); });
 }
 
-const Standing& Ranking::of(const Contender& contender) const {
-  return *std::ranges::find(standings, &contender, &Standing::contender);
+const Standing& Ranking::of(const OptimizerRuns& optimizer) const {
+  return *std::ranges::find(standings, &optimizer, &Standing::optimizer);
 }
 
-std::vector<const Contender*> Comparison::in_order() const {
-  std::vector<const Contender*> order;
-  order.reserve(contenders.size());
-  for (const Standing& standing : rankings.front().standings) order.push_back(standing.contender);
+std::vector<const OptimizerRuns*> Comparison::in_order() const {
+  std::vector<const OptimizerRuns*> order;
+  order.reserve(optimizers.size());
+  for (const Standing& standing : rankings.front().standings) order.push_back(standing.optimizer);
   return order;
 }
 
-std::vector<Comparison> compare(const Batch& batch) {
+std::vector<Comparison> compare(const Results& results) {
   std::vector<Comparison> comparisons;
   std::map<std::pair<std::string, std::string>, std::size_t> comparison_index;
-  std::map<std::pair<std::size_t, std::string>, std::size_t> contender_index;
+  std::map<std::pair<std::size_t, std::string>, std::size_t> optimizer_index;
   std::map<std::string, std::size_t> styles;
   // The final runs come first, since they are in the manifest's order.
   for (const bool trials : {false, true}) {
-    for (const Run& run : batch.runs) {
+    for (const Run& run : results.runs) {
       if (run.is_trial != trials) continue;
       const std::size_t c =
           comparison_index.try_emplace({run.problem, run.model}, comparisons.size()).first->second;
       if (c == comparisons.size()) comparisons.push_back({.problem = run.problem, .title = run.model});
-      std::vector<Contender>& contenders = comparisons[c].contenders;
-      const std::size_t k = contender_index.try_emplace({c, run.optimizer}, contenders.size()).first->second;
-      if (k == contenders.size()) {
-        contenders.push_back({run.optimizer, styles.try_emplace(run.optimizer, styles.size()).first->second});
+      std::vector<OptimizerRuns>& optimizers = comparisons[c].optimizers;
+      const std::size_t k = optimizer_index.try_emplace({c, run.optimizer}, optimizers.size()).first->second;
+      if (k == optimizers.size()) {
+        optimizers.push_back({run.optimizer, styles.try_emplace(run.optimizer, styles.size()).first->second});
       }
-      (trials ? contenders[k].trials : contenders[k].runs).push_back(&run);
+      (trials ? optimizers[k].trials : optimizers[k].runs).push_back(&run);
     }
   }
   const bool several_problems = std::ranges::any_of(comparisons, [&](const Comparison& comparison) {

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "batch.hpp"
+#include "results.hpp"
 
 namespace schatten::report {
 
 /// One optimizer on one model.
-struct Contender {
+struct OptimizerRuns {
   std::string label;
   /// Its place among all the batch's optimizers, which fixes how it is drawn in every figure.
   std::size_t style;
@@ -34,9 +34,9 @@ std::vector<double> values_of(const BySeed& by_seed);
 /// a - b over the seeds that both have.
 Interval paired_difference(const BySeed& a, const BySeed& b);
 
-/// One contender under one measure.
+/// One optimizer under one measure.
 struct Standing {
-  const Contender* contender;
+  const OptimizerRuns* optimizer;
   BySeed values;
   std::vector<const Score*> scores;
   /// Shared in a tie. It is 0, and the figures below are missing, if any seed was lost: the mean of the
@@ -66,7 +66,7 @@ struct Ranking {
   /// Whether the first is ahead of this one, or of every other, by more than the seeds explain.
   bool is_behind(const Standing& standing) const;
   bool has_clear_winner() const;
-  const Standing& of(const Contender& contender) const;
+  const Standing& of(const OptimizerRuns& optimizer) const;
 };
 
 /// The optimizers on one model of one problem.
@@ -75,7 +75,7 @@ struct Comparison {
   std::string title;
   /// Begins the names of its files.
   std::string name;
-  std::vector<Contender> contenders;
+  std::vector<OptimizerRuns> optimizers;
   /// One for each measure, the main one first. With no results, one whose measure is blank.
   std::vector<Ranking> rankings;
   /// What the finished runs were timed on: "AMD EPYC, 2 threads".
@@ -85,10 +85,10 @@ struct Comparison {
 
   bool scored() const { return !rankings.front().measure.metric.empty(); }
   /// In the order of the main ranking.
-  std::vector<const Contender*> in_order() const;
+  std::vector<const OptimizerRuns*> in_order() const;
 };
 
 /// The comparisons point into the batch and into themselves: move them, but do not copy them.
-std::vector<Comparison> compare(const Batch& batch);
+std::vector<Comparison> compare(const Results& results);
 
 }  // namespace schatten::report

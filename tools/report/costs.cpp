@@ -16,9 +16,9 @@ using Arrivals = std::map<std::uint64_t, Arrival>;
 
 Cell number_cell(double value) { return {rounded(value), {value}}; }
 
-Arrivals arrivals_of(const Contender& contender, const Measure& measure, double target) {
+Arrivals arrivals_of(const OptimizerRuns& optimizer, const Measure& measure, double target) {
   Arrivals arrivals;
-  for (const Run* run : contender.finished()) {
+  for (const Run* run : optimizer.finished()) {
     const Curve* curve = curve_of(*run, measure);
     if (const auto arrival = curve != nullptr ? arrival_of(*curve, target) : std::nullopt)
       arrivals[run->seed] = *arrival;
@@ -80,38 +80,38 @@ Table speed_table(const Comparison& comparison, const Measure& measure, const Ta
   table.columns.push_back({"Notes"});
 
   const Arrivals reference = arrivals_of(*target.set_by, measure, target.value);
-  for (const Contender* contender : comparison.in_order()) {
-    const Arrivals own = arrivals_of(*contender, measure, target.value);
-    const std::size_t seeds = contender->runs.size() - std::ranges::count_if(contender->runs, &Run::pending);
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
+    const Arrivals own = arrivals_of(*optimizer, measure, target.value);
+    const std::size_t seeds = optimizer->runs.size() - std::ranges::count_if(optimizer->runs, &Run::pending);
     if (seeds == 0) continue;
-    auto& row = table.rows.emplace_back(1, Cell{contender->label});
+    auto& row = table.rows.emplace_back(1, Cell{optimizer->label});
     if (any_doubted(own)) {
       row.resize(table.columns.size() - 1);
       row.push_back({.text = "not known: the curve is in doubt near the target", .alarming = true});
     } else if (own.size() == seeds) {
       for (const auto& [axis, heading] : axes)
-        add_cost(contender == target.set_by ? reference : own, reference, axis, row);
+        add_cost(optimizer == target.set_by ? reference : own, reference, axis, row);
       std::vector<std::string> notes;
       if (any_earlier(own)) notes.emplace_back("already there when first measured");
-      const bool mistimed = !contender->timing_warning().empty() || !target.set_by->timing_warning().empty();
+      const bool mistimed = !optimizer->timing_warning().empty() || !target.set_by->timing_warning().empty();
       if (mistimed) notes.emplace_back("timings vary widely");
       row.push_back({.text = fmt::to_string(fmt::join(notes, "; ")), .alarming = mistimed});
     } else {
       row.resize(table.columns.size() - 1);
-      row.push_back({.text = contender->sound()
+      row.push_back({.text = optimizer->sound()
                                  ? fmt::format("reached by {} of {}", own.size(), counted(seeds, "seed"))
                                  : "a seed diverged or failed",
-                     .alarming = !contender->sound()});
+                     .alarming = !optimizer->sound()});
     }
   }
   return table;
 }
 
-std::string tuned_values(const Contender& contender) {
-  const Tuning* tuning = contender.tuning();
+std::string tuned_values(const OptimizerRuns& optimizer) {
+  const Tuning* tuning = optimizer.tuning();
   if (tuning == nullptr) return "not tuned";
   std::vector<std::string> values;
-  for (const auto& [key, value] : contender.runs[0]->varied) {
+  for (const auto& [key, value] : optimizer.runs[0]->varied) {
     if (std::ranges::count(tuning->keys, key) == 0) continue;
     values.push_back(key + " " + (std::isnan(value.number) ? value.text : rounded(value.number)));
   }
@@ -125,7 +125,7 @@ void add_speed_ups(Page& page, const Comparison& comparison) {
   const std::vector<Measure> measures = curve_measures(comparison);
   if (measures.empty()) return;
   const std::vector<Target> targets = targets_of(comparison, measures[0]);
-  if (targets.empty() && std::ranges::count_if(comparison.contenders, [](const Contender& c) {
+  if (targets.empty() && std::ranges::count_if(comparison.optimizers, [](const OptimizerRuns& c) {
                            return c.sound() && !c.finished().empty();
                          }) > 1) {
     page.paragraph(
@@ -152,18 +152,18 @@ void add_settings(Page& page, const Comparison& comparison) {
   if (comparison.seconds_compare && !comparison.processors.empty()) {
     table.caption += " Timed on " + comparison.processors[0] + ".";
   }
-  for (const Contender* contender : comparison.in_order()) {
-    const std::vector<const Run*> finished = contender->finished();
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
+    const std::vector<const Run*> finished = optimizer->finished();
     const auto mean = [&](double Run::* figure) {
       std::vector<double> values(finished.size());
       std::ranges::transform(finished, values.begin(), figure);
       return mean_of(values);
     };
     const double seconds = comparison.seconds_compare ? mean(&Run::seconds) : kMissing;
-    const std::vector<const Run*>& recorded = finished.empty() ? contender->runs : finished;
+    const std::vector<const Run*>& recorded = finished.empty() ? optimizer->runs : finished;
     table.rows.push_back(
-        {{contender->label},
-         {tuned_values(*contender)},
+        {{optimizer->label},
+         {tuned_values(*optimizer)},
          number_cell(mean(&Run::updates)),
          number_cell(mean(&Run::examples)),
          number_cell(seconds),

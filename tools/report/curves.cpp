@@ -39,8 +39,8 @@ double gain_of(const Run& run, const Curve& curve) {
 
 std::vector<Measure> curve_measures(const Comparison& comparison) {
   std::vector<Measure> measures;
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run* run : contender.finished().empty() ? contender.runs : contender.finished()) {
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    for (const Run* run : optimizer.finished().empty() ? optimizer.runs : optimizer.finished()) {
       for (const Curve& curve : run->curves) {
         const Measure& m = curve.measure;
         const bool is_new = std::ranges::none_of(measures, [&](const Measure& known) {
@@ -60,8 +60,8 @@ const Curve* curve_of(const Run& run, const Measure& measure) {
 }
 
 const Curve& typical_curve(const Comparison& comparison, const Measure& measure) {
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run* run : contender.runs) {
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    for (const Run* run : optimizer.runs) {
       if (const Curve* curve = curve_of(*run, measure)) return *curve;
     }
   }
@@ -131,19 +131,19 @@ std::optional<Arrival> arrival_of(const Curve& curve, double target) {
 
 std::vector<Target> targets_of(const Comparison& comparison, const Measure& measure) {
   std::vector<Target> levels;
-  std::map<const Contender*, double> gains;
+  std::map<const OptimizerRuns*, double> gains;
   double largest_gain = 0;
-  for (const Contender& contender : comparison.contenders) {
-    if (!contender.sound() || contender.finished().empty()) continue;
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    if (!optimizer.sound() || optimizer.finished().empty()) continue;
     double level = HUGE_VAL;
     double gain = HUGE_VAL;
-    for (const Run* run : contender.finished()) {
+    for (const Run* run : optimizer.finished()) {
       const Curve* curve = curve_of(*run, measure);
       level = std::min(level, curve == nullptr ? -HUGE_VAL : best_of(*curve));
       gain = std::min(gain, curve == nullptr ? 0 : gain_of(*run, *curve));
     }
-    levels.push_back({level, &contender});
-    gains[&contender] = gain;
+    levels.push_back({level, &optimizer});
+    gains[&optimizer] = gain;
     largest_gain = std::max(largest_gain, gain);
   }
   if (levels.size() < 2) return {};
@@ -165,15 +165,15 @@ std::vector<Target> targets_of(const Comparison& comparison, const Measure& meas
 std::optional<UnitOfTime> cheapest_update(const Comparison& comparison) {
   // An optimizer that sets its own batch has no one cost. The others all draw the same number of examples.
   std::map<double, std::vector<UnitOfTime>> by_batch;
-  for (const Contender& contender : comparison.contenders) {
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
     std::vector<double> costs;
     double batch = 0;
-    for (const Run* run : contender.finished()) {
+    for (const Run* run : optimizer.finished()) {
       if (run->updates == 0 || run->seconds <= 0) continue;
       costs.push_back(run->seconds / run->updates);
       batch = run->examples / run->updates;
     }
-    if (!costs.empty() && batch == std::floor(batch)) by_batch[batch].push_back({&contender, mean_of(costs)});
+    if (!costs.empty() && batch == std::floor(batch)) by_batch[batch].push_back({&optimizer, mean_of(costs)});
   }
   if (by_batch.empty() || !comparison.seconds_compare) return std::nullopt;
   const auto usual =

@@ -50,7 +50,7 @@ std::optional<Arrival> arrival_of(const Curve& curve, double target);
 struct Target {
   double value;
   /// Its weakest seed's best point is the target.
-  const Contender* set_by;
+  const OptimizerRuns* set_by;
 };
 
 /// The highest level that every seed of every sound optimizer reaches; then, among four or more, the level
@@ -60,7 +60,7 @@ std::vector<Target> targets_of(const Comparison& comparison, const Measure& meas
 
 /// The optimizer with the cheapest update at the full batch, and that update's seconds.
 struct UnitOfTime {
-  const Contender* contender;
+  const OptimizerRuns* optimizer;
   double seconds;
 };
 std::optional<UnitOfTime> cheapest_update(const Comparison& comparison);

@@ -178,9 +178,9 @@ void add_modes(Page& page, const std::string& name, const Run& run, const Score&
 void add_far_modes(Page& page, const Comparison& comparison) {
   constexpr std::size_t kMostShown = 4;
   std::size_t shown = 0;
-  for (const auto runs : {&Contender::runs, &Contender::trials}) {
-    for (const Contender* contender : comparison.in_order()) {
-      for (const Run* run : contender->*runs) {
+  for (const auto runs : {&OptimizerRuns::runs, &OptimizerRuns::trials}) {
+    for (const OptimizerRuns* optimizer : comparison.in_order()) {
+      for (const Run* run : optimizer->*runs) {
         const auto score = std::ranges::find_if(run->scores, [](const Score& s) { return s.far_mass > 0.5; });
         if (score == run->scores.end() || shown == kMostShown) continue;
         if (shown++ == 0) page.heading(3, "Modes far from the data");
@@ -199,10 +199,10 @@ void add_far_modes(Page& page, const Comparison& comparison) {
 
 void add_features(Page& page, const Comparison& comparison) {
   std::size_t shown = 0;
-  for (const Contender* contender : comparison.in_order()) {
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
     if (shown == kOptimizersShown) return;
-    if (contender->finished().empty()) continue;
-    const Run& run = *contender->finished()[0];
+    if (optimizer->finished().empty()) continue;
+    const Run& run = *optimizer->finished()[0];
     std::optional<Features> features;
     try {
       features = load_features(run);

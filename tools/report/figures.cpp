@@ -33,10 +33,10 @@ void add_chart(Page& page, std::string& heading, LineChart chart, std::string ca
 /// The finished seeds' band; else, or if a seed was lost, each seed by itself. A run that was lost before its
 /// first score gives one point without a y.
 template <class PointsOfRun>
-Series series_of(const Contender& contender, const PointsOfRun& points_of_run) {
-  Series series{contender.label, contender.style};
-  series.lost = !contender.sound() || contender.finished().empty();
-  for (const Run* run : series.lost ? contender.runs : contender.finished()) {
+Series series_of(const OptimizerRuns& optimizer, const PointsOfRun& points_of_run) {
+  Series series{optimizer.label, optimizer.style};
+  series.lost = !optimizer.sound() || optimizer.finished().empty();
+  for (const Run* run : series.lost ? optimizer.runs : optimizer.finished()) {
     Points points = points_of_run(*run);
     if (points.empty()) continue;
     if (run->lost()) series.crosses.push_back(points.back());
@@ -44,7 +44,7 @@ Series series_of(const Contender& contender, const PointsOfRun& points_of_run) {
   }
   if (Points band = series.lost ? Points{} : band_of(series.lines); !band.empty())
     series.lines = {std::move(band)};
-  if (series.lost) series.label += contender.sound() ? " (unfinished)" : " (×)";
+  if (series.lost) series.label += optimizer.sound() ? " (unfinished)" : " (×)";
   return series;
 }
 
@@ -77,8 +77,8 @@ std::optional<std::pair<double, double>> focus(const std::vector<Series>& all, d
 LineChart curve_chart(const Comparison& comparison, const Measure& measure, Axis axis, double unit) {
   LineChart chart{.y_label = axis_label(measure), .baseline = typical_curve(comparison, measure).baseline};
   std::vector<double> ends;
-  for (const Contender* contender : comparison.in_order()) {
-    Series series = series_of(*contender, [&](const Run& run) {
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
+    Series series = series_of(*optimizer, [&](const Run& run) {
       const Curve* curve = curve_of(run, measure);
       Points points = curve == nullptr ? Points{} : points_of(*curve, axis);
       for (Point& point : points) point.x /= unit;
@@ -86,7 +86,7 @@ LineChart curve_chart(const Comparison& comparison, const Measure& measure, Axis
       if (points.empty() && run.lost() && end > 0) points.push_back({end, kMissing});
       return points;
     });
-    if (series.lines.empty() && contender->sound()) continue;
+    if (series.lines.empty() && optimizer->sound()) continue;
     if (!series.lost) ends.push_back(series.lines[0].back().y);
     chart.series.push_back(std::move(series));
   }
@@ -170,8 +170,8 @@ void add_sweeps(Page& page, std::string& heading, const std::string& name, const
 /// By tuned key.
 std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
   std::map<std::string, SweepChart> charts;
-  for (const Contender* contender : comparison.in_order()) {
-    for (const Run* trial : contender->trials) {
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
+    for (const Run* trial : optimizer->trials) {
       if (trial->pending() || !trial->tuning) continue;
       for (const auto& [key, value] : trial->varied) {
         if (std::isnan(value.number) || std::ranges::count(trial->tuning->keys, key) == 0) continue;
@@ -180,7 +180,7 @@ std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
           chart.measure = trial->scores[0].measure;
           chart.baseline = trial->scores[0].baseline;
         }
-        note_trial(chart.of(contender->label, contender->style), value.number,
+        note_trial(chart.of(optimizer->label, optimizer->style), value.number,
                    {trial->tuning->score, trial->tuning->chosen}, chart.measure ? chart.measure->sign() : 1);
       }
     }
@@ -192,16 +192,16 @@ std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
 SweepChart each_sweep(const Comparison& comparison, const std::string& key) {
   const Ranking& ranking = comparison.rankings[0];
   SweepChart chart{ranking.measure, ranking.baseline.baseline};
-  for (const Contender& contender : comparison.contenders) {
-    if (contender.runs.empty() || (contender.sound() && contender.finished().empty())) continue;
-    const auto value = contender.runs[0]->varied.find(key);
-    if (value == contender.runs[0]->varied.end() || std::isnan(value->second.number)) continue;
-    std::string label = contender.label;
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    if (optimizer.runs.empty() || (optimizer.sound() && optimizer.finished().empty())) continue;
+    const auto value = optimizer.runs[0]->varied.find(key);
+    if (value == optimizer.runs[0]->varied.end() || std::isnan(value->second.number)) continue;
+    std::string label = optimizer.label;
     const std::size_t at = label.rfind(" " + key + "=");
     if (at == std::string::npos) continue;
     label.erase(at, label.find(' ', at + 1) - at);
-    note_trial(chart.of(label, contender.style), value->second.number,
-               {ranking.of(contender).mean.mean, false}, ranking.measure.sign());
+    note_trial(chart.of(label, optimizer.style), value->second.number,
+               {ranking.of(optimizer).mean.mean, false}, ranking.measure.sign());
   }
   return chart;
 }
@@ -214,7 +214,7 @@ void add_interval_figure(Page& page, const Comparison& comparison) {
   std::vector<IntervalRow> rows;
   rows.reserve(ranking.standings.size());
   for (const Standing& s : ranking.standings) {
-    rows.push_back({s.contender->label, s.contender->style, s.mean, values_of(s.values), s.absences});
+    rows.push_back({s.optimizer->label, s.optimizer->style, s.mean, values_of(s.values), s.absences});
   }
   page.figure(
       comparison.name + "-intervals",
@@ -232,10 +232,10 @@ void add_curves(Page& page, const Comparison& comparison) {
   std::vector<Horizontal> horizontals{{"updates", "Updates", &Progress::updates},
                                       {"examples", "Examples drawn", &Progress::examples}};
   if (comparison.seconds_compare) horizontals.push_back({"seconds", "Seconds", &Progress::seconds});
-  if (const auto unit = cheapest_update(comparison); unit && comparison.contenders.size() > 1) {
+  if (const auto unit = cheapest_update(comparison); unit && comparison.optimizers.size() > 1) {
     horizontals.push_back({"unit-time",
                            fmt::format("Time, in updates of {} ({} ms)",
-                                       shortened(unit->contender->label, 30), rounded(1000 * unit->seconds)),
+                                       shortened(unit->optimizer->label, 30), rounded(1000 * unit->seconds)),
                            &Progress::seconds, unit->seconds});
   }
 
@@ -299,15 +299,41 @@ void add_sensitivity(Page& page, const Comparison& comparison) {
   }
 }
 
+void add_logged(Page& page, const Comparison& comparison) {
+  std::map<std::string, std::map<const Run*, Points>> by_name;
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    for (const Run* run : optimizer.runs) {
+      for (const auto& [name, values] : load_logged(*run)) {
+        for (const auto& [update, value] : values) {
+          if (update > 0) by_name[name][run].push_back({update, value});
+        }
+      }
+    }
+  }
+  std::string heading = "Logged by plugins";
+  for (std::size_t index = 0; auto& [name, by_run] : by_name) {
+    LineChart chart{.name = comparison.name + "-logged-" + slug(fmt::format("{} {}", ++index, name)),
+                    .title = comparison.title + ": " + name,
+                    .x_label = "Updates",
+                    .y_label = name};
+    std::map<const Run*, Points>& points = by_run;
+    for (const OptimizerRuns* optimizer : comparison.in_order()) {
+      Series series = series_of(*optimizer, [&](const Run& run) { return points[&run]; });
+      if (!series.lines.empty()) chart.series.push_back(std::move(series));
+    }
+    add_chart(page, heading, std::move(chart), "Mean and range over seeds.");
+  }
+}
+
 void add_batch_growth(Page& page, const Comparison& comparison) {
   LineChart chart{.name = comparison.name + "-batch",
                   .title = comparison.title + ": batch growth",
                   .x_label = "Updates",
                   .y_label = "Examples per update",
                   .log_y = true};
-  for (const Contender* contender : comparison.in_order()) {
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
     bool grows = false;
-    Series series = series_of(*contender, [&](const Run& run) {
+    Series series = series_of(*optimizer, [&](const Run& run) {
       Points points;
       for (const Progress& at : load_progress(run)) {
         if (at.batch > 0 && at.updates > (points.empty() ? 0 : points.back().x))

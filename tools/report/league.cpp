@@ -16,8 +16,8 @@ std::vector<std::string> common_optimizers(const std::vector<const Ranking*>& co
   std::map<std::pair<std::size_t, std::string>, std::size_t> entries;
   for (const Ranking* contest : contests) {
     for (const Standing& standing : contest->standings) {
-      const Contender& contender = *standing.contender;
-      if (standing.rank > 0 || !contender.sound()) ++entries[{contender.style, contender.label}];
+      const OptimizerRuns& optimizer = *standing.optimizer;
+      if (standing.rank > 0 || !optimizer.sound()) ++entries[{optimizer.style, optimizer.label}];
     }
   }
   std::vector<std::string> labels;
@@ -32,7 +32,7 @@ std::vector<double> ranks_in(const Ranking& contest, const std::vector<std::stri
   std::vector<double> scores;
   for (const std::string& label : labels) {
     const Standing& standing =
-        *std::ranges::find(contest.standings, label, [](const Standing& s) { return s.contender->label; });
+        *std::ranges::find(contest.standings, label, [](const Standing& s) { return s.optimizer->label; });
     scores.push_back(standing.rank > 0 ? contest.measure.sign() * standing.mean.mean : -HUGE_VAL);
   }
   std::vector<double> ranks;
@@ -48,7 +48,7 @@ std::vector<double> ranks_in(const Ranking& contest, const std::vector<std::stri
 void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons) {
   std::vector<const Ranking*> contests;
   for (const Comparison& comparison : comparisons) {
-    if (comparison.rankings[0].ranked() > 0 && comparison.contenders.size() > 1)
+    if (comparison.rankings[0].ranked() > 0 && comparison.optimizers.size() > 1)
       contests.push_back(&comparison.rankings[0]);
   }
   const std::vector<std::string> labels = common_optimizers(contests);

@@ -9,7 +9,7 @@
 #include <schatten/core/errors.hpp>
 #include <schatten/data/files.hpp>
 
-#include "batch.hpp"
+#include "results.hpp"
 
 namespace schatten::report {
 namespace {
@@ -92,7 +92,7 @@ Run run_of(const Json& json, const std::filesystem::path& folder) {
   return run;
 }
 
-Batch load_summary(const std::filesystem::path& folder) {
+Results load_summary(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / "summary.json";
   try {
     const Json json = Json::parse(read_file(file));
@@ -100,10 +100,10 @@ Batch load_summary(const std::filesystem::path& folder) {
       throw InputError("{}: its format is {}, and this program reads up to {}; use a newer Schatten",
                        file.string(), format, kFormat);
     }
-    Batch batch{text(json, "name"), text(json, "version")};
+    Results results{text(json, "name"), text(json, "version")};
     for (const Json& entry : member(json, "problems")) {
       const Json& reference = member(entry, "reference");
-      Problem& problem = batch.problems.emplace_back(Problem{
+      Problem& problem = results.problems.emplace_back(Problem{
           text(entry, "label"), get<Texts>(entry, "warnings"), scores_of(member(reference, "results")),
           get<std::map<std::string, double>>(entry, "rows"), get(entry, "columns", kMissing)});
       if (const std::string error = text(reference, "error"); !error.empty()) {
@@ -111,9 +111,9 @@ Batch load_summary(const std::filesystem::path& folder) {
       }
     }
     if (const Json& manifest = member(json, "manifest"); !manifest.is_null())
-      batch.manifest = manifest.dump(2);
-    for (const Json& run : json.at("runs")) batch.runs.push_back(run_of(run, folder));
-    return batch;
+      results.manifest = manifest.dump(2);
+    for (const Json& run : json.at("runs")) results.runs.push_back(run_of(run, folder));
+    return results;
   } catch (const Json::exception& error) {
     throw InputError("{} is damaged ({}); {}", file.string(), error.what(), kRebuild);
   }
@@ -217,12 +217,12 @@ std::vector<RunRecord::Split> splits_of(const Json& data) {
 
 }  // namespace
 
-Batch load_batch(const std::filesystem::path& folder) {
-  Batch batch = load_summary(folder);
-  if (std::filesystem::exists(folder / "curves.csv")) load_curves(folder / "curves.csv", batch.runs);
-  for (Run& run : batch.runs)
+Results load_results(const std::filesystem::path& folder) {
+  Results results = load_summary(folder);
+  if (std::filesystem::exists(folder / "curves.csv")) load_curves(folder / "curves.csv", results.runs);
+  for (Run& run : results.runs)
     std::erase_if(run.curves, [](const Curve& curve) { return curve.values.empty(); });
-  return batch;
+  return results;
 }
 
 std::vector<Progress> load_progress(const Run& run) {
@@ -239,6 +239,26 @@ std::vector<Progress> load_progress(const Run& run) {
     return {};
   }
   return points;
+}
+
+std::map<std::string, std::vector<std::pair<double, double>>> load_logged(const Run& run) {
+  std::map<std::string, std::vector<std::pair<double, double>>> logged;
+  std::ifstream file(run.folder.empty() ? run.folder : run.folder / "metrics.jsonl");
+  try {
+    for (std::string line; std::getline(file, line);) {
+      if (line.find(R"("logged")") == std::string::npos) continue;
+      const Json row = Json::parse(line);
+      for (const auto& [name, value] : member(row, "logged").items()) {
+        auto& points = logged[name];
+        // Each split and metric of one point repeats it.
+        if (value.is_number() && (points.empty() || points.back().first < row.at("update").get<double>()))
+          points.emplace_back(row.at("update"), value);
+      }
+    }
+  } catch (const Json::exception&) {
+    return {};
+  }
+  return logged;
 }
 
 std::optional<RunRecord> load_record(const Run& run) {

@@ -1,10 +1,10 @@
-#include "report.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include <set>
+
+#include <schatten/schatten.hpp>
 
 #include "sections.hpp"
 #include "text.hpp"
@@ -16,26 +16,26 @@ namespace {
 /// Later models get their rankings only, so that a browser can still open the page.
 constexpr std::size_t kMostDetailed = 100;
 
-std::string tally(const Batch& batch) {
+std::string tally(const Results& results) {
   std::map<std::string, std::size_t> by_status;
-  for (const Run& run : batch.runs) ++by_status[run.status];
+  for (const Run& run : results.runs) ++by_status[run.status];
   std::vector<std::string> parts;
   parts.reserve(by_status.size());
   for (const auto& [status, count] : by_status) parts.push_back(fmt::format("{} {}", count, status));
-  const std::size_t trials = std::ranges::count_if(batch.runs, &Run::is_trial);
-  return fmt::format("{}{}: {}. Schatten {}", counted(batch.runs.size(), "run"),
+  const std::size_t trials = std::ranges::count_if(results.runs, &Run::is_trial);
+  return fmt::format("{}{}: {}. Schatten {}", counted(results.runs.size(), "run"),
                      trials == 0 ? "" : fmt::format(", {} of them tuning trials", trials),
-                     fmt::join(parts, ", "), batch.version);
+                     fmt::join(parts, ", "), results.version);
 }
 
 /// Each distinct message once, with the runs that gave it.
-void add_run_warnings(const Comparison& comparison, const Contender& contender, Table& table) {
+void add_run_warnings(const Comparison& comparison, const OptimizerRuns& optimizer, Table& table) {
   struct Sources {
     std::set<std::uint64_t> seeds;
     std::set<const Run*> trials;
   };
   std::map<std::string, Sources> messages;
-  for (const auto* runs : {&contender.runs, &contender.trials}) {
+  for (const auto* runs : {&optimizer.runs, &optimizer.trials}) {
     for (const Run* run : *runs) {
       const auto note = [&](const std::string& message) {
         Sources& sources = messages[message];
@@ -58,12 +58,12 @@ void add_run_warnings(const Comparison& comparison, const Contender& contender, 
       }
     }
   }
-  if (const Tuning* tuning = contender.tuning()) {
+  if (const Tuning* tuning = optimizer.tuning()) {
     for (const std::string& warning : tuning->warnings)
-      table.rows.push_back({{comparison.title}, {contender.label}, {"tuning"}, {warning}});
+      table.rows.push_back({{comparison.title}, {optimizer.label}, {"tuning"}, {warning}});
   }
-  if (const std::string warning = contender.timing_warning(); !warning.empty())
-    table.rows.push_back({{comparison.title}, {contender.label}, {"timing"}, {warning}});
+  if (const std::string warning = optimizer.timing_warning(); !warning.empty())
+    table.rows.push_back({{comparison.title}, {optimizer.label}, {"timing"}, {warning}});
   for (const auto& [message, sources] : messages) {
     std::vector<std::string> where;
     if (!sources.seeds.empty())
@@ -71,7 +71,7 @@ void add_run_warnings(const Comparison& comparison, const Contender& contender, 
           fmt::format("seed{} {}", sources.seeds.size() == 1 ? "" : "s", fmt::join(sources.seeds, ", ")));
     if (!sources.trials.empty()) where.push_back(counted(sources.trials.size(), "trial"));
     table.rows.push_back(
-        {{comparison.title}, {contender.label}, {fmt::to_string(fmt::join(where, "; "))}, {message}});
+        {{comparison.title}, {optimizer.label}, {fmt::to_string(fmt::join(where, "; "))}, {message}});
   }
 }
 
@@ -82,9 +82,9 @@ std::string seconds_warning(const Comparison& comparison) {
       fmt::join(comparison.processors, "; "));
 }
 
-Table warnings_table(const Batch& batch, const std::vector<Comparison>& comparisons) {
+Table warnings_table(const Results& results, const std::vector<Comparison>& comparisons) {
   Table table{"Every warning and error.", {{"Where"}, {"Optimizer"}, {"Runs"}, {"Message"}}};
-  for (const Problem& problem : batch.problems) {
+  for (const Problem& problem : results.problems) {
     for (const std::string& warning : problem.warnings)
       table.rows.push_back({{problem.label}, {}, {}, {warning}});
     for (const Score& score : problem.reference) {
@@ -97,12 +97,13 @@ Table warnings_table(const Batch& batch, const std::vector<Comparison>& comparis
   for (const Comparison& comparison : comparisons) {
     if (!comparison.seconds_compare)
       table.rows.push_back({{comparison.title}, {}, {}, {seconds_warning(comparison)}});
-    for (const Contender& contender : comparison.contenders) add_run_warnings(comparison, contender, table);
+    for (const OptimizerRuns& optimizer : comparison.optimizers)
+      add_run_warnings(comparison, optimizer, table);
   }
   return table;
 }
 
-Table runs_table(const Batch& batch) {
+Table runs_table(const Results& results) {
   Table table{"Each run's first result. summary.csv has them all.",
               {{"Run"},
                {"Optimizer"},
@@ -114,7 +115,7 @@ Table runs_table(const Batch& batch) {
                {"Baseline", true, {"baseline"}},
                {"Split"},
                {"Evaluator"}}};
-  for (const Run& run : batch.runs) {
+  for (const Run& run : results.runs) {
     const Score score = run.scores.empty() ? Score{} : run.scores[0];
     table.rows.push_back({{run.id},
                           {run.optimizer},
@@ -138,16 +139,17 @@ void add_details(Page& page, const Comparison& comparison) {
   add_curves(page, comparison);
   add_sensitivity(page, comparison);
   add_batch_growth(page, comparison);
+  add_logged(page, comparison);
   add_features(page, comparison);
   add_settings(page, comparison);
 }
 
-Page compose(const Batch& batch) {
-  const std::vector<Comparison> comparisons = compare(batch);
-  const Table warnings = warnings_table(batch, comparisons);
-  Page page(batch.name.empty() ? "Report" : batch.name);
-  page.paragraph(tally(batch), "quiet");
-  if (std::ranges::any_of(batch.runs, &Run::pending)) {
+Page compose(const Results& results) {
+  const std::vector<Comparison> comparisons = compare(results);
+  const Table warnings = warnings_table(results, comparisons);
+  Page page(results.name.empty() ? "Report" : results.name);
+  page.paragraph(tally(results), "quiet");
+  if (std::ranges::any_of(results.runs, &Run::pending)) {
     page.paragraph("Some runs have not finished, so these figures may change.", "notice");
   }
   add_overview(page, comparisons);
@@ -167,16 +169,16 @@ Page compose(const Batch& batch) {
     if (i == kMostDetailed)
       page.paragraph(fmt::format("Only the first {} models have figures.", kMostDetailed), "notice");
     page.heading(2, comparisons[i].title, comparisons[i].name);
-    add_rankings(page, comparisons[i], batch);
+    add_rankings(page, comparisons[i], results);
     if (i < kMostDetailed) add_details(page, comparisons[i]);
   }
 
-  add_setup(page, batch, comparisons);
+  add_setup(page, results, comparisons);
   page.heading(2, "Warnings", "all-warnings");
   if (warnings.rows.empty()) page.paragraph("None.");
   page.table("warnings", warnings);
   page.heading(2, "Runs", "all-runs");
-  page.folded_table("Every run", "runs", runs_table(batch));
+  page.folded_table("Every run", "runs", runs_table(results));
   return page;
 }
 
@@ -184,7 +186,7 @@ Page compose(const Batch& batch) {
 }  // namespace report
 
 std::filesystem::path build_report(const std::filesystem::path& folder) {
-  return report::compose(report::load_batch(folder)).write(folder);
+  return report::compose(report::load_results(folder)).write(folder);
 }
 
 }  // namespace schatten

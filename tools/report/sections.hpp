@@ -9,7 +9,7 @@ namespace schatten::report {
 
 // standings.cpp
 void add_overview(Page& page, const std::vector<Comparison>& comparisons);
-void add_rankings(Page& page, const Comparison& comparison, const Batch& batch);
+void add_rankings(Page& page, const Comparison& comparison, const Results& results);
 
 // costs.cpp
 void add_speed_ups(Page& page, const Comparison& comparison);
@@ -21,6 +21,7 @@ void add_curves(Page& page, const Comparison& comparison);
 void add_panels(Page& page, const std::vector<Comparison>& comparisons);
 void add_sensitivity(Page& page, const Comparison& comparison);
 void add_batch_growth(Page& page, const Comparison& comparison);
+void add_logged(Page& page, const Comparison& comparison);
 
 // features.cpp: filters or top words, and modes
 void add_features(Page& page, const Comparison& comparison);
@@ -30,6 +31,6 @@ void add_far_modes(Page& page, const Comparison& comparison);
 void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons);
 
 // setup.cpp: the data, the options and the manifest
-void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& comparisons);
+void add_setup(Page& page, const Results& results, const std::vector<Comparison>& comparisons);
 
 }  // namespace schatten::report

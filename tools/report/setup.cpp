@@ -12,8 +12,8 @@ namespace schatten::report {
 namespace {
 
 /// Any run of it that has recorded its options.
-std::optional<RunRecord> record_of(const Contender& contender) {
-  for (const Run* run : contender.runs) {
+std::optional<RunRecord> record_of(const OptimizerRuns& optimizer) {
+  for (const Run* run : optimizer.runs) {
     if (auto record = load_record(*run)) return record;
   }
   return std::nullopt;
@@ -34,7 +34,7 @@ void add_data_rows(const Problem& problem, const RunRecord& record, Table& table
 
 }  // namespace
 
-void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& comparisons) {
+void add_setup(Page& page, const Results& results, const std::vector<Comparison>& comparisons) {
   Table data{"The checksum is that of the split as the model saw it.",
              {{"Problem"},
               {"Split"},
@@ -50,28 +50,29 @@ void add_setup(Page& page, const Batch& batch, const std::vector<Comparison>& co
   std::set<std::string> described;
   for (const Comparison& comparison : comparisons) {
     std::set<std::string> variants;
-    for (const Contender& contender : comparison.contenders) {
-      const std::optional<RunRecord> record = record_of(contender);
+    for (const OptimizerRuns& optimizer : comparison.optimizers) {
+      const std::optional<RunRecord> record = record_of(optimizer);
       if (!record) continue;
-      const auto problem = std::ranges::find(batch.problems, comparison.problem, &Problem::label);
-      if (problem != batch.problems.end() && described.insert(problem->label).second)
+      const auto problem = std::ranges::find(results.problems, comparison.problem, &Problem::label);
+      if (problem != results.problems.end() && described.insert(problem->label).second)
         add_data_rows(*problem, *record, data);
       // Tuning may have chosen other options of the model or its samplers for each optimizer.
       if (variants.insert(record->model + record->samplers).second) {
         const std::string title =
-            variants.size() == 1 ? comparison.title : comparison.title + ", with " + contender.label;
+            variants.size() == 1 ? comparison.title : comparison.title + ", with " + optimizer.label;
         models.rows.push_back(
             {{title}, {record->model}, {record->samplers}, {record->start}, {record->curves}});
       }
       optimizers.rows.push_back(
-          {{comparison.title}, {contender.label}, {record->optimizer}, {record->training}});
+          {{comparison.title}, {optimizer.label}, {record->optimizer}, {record->training}});
     }
   }
   page.heading(2, "What was run", "setup");
   page.table("data", data);
   page.table("models", models);
   page.table("optimizers", optimizers);
-  if (!batch.manifest.empty()) page.folded_json("The manifest, after any --set", "manifest", batch.manifest);
+  if (!results.manifest.empty())
+    page.folded_json("The manifest, after any --set", "manifest", results.manifest);
 }
 
 }  // namespace schatten::report

@@ -57,7 +57,7 @@ Cell standing_cell(const Ranking& ranking, const Standing& standing) {
   Cell cell = interval_cell(standing.mean, ranking.decimals);
   if (standing.rank == 0) {
     cell.text = standing.absences;
-    cell.alarming = !standing.contender->sound();
+    cell.alarming = !standing.optimizer->sound();
   } else if (!standing.absences.empty()) {
     cell.text += " (" + standing.absences + ")";
   }
@@ -100,7 +100,7 @@ Cell notes_of(const Standing& standing, int decimals) {
     notes.emplace_back("most of its mass is far from the data");
   }
   if (standing.flattered) notes.emplace_back("tuned on this same split");
-  if (const Tuning* tuning = standing.contender->tuning()) {
+  if (const Tuning* tuning = standing.optimizer->tuning()) {
     if (tuning->at_edge) notes.emplace_back("tuned to the edge of its range");
     if (tuning->evaluation_warned) notes.emplace_back("the winning trial's evaluation warned");
   }
@@ -129,12 +129,12 @@ Table ranking_table(const Ranking& ranking) {
        {"Notes"}}};
   const auto number = [](double value, int decimals) { return Cell{fixed(value, decimals), {value}}; };
   for (const Standing& standing : ranking.standings) {
-    const Tuning* tuning = standing.contender->tuning();
+    const Tuning* tuning = standing.optimizer->tuning();
     Cell mean = interval_cell(standing.mean, ranking.decimals);
     mean.strong = standing.rank == 1 && ranking.has_clear_winner();
     table.rows.push_back(
         {number(standing.rank > 0 ? standing.rank : kMissing, 0),
-         {standing.contender->label},
+         {standing.optimizer->label},
          mean,
          interval_cell(standing.difference, ranking.decimals),
          p_cell(standing.difference.p),
@@ -159,8 +159,8 @@ Table pairs_table(const Ranking& ranking) {
       const Standing& better = ranking.standings[i];
       const Standing& worse = ranking.standings[j];
       const Interval difference = paired_difference(better.values, worse.values);
-      table.rows.push_back({{better.contender->label},
-                            {worse.contender->label},
+      table.rows.push_back({{better.optimizer->label},
+                            {worse.optimizer->label},
                             interval_cell(difference, ranking.decimals),
                             p_cell(difference.p)});
     }
@@ -177,10 +177,10 @@ Table evaluators_table(const Comparison& comparison) {
     table.columns.push_back(standing_column(quantity_of(measure), measure_text(measure),
                                             method_of(measure) + baseline_suffix(ranking)));
   }
-  for (const Contender* contender : comparison.in_order()) {
-    auto& row = table.rows.emplace_back(1, Cell{contender->label});
+  for (const OptimizerRuns* optimizer : comparison.in_order()) {
+    auto& row = table.rows.emplace_back(1, Cell{optimizer->label});
     for (const Ranking& ranking : comparison.rankings)
-      row.push_back(standing_cell(ranking, ranking.of(*contender)));
+      row.push_back(standing_cell(ranking, ranking.of(*optimizer)));
   }
   return table;
 }
@@ -188,18 +188,18 @@ Table evaluators_table(const Comparison& comparison) {
 std::string verdict(const Ranking& ranking) {
   if (ranking.ranked() == 0) return "No optimizer has a result to rank.";
   const Standing& first = ranking.standings[0];
-  const std::string& winner = first.contender->label;
+  const std::string& winner = first.optimizer->label;
   std::string text = fmt::format("{} scores {} ({})", winner, interval_text(first.mean, ranking.decimals),
                                  method_of(ranking.measure));
   if (ranking.ranked() == 1) return text + ".";
   const Standing& second = ranking.standings[1];
-  if (second.rank == 1) return fmt::format("{}, level with {}.", text, second.contender->label);
+  if (second.rank == 1) return fmt::format("{}, level with {}.", text, second.optimizer->label);
   text += fmt::format(", {} nats ahead of {}. ",
                       fixed(std::abs(first.mean.mean - second.mean.mean), ranking.decimals),
-                      second.contender->label);
+                      second.optimizer->label);
   Texts close;
   for (const Standing& standing : std::span(ranking.standings).first(ranking.ranked()).subspan(1)) {
-    if (!ranking.is_behind(standing)) close.push_back(standing.contender->label);
+    if (!ranking.is_behind(standing)) close.push_back(standing.optimizer->label);
   }
   if (second.difference.count < 2) {
     text += "It takes at least two finished seeds to tell that from luck.";
@@ -226,7 +226,7 @@ std::string headline(const std::vector<Comparison>& comparisons) {
     if (ranking.ranked() < 2) continue;
     ++contests;
     if (ranking.standings[1].rank == 1) continue;
-    Wins& tally = wins[ranking.standings[0].contender->label];
+    Wins& tally = wins[ranking.standings[0].optimizer->label];
     ++tally.first;
     tally.clear += ranking.has_clear_winner() ? 1 : 0;
   }
@@ -254,8 +254,8 @@ void add_overview(Page& page, const std::vector<Comparison>& comparisons) {
   for (std::size_t c = 0; c < comparisons.size(); ++c) {
     const Ranking& ranking = comparisons[c].rankings[0];
     for (const Standing& standing : ranking.standings) {
-      optimizers[standing.contender->style] = standing.contender->label;
-      cells[c][standing.contender->style] = standing_cell(ranking, standing);
+      optimizers[standing.optimizer->style] = standing.optimizer->label;
+      cells[c][standing.optimizer->style] = standing_cell(ranking, standing);
     }
   }
   const auto measured = [](const Comparison& c) {
@@ -286,11 +286,11 @@ void add_overview(Page& page, const std::vector<Comparison>& comparisons) {
   page.table("overview", table);
 }
 
-void add_rankings(Page& page, const Comparison& comparison, const Batch& batch) {
+void add_rankings(Page& page, const Comparison& comparison, const Results& results) {
   const Ranking& main = comparison.rankings[0];
   page.paragraph(verdict(main), "lead");
   if (!comparison.scored()) return;
-  for (const Problem& problem : batch.problems) {
+  for (const Problem& problem : results.problems) {
     if (problem.label != comparison.problem || problem.reference.empty()) continue;
     const auto same = std::ranges::find(problem.reference, main.measure, &Score::measure);
     const Score& score = same != problem.reference.end() ? *same : problem.reference[0];

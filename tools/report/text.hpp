@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "batch.hpp"
+#include "results.hpp"
 
 namespace schatten::report {
 

@@ -2,8 +2,8 @@
 //
 //     x -= rate sign(blend M + (1 - blend) g)        M = decay M + (1 - decay) g
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/core/plugin.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 using namespace schatten;
 

@@ -1,28 +1,13 @@
 #include <schatten/data/readers/limits.hpp>
 
 #include <fmt/ranges.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include <schatten/core/errors.hpp>
+#include <schatten/data/memory.hpp>
 
 namespace schatten::readers {
-namespace {
-
-double usable_memory() {
-  double bytes = 1.0 * ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_RSS}) {
-    rlimit limit{};
-    if (::getrlimit(resource, &limit) == 0) bytes = std::min<double>(bytes, limit.rlim_cur);
-  }
-  if (double group = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> group) bytes = std::min(bytes, group);
-  return bytes;
-}
-
-}  // namespace
 
 void require_size(std::uint64_t rows, std::uint64_t columns) {
   if (rows > kMostRows) throw InputError("{} rows are more than the limit of {}", rows, kMostRows);
@@ -31,7 +16,7 @@ void require_size(std::uint64_t rows, std::uint64_t columns) {
 }
 
 void require_memory(double bytes) {
-  static const double usable = usable_memory();
+  const double usable = available_memory();
   if (bytes > usable) {
     throw InputError(
         "it needs {:.3g} GB of memory and there are {:.3g} GB; use a part of it, or a larger machine",

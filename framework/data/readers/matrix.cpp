@@ -23,7 +23,7 @@ std::vector<std::size_t> Matrix::image_shape() const {
 }
 
 void Matrix::copy_row(std::size_t row, std::span<double> into) const {
-  if (const SparseRows* rows = sparse()) {
+  if (const CompressedRows* rows = sparse()) {
     std::ranges::fill(into, 0);
     for (const WordCount entry : (*rows)[row]) into[entry.word] = rows->value(entry);
   } else {
@@ -44,7 +44,7 @@ Statistics Matrix::statistics() const {
     result.is_spins &= std::abs(value) == 1;
     result.is_counts &= is_count(value);
   };
-  if (const SparseRows* held = sparse()) {
+  if (const CompressedRows* held = sparse()) {
     for (const WordCount entry : held->entries) add(held->value(entry), 1);
     if (held->entries.size() < rows() * columns()) add(0, 1);
   } else {
@@ -56,7 +56,7 @@ Statistics Matrix::statistics() const {
 }
 
 std::optional<Cell> Matrix::find(const std::function<bool(const Cell&)>& test) const {
-  const SparseRows* held = sparse();
+  const CompressedRows* held = sparse();
   std::vector<double> values(held == nullptr ? columns() : 0);
   for (std::size_t row = 0; row < rows(); ++row) {
     const std::size_t line = lines.empty() ? 0 : lines[row];
@@ -92,7 +92,7 @@ void Matrix::keep_first_rows(std::size_t count) {
   if (!lines.empty()) lines.resize(count);
   if (first_non_count && first_non_count->row >= count) first_non_count.reset();
   if (widest && widest->row >= count) widest.reset();
-  if (SparseRows* held = sparse()) {
+  if (CompressedRows* held = sparse()) {
     held->offsets.resize(count + 1);
     held->entries.resize(held->offsets.back());
     held->entries.shrink_to_fit();
@@ -128,7 +128,7 @@ void Matrix::transform_to_dense(double (*change)(double)) {
 }
 
 void Matrix::transpose() {
-  if (const SparseRows* held = sparse()) {
+  if (const CompressedRows* held = sparse()) {
     SparseBuilder builder;
     builder.reserve(held->entries.size());
     for (std::size_t row = 0; row < rows(); ++row) {

@@ -12,7 +12,7 @@
 namespace schatten::readers {
 
 /// Compressed rows whose columns ascend. They have the layout of Counts, so a corpus is never copied.
-struct SparseRows {
+struct CompressedRows {
   std::vector<std::size_t> offsets{0};
   std::vector<WordCount> entries;
   /// Empty while every value is a count. Otherwise an entry's `count` is an index into this.
@@ -59,7 +59,7 @@ struct Matrix {
 
   /// Rows first. Axes after the second belong to images.
   std::vector<std::size_t> shape;
-  std::variant<Values, SparseRows> content;
+  std::variant<Values, CompressedRows> content;
   std::string format;
   /// The array's name inside a container.
   std::string variable;
@@ -81,8 +81,8 @@ struct Matrix {
 
   std::size_t rows() const { return shape[0]; }
   std::size_t columns() const;
-  const SparseRows* sparse() const { return std::get_if<SparseRows>(&content); }
-  SparseRows* sparse() { return std::get_if<SparseRows>(&content); }
+  const CompressedRows* sparse() const { return std::get_if<CompressedRows>(&content); }
+  CompressedRows* sparse() { return std::get_if<CompressedRows>(&content); }
   /// Height and width, or empty.
   std::vector<std::size_t> image_shape() const;
 

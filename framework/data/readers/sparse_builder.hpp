@@ -21,7 +21,7 @@ class SparseBuilder {
   void group_by_row(std::size_t rows);
   void sort_and_sum();
 
-  SparseRows rows_;
+  CompressedRows rows_;
   /// Each entry's row, from the moment one arrives out of order or far ahead.
   std::vector<std::uint32_t> row_of_;
   bool is_in_order_ = true;

@@ -111,7 +111,7 @@ class Reader {
                              problem.label));
       }
       read_data(data.holding(variant.json), problem);
-      read_contestants(own, variant.varied, problem);
+      read_configurations(own, variant.varied, problem);
       problems.push_back(std::move(problem));
     }
   }
@@ -210,7 +210,7 @@ class Reader {
   }
 
   /// One candidate for each trial. `parts` are the model, the optimizer and "train".
-  void read_candidates(const std::array<Node, 3>& parts, Contestant& contestant, Problem& problem) {
+  void read_candidates(const std::array<Node, 3>& parts, Configuration& configuration, Problem& problem) {
     std::vector<Axis> axes;
     std::vector<std::size_t> part_of_axis;
     for (std::size_t part = 0; part < parts.size(); ++part) {
@@ -229,7 +229,7 @@ class Reader {
     if (points.size() < grid) {
       problem.warnings.push_back(fmt::format(
           "{} on {}: only {} of the {:.0f} values listed are tried; raise tuning.trials to try all",
-          contestant.optimizer_label, contestant.model_label, points.size(), grid));
+          configuration.optimizer_label, configuration.model_label, points.size(), grid));
     }
     std::array<Json, 3> settled{parts[0].json(), parts[1].json(), parts[2].json()};
     for (const std::vector<Json>& point : points) {
@@ -238,28 +238,28 @@ class Reader {
         settled.at(part_of_axis[a])[axes[a].where] = point[a];
         merge({{axes[a].key, point[a]}}, "optimizer", tuned);
       }
-      contestant.candidates.push_back(read_candidate(
+      configuration.candidates.push_back(read_candidate(
           parts[0].holding(settled[0]), parts[1].holding(settled[1]), parts[2].holding(settled[2])));
-      contestant.candidates.back().model.label = contestant.model_label;
-      contestant.candidates.back().tuned = std::move(tuned);
+      configuration.candidates.back().model.label = configuration.model_label;
+      configuration.candidates.back().tuned = std::move(tuned);
     }
   }
 
-  void read_contestants(const Node& own, const Json& data_varied, Problem& problem) {
+  void read_configurations(const Node& own, const Json& data_varied, Problem& problem) {
     const Node train = inherited(own, "train");
     const std::vector<Variant> trainings = expand_each(train, "train");
     const std::vector<LabelledVariant> optimizers = expand_entries(inherited(own, "optimizers"));
     for (const LabelledVariant& model : expand_entries(inherited(own, "models"))) {
       for (const LabelledVariant& optimizer : optimizers) {
         for (const Variant& training : trainings) {
-          Contestant contestant{model.label, optimizer.label, data_varied};
-          if (!training.varied.empty()) contestant.optimizer_label += ' ' + varied_text(training.varied);
-          merge(model.varied, "model", contestant.varied);
-          merge(optimizer.varied, "optimizer", contestant.varied);
-          merge(training.varied, "train", contestant.varied);
-          read_candidates({model.node(), optimizer.node(), train.holding(training.json)}, contestant,
+          Configuration configuration{model.label, optimizer.label, data_varied};
+          if (!training.varied.empty()) configuration.optimizer_label += ' ' + varied_text(training.varied);
+          merge(model.varied, "model", configuration.varied);
+          merge(optimizer.varied, "optimizer", configuration.varied);
+          merge(training.varied, "train", configuration.varied);
+          read_candidates({model.node(), optimizer.node(), train.holding(training.json)}, configuration,
                           problem);
-          problem.contestants.push_back(std::move(contestant));
+          problem.configurations.push_back(std::move(configuration));
         }
       }
     }

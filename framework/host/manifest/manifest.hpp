@@ -28,7 +28,7 @@ struct Candidate {
 };
 
 /// One optimizer on one model.
-struct Contestant {
+struct Configuration {
   std::string model_label;
   std::string optimizer_label;
   /// The values of "each".
@@ -67,7 +67,7 @@ struct Problem {
   DataRequest data;
   std::optional<SyntheticData> synthetic;
   /// Grouped by model.
-  std::vector<Contestant> contestants;
+  std::vector<Configuration> configurations;
   /// Nothing for each model's default.
   std::optional<std::vector<Entry>> evaluators;
   CurveSettings curves;

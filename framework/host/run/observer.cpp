@@ -6,8 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <schatten/data/files.hpp>
-#include <schatten/host/interrupt.hpp>
-#include <schatten/host/run/workplace.hpp>
+#include <schatten/host/run/resumable_evaluation.hpp>
 #include <schatten/host/task_data.hpp>
 
 namespace schatten {
@@ -36,12 +35,6 @@ std::size_t reached(const std::vector<double>& marks, double share) {
   return std::ranges::upper_bound(marks, share) - marks.begin();
 }
 
-class InterruptibleEvaluation final : public Evaluation {
- public:
-  using Evaluation::Evaluation;
-  void progress(const std::string& /*stage*/, double /*fraction*/) override { throw_if_interrupted(); }
-};
-
 }  // namespace
 
 double nominal_updates(const Budget& budget, std::size_t batch, std::size_t training_rows) {
@@ -51,10 +44,15 @@ double nominal_updates(const Budget& budget, std::size_t batch, std::size_t trai
 }
 
 Observer::Observer(const Setup& setup, const Dataset& dataset, const Model& model, ModelRecord record,
-                   TaskFolder folder, const Registry& registry)
-    : setup_(setup), model_(model), record_(std::move(record)), folder_(std::move(folder)) {
+                   TaskFolder folder, const RunContext& context)
+    : setup_(setup),
+      model_(model),
+      record_(std::move(record)),
+      folder_(std::move(folder)),
+      context_(context) {
   for (const EvaluationSpec& curve : setup.curves) {
-    scorers_.emplace_back(registry, curve, *find_split(dataset, curve.split)->examples, &record_.summary);
+    scorers_.emplace_back(context.registry, curve, *find_split(dataset, curve.split)->examples,
+                          &record_.summary);
   }
   const double updates = nominal_updates(setup.budget, setup.batch, record_.summary.rows);
   curve_marks_ = log_spaced(scorers_.empty() ? kPlainPoints : setup.curve_points, updates);
@@ -74,9 +72,11 @@ void Observer::rewind(std::string metrics, std::uint64_t updates) {
 
 std::string Observer::curve_lines(const Trainer& trainer, const Json& point) const {
   const auto bound = model_.bind(trainer.parameters());
+  Listener nobody;
+  const RunContext quiet{context_.registry, nobody, context_.stop};
   std::string lines;
   for (std::size_t i = 0; i < scorers_.size(); ++i) {
-    InterruptibleEvaluation evaluation(record_.seed);
+    ResumableEvaluation evaluation(record_.seed, "curve", {}, quiet);
     for (const Score& score : scorers_[i].score(*bound, evaluation)) {
       const Result& result = score.result;
       if (!std::isfinite(result.value)) continue;
@@ -109,11 +109,12 @@ void Observer::observe(const Trainer& trainer, double before, double now, Traini
   const bool over_allowance =
       setup_.budget.unit == "seconds" && now < 1 &&
       cost.curve_seconds > setup_.budget.amount / 2 * (points - 1) / curve_marks_.size();
-  const Json point{{"update", trainer.updates()},
-                   {"examples", trainer.examples()},
-                   {"seconds", cost.train_seconds},
-                   {"batch", trainer.last_batch()}};
+  Json point{{"update", trainer.updates()},
+             {"examples", trainer.examples()},
+             {"seconds", cost.train_seconds},
+             {"batch", trainer.last_batch()}};
   const Stopwatch watch;
+  if (const LoggedNumbers logged = trainer.logged(); !logged.empty()) point["logged"] = logged;
   std::string lines = scorers_.empty() || over_allowance ? "" : curve_lines(trainer, point);
   cost.curve_seconds += watch.seconds();
   if (lines.empty()) lines = json_text(point) + '\n';

@@ -7,6 +7,7 @@
 #include <schatten/data/dataset.hpp>
 #include <schatten/host/evaluation.hpp>
 #include <schatten/host/model_store.hpp>
+#include <schatten/host/run/context.hpp>
 #include <schatten/host/run/store.hpp>
 #include <schatten/host/training.hpp>
 
@@ -17,7 +18,7 @@ class Observer {
  public:
   /// Its arguments must outlive it.
   Observer(const Setup& setup, const Dataset& dataset, const Model& model, ModelRecord record,
-           TaskFolder folder, const Registry& registry);
+           TaskFolder folder, const RunContext& context);
 
   /// The text of metrics.jsonl so far.
   const std::string& metrics() const { return metrics_; }
@@ -34,6 +35,7 @@ class Observer {
   const Model& model_;
   ModelRecord record_;
   TaskFolder folder_;
+  const RunContext& context_;
   std::vector<Scorer> scorers_;
   std::vector<double> curve_marks_;
   std::vector<double> snapshot_marks_;

@@ -4,10 +4,10 @@
 
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
-#include <schatten/host/interrupt.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/host/pairing.hpp>
 #include <schatten/host/run/observer.hpp>
+#include <schatten/host/run/pretraining.hpp>
 #include <schatten/host/run/resumable_evaluation.hpp>
 #include <schatten/host/run/task_json.hpp>
 #include <schatten/host/run/training_loop.hpp>
@@ -18,12 +18,6 @@ namespace schatten {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Leaves Model::pretrain() when one of its parts diverges.
-class PartDiverged : public Error {
- public:
-  using Error::Error;
-};
 
 void check_unchanged(const Fingerprint& planned, const std::string& checksum) {
   if (checksum == planned.checksum) return;
@@ -43,7 +37,7 @@ Registry load_planned(const Software& software) {
   Registry registry(files);
   for (const auto& [name, plugin] : software.plugins) check_unchanged(plugin);
   const Software running = running_software();
-  check_unchanged(software.program, running.program.checksum);
+  check_unchanged(software.host, running.host.checksum);
   check_unchanged(software.core, running.core.checksum);
   return registry;
 }
@@ -58,17 +52,17 @@ void remove_temporaries(const TaskFolder& folder) {
   }
 }
 
-class Performer {
+class TaskRunner {
  public:
-  Performer(const Task& task, const fs::path& output_folder, const Workplace& workplace)
+  TaskRunner(const Task& task, const fs::path& output_folder, const RunContext& context)
       : task_(task),
         setup_(task.setup),
         output_folder_(output_folder),
-        workplace_(workplace),
+        context_(context),
         folder_(output_folder / folder_of(setup_, task.seed)),
         dataset_(load_planned(task.data, output_folder)),
         record_{setup_.model, dataset_.preprocessing, dataset_.source->summary(), task.seed},
-        model_(workplace.registry.make_model(setup_.model, record_.summary)) {}
+        model_(context.registry.make_model(setup_.model, record_.summary)) {}
 
   void run() {
     remove_temporaries(folder_);
@@ -101,8 +95,7 @@ class Performer {
     try {
       return read_parameters(folder_.model());
     } catch (const InputError& error) {
-      workplace_.listener.warn(
-          fmt::format("its model is damaged ({}), so it is trained again", error.what()));
+      context_.listener.warn(fmt::format("its model is damaged ({}), so it is trained again", error.what()));
       return std::nullopt;
     }
   }
@@ -110,7 +103,7 @@ class Performer {
   void warn_of_costly_curves(const TrainingCost& cost) const {
     constexpr double kNoticeableSeconds = 30;
     if (cost.curve_seconds < std::max(kNoticeableSeconds, cost.train_seconds)) return;
-    workplace_.listener.warn(
+    context_.listener.warn(
         fmt::format(R"(its curves took {} beside {} of training; give "curves" fewer "points" or "examples")",
                     duration_text(cost.curve_seconds), duration_text(cost.train_seconds)));
   }
@@ -128,8 +121,11 @@ class Performer {
     if (setup_.kind == TaskKind::reference) {
       return {.parameters = read_parameters(output_folder_ / task_.data.synthetic)};
     }
-    if (setup_.kind == TaskKind::pretraining) return pretrain();
-    Observer observer(setup_, dataset_, *model_, record_, folder_, workplace_.registry);
+    if (setup_.kind == TaskKind::pretraining) {
+      return pretrain(*model_, setup_.model.plugin, initial_parameters(), *dataset_.source, task_.seed,
+                      folder_.parts(), context_);
+    }
+    Observer observer(setup_, dataset_, *model_, record_, folder_, context_);
     return train({.model = *model_,
                   .model_name = setup_.model.plugin,
                   .data = *dataset_.source,
@@ -141,41 +137,7 @@ class Performer {
                   .stage = "training",
                   .checkpoint = folder_.checkpoint(),
                   .observer = &observer},
-                 initial_parameters(), workplace_);
-  }
-
-  Trained pretrain() const {
-    Trained whole{.parameters = initial_parameters()};
-    std::size_t parts = 0;
-    const TrainPart train_part = [&](const Model& part, const ExampleSource& data, const Recipe& recipe) {
-      const Parameters initial = part.initial_parameters(Stream(task_.seed, "initial parameters", ++parts));
-      Trained trained = train(
-          {.model = part,
-           .model_name = setup_.model.plugin,
-           .data = data,
-           .samplers = Pairing(workplace_.registry, *part.bind(initial), setup_.model.plugin, data.summary())
-                           .samplers({}),
-           .optimizer = recipe.optimizer,
-           .budget = {"updates", static_cast<double>(recipe.updates)},
-           .batch = recipe.batch,
-           .seed = task_.seed,
-           .stage = fmt::format("part {}", parts),
-           .checkpoint = folder_.parts() / fmt::format("{}.npz", parts),
-           .checkpoint_at_end = true},
-          initial, workplace_);
-      trained.cost.updates += whole.cost.updates;
-      trained.cost.examples += whole.cost.examples;
-      trained.cost.train_seconds += whole.cost.train_seconds;
-      whole.cost = trained.cost;
-      if (trained.diverged) throw PartDiverged("diverged");
-      return std::move(trained.parameters);
-    };
-    try {
-      model_->pretrain(whole.parameters, *dataset_.source, task_.seed, train_part);
-    } catch (const PartDiverged&) {
-      whole.diverged = true;
-    }
-    return whole;
+                 initial_parameters(), context_);
   }
 
   Json options_record(const Trained& trained) const {
@@ -206,11 +168,7 @@ class Performer {
     record_.updates = trained.cost.updates;
     if (!trained.diverged) save_model(folder_.model(), record_, model_->blocks(), trained.parameters);
     Json record{{"status", name_of(trained.diverged ? Status::diverged : Status::done)}, {"error", nullptr}};
-    if (trained.diverged) {
-      record["error"] =
-          fmt::format("a gradient or a parameter became NaN or infinite at update {}; lower the rate",
-                      trained.cost.updates);
-    }
+    if (trained.diverged) record["error"] = divergence_text(trained);
     record.update(Json(trained.cost));
     record.update(options_record(trained));
     record.update({{"evaluations", setup_.evaluations}, {"data", task_.data}, {"software", task_.software}});
@@ -233,15 +191,15 @@ class Performer {
   /// False if a result is not finite.
   bool evaluate(const EvaluationSpec& spec, const BoundModel& bound) const {
     const fs::path checkpoint = folder_.evaluation(spec).replace_extension(".checkpoint.npz");
-    const Scorer scorer(workplace_.registry, spec, *find_split(dataset_, spec.split)->examples,
+    const Scorer scorer(context_.registry, spec, *find_split(dataset_, spec.split)->examples,
                         &record_.summary);
-    ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, workplace_);
+    ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, context_);
     const Stopwatch watch;
     std::vector<Score> scores;
     try {
       evaluation.progress("starting", 0);
       scores = scorer.score(bound, evaluation);
-    } catch (const Interrupted&) {
+    } catch (const Stopped&) {
       evaluation.save();
       throw;
     }
@@ -264,7 +222,7 @@ class Performer {
   const Task& task_;
   const Setup& setup_;
   const fs::path& output_folder_;
-  const Workplace& workplace_;
+  const RunContext& context_;
   TaskFolder folder_;
   Dataset dataset_;
   ModelRecord record_;
@@ -273,13 +231,11 @@ class Performer {
 
 }  // namespace
 
-void perform(const Task& task, const fs::path& output_folder, Listener& listener, double checkpoint_seconds) {
+void perform(const Task& task, const fs::path& output_folder, Listener& listener, StopToken stop,
+             double checkpoint_seconds) {
   const Registry registry = load_planned(task.software);
-  const Workplace workplace{registry, listener, checkpoint_seconds};
-  Performer performer(task, output_folder, workplace);
-  // Until here there is nothing to save, so a signal ends the process at once.
-  catch_interrupts();
-  performer.run();
+  const RunContext context{registry, listener, std::move(stop), checkpoint_seconds};
+  TaskRunner(task, output_folder, context).run();
 }
 
 }  // namespace schatten

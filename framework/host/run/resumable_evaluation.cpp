@@ -1,38 +1,37 @@
 #include <schatten/host/run/resumable_evaluation.hpp>
 
 #include <schatten/data/npz.hpp>
-#include <schatten/host/interrupt.hpp>
 
 namespace schatten {
 
 ResumableEvaluation::ResumableEvaluation(std::uint64_t seed, std::string label,
-                                         std::filesystem::path checkpoint, const Workplace& workplace)
-    : Evaluation(seed), label_(std::move(label)), checkpoint_(std::move(checkpoint)), workplace_(workplace) {
+                                         std::filesystem::path checkpoint, const RunContext& context)
+    : Evaluation(seed), label_(std::move(label)), checkpoint_(std::move(checkpoint)), context_(context) {
   try {
     if (std::filesystem::exists(checkpoint_)) restore();
   } catch (const Error& error) {
     remembered_.clear();
-    workplace_.listener.warn(fmt::format(
+    context_.listener.warn(fmt::format(
         "the checkpoint of {} is damaged ({}), so that evaluation starts again", label_, error.what()));
   }
 }
 
 void ResumableEvaluation::progress(const std::string& stage, double fraction) {
-  throw_if_interrupted();
-  workplace_.listener.progress(fmt::format("{} ({})", with_figure_so_far(label_, so_far_), stage), fraction,
-                               0);
+  throw_if_stopped(context_.stop);
+  context_.listener.progress(fmt::format("{} ({})", with_figure_so_far(label_, so_far_), stage), fraction, 0);
 }
 
 std::vector<double> ResumableEvaluation::remember(const std::string& key,
                                                   const std::function<std::vector<double>()>& compute) {
+  if (checkpoint_.empty()) return compute();
   std::unique_lock lock(mutex_);
   if (const auto known = remembered_.find(key); known != remembered_.end()) return known->second;
   lock.unlock();
-  throw_if_interrupted();
+  throw_if_stopped(context_.stop);
   std::vector<double> values = compute();
   lock.lock();
   remembered_[key] = values;
-  if (since_checkpoint_.seconds() >= workplace_.checkpoint_seconds) save();
+  if (since_checkpoint_.seconds() >= context_.checkpoint_seconds) save();
   return values;
 }
 

@@ -4,15 +4,17 @@
 #include <mutex>
 
 #include <schatten/core/evaluator.hpp>
-#include <schatten/host/run/workplace.hpp>
+#include <schatten/host/console.hpp>
+#include <schatten/host/run/context.hpp>
 
 namespace schatten {
 
-/// An evaluation that stops after a signal, and keeps what it is told to remember in a checkpoint.
+/// An evaluation that can be stopped, and keeps what it is told to remember in a checkpoint, unless that path
+/// is empty.
 class ResumableEvaluation final : public Evaluation {
  public:
   ResumableEvaluation(std::uint64_t seed, std::string label, std::filesystem::path checkpoint,
-                      const Workplace& workplace);
+                      const RunContext& context);
 
   void progress(const std::string& stage, double fraction) override;
   std::vector<double> remember(const std::string& key,
@@ -25,7 +27,7 @@ class ResumableEvaluation final : public Evaluation {
 
   std::string label_;
   std::filesystem::path checkpoint_;
-  const Workplace& workplace_;
+  const RunContext& context_;
   std::recursive_mutex mutex_;
   std::map<std::string, std::vector<double>> remembered_;
   Stopwatch since_checkpoint_;

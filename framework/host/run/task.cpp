@@ -48,7 +48,17 @@ void from_json(const Json& json, DataRequest& request) {
 
 SCHATTEN_JSON_FIELDS(Budget, unit, amount)
 SCHATTEN_JSON_FIELDS(Fingerprint, file, checksum, version)
-SCHATTEN_JSON_FIELDS(Software, program, core, plugins)
+void to_json(Json& json, const Software& software) {
+  json = {{"program", software.program},
+          {"core", software.core},
+          {"host", software.host},
+          {"plugins", software.plugins}};
+}
+/// Where the host is part of the program, as it is in the first release, there is no "host".
+void from_json(const Json& json, Software& software) {
+  software = {json.at("program"), json.at("core"), json.value("host", json.at("program")),
+              json.at("plugins")};
+}
 SCHATTEN_JSON_FIELDS(DataSpec, request, units, synthetic, checksums)
 SCHATTEN_JSON_FIELDS(EvaluationSpec, label, evaluator, split, key)
 SCHATTEN_JSON_FIELDS(Setup, kind, key, data, model, samplers, optimizer, budget, batch, snapshots,

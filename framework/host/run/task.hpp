@@ -10,15 +10,10 @@
 
 #include <schatten/core/examples.hpp>
 #include <schatten/data/request.hpp>
+#include <schatten/host/budget.hpp>
 #include <schatten/host/json.hpp>
 
 namespace schatten {
-
-struct Budget {
-  /// One of kBudgetUnits.
-  std::string unit = "updates";
-  double amount = 1000;
-};
 
 /// A file as it was when the plan was made.
 struct Fingerprint {
@@ -28,8 +23,10 @@ struct Fingerprint {
 };
 
 struct Software {
+  /// It only parses and prints, so its checksum is left empty.
   Fingerprint program;
   Fingerprint core;
+  Fingerprint host;
   std::map<std::string, Fingerprint> plugins;
 };
 

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <schatten/data/npz.hpp>
-#include <schatten/host/interrupt.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/run/observer.hpp>
@@ -36,17 +35,17 @@ std::unique_ptr<Trainer> make_trainer(const TrainingJob& job, const Parameters& 
       initial);
 }
 
-class Loop {
+class ResumableTraining {
  public:
-  Loop(const TrainingJob& job, const Parameters& initial, const Workplace& workplace)
-      : job_(job), workplace_(workplace), trainer_(make_trainer(job, initial, workplace.registry)) {
+  ResumableTraining(const TrainingJob& job, const Parameters& initial, const RunContext& context)
+      : job_(job), context_(context), trainer_(make_trainer(job, initial, context.registry)) {
     std::string metrics;
     try {
       if (std::filesystem::exists(job.checkpoint)) metrics = restore();
     } catch (const std::exception& error) {
-      workplace.listener.warn(
+      context.listener.warn(
           fmt::format("its checkpoint is damaged ({}), so it starts again from the beginning", error.what()));
-      trainer_ = make_trainer(job, initial, workplace.registry);
+      trainer_ = make_trainer(job, initial, context.registry);
       cost_ = {};
       observed_ = 0;
     }
@@ -59,7 +58,7 @@ class Loop {
       const bool diverged = !advance();
       if (job_.checkpoint_at_end && !diverged) save();
       return {diverged, trainer_->parameters(), cost_, trainer_->schedule(), trainer_->rules()};
-    } catch (const Interrupted&) {
+    } catch (const Stopped&) {
       save();
       throw;
     }
@@ -83,12 +82,12 @@ class Loop {
       if (job_.observer != nullptr) job_.observer->observe(*trainer_, observed_, share, cost_);
       observed_ = share;
       if (share >= 1) return true;
-      throw_if_interrupted();
-      if (since_checkpoint.seconds() >= workplace_.checkpoint_seconds) {
+      throw_if_stopped(context_.stop);
+      if (since_checkpoint.seconds() >= context_.checkpoint_seconds) {
         save();
         since_checkpoint.restart();
       }
-      workplace_.listener.progress(job_.stage, share, trainer_->updates());
+      context_.listener.progress(job_.stage, share, trainer_->updates());
 
       const Stopwatch watch;
       const bool finite = trainer_->update(share);
@@ -110,6 +109,7 @@ class Loop {
   }
 
   void save() const {
+    if (job_.checkpoint.empty()) return;
     const Json metadata{{"format", kFormat},
                         {"cost", cost_},
                         {"observed", observed_},
@@ -129,7 +129,7 @@ class Loop {
   }
 
   const TrainingJob& job_;
-  const Workplace& workplace_;
+  const RunContext& context_;
   std::unique_ptr<Trainer> trainer_;
   TrainingCost cost_;
   /// The share of the budget up to which curves and snapshots are written.
@@ -138,8 +138,13 @@ class Loop {
 
 }  // namespace
 
-Trained train(const TrainingJob& job, const Parameters& initial, const Workplace& workplace) {
-  return Loop(job, initial, workplace).run();
+std::string divergence_text(const Trained& trained) {
+  return fmt::format("a gradient or a parameter became NaN or infinite at update {}; lower the rate",
+                     trained.cost.updates);
+}
+
+Trained train(const TrainingJob& job, const Parameters& initial, const RunContext& context) {
+  return ResumableTraining(job, initial, context).run();
 }
 
 }  // namespace schatten

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <schatten/host/console.hpp>
+#include <schatten/host/run/context.hpp>
 #include <schatten/host/run/store.hpp>
-#include <schatten/host/run/workplace.hpp>
 #include <schatten/host/training.hpp>
 
 namespace schatten {
@@ -24,6 +25,7 @@ struct TrainingJob {
   std::uint64_t seed;
   /// For the progress line.
   std::string stage;
+  /// Empty for none.
   std::filesystem::path checkpoint;
   /// Whether to leave a checkpoint of the finished training.
   bool checkpoint_at_end = false;
@@ -39,8 +41,11 @@ struct Trained {
   std::vector<BlockRule> rules;
 };
 
+/// What went wrong in a run that diverged.
+std::string divergence_text(const Trained& trained);
+
 /// Trains until the budget is spent, from the checkpoint if there is one. The clock runs only during updates.
-/// After a signal it writes a checkpoint and throws Interrupted.
-Trained train(const TrainingJob& job, const Parameters& initial, const Workplace& workplace);
+/// If it is stopped it writes a checkpoint, and throws Stopped.
+Trained train(const TrainingJob& job, const Parameters& initial, const RunContext& context);
 
 }  // namespace schatten

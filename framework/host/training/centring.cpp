@@ -23,12 +23,12 @@ void check_term(const Offset& term, const std::vector<Block>& blocks, const std:
   }
 }
 
-/// matrix -= left right'
-void subtract_outer(const double* left, const double* right, arma::mat& matrix) {
+/// matrix -= sign left right'
+void subtract_outer(const double* left, const double* right, double sign, arma::mat& matrix) {
   const auto columns = [&](std::size_t begin, std::size_t end) {
     for (std::size_t j = begin; j < end; ++j) {
       double* column = matrix.colptr(j);
-      const double factor = right[j];
+      const double factor = sign * right[j];
       for (std::size_t i = 0; i < matrix.n_rows; ++i) column[i] -= factor * left[i];
     }
   };
@@ -83,11 +83,11 @@ void Centring::fix_offsets() {
   }
 }
 
-void Centring::centre(Parameters& gradient) const {
+void Centring::centre(Parameters& gradient, double sign) const {
   for (const Offset& term : terms_) {
     const double* offset = means_.at(term.layer).offset.memptr();
     const double* bias = gradient[term.bias].memptr();
-    subtract_outer(term.layer_indexes_rows ? offset : bias, term.layer_indexes_rows ? bias : offset,
+    subtract_outer(term.layer_indexes_rows ? offset : bias, term.layer_indexes_rows ? bias : offset, sign,
                    gradient[term.weights]);
   }
 }

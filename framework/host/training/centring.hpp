@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <schatten/core/model.hpp>
-#include <schatten/core/optimizer_parts.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten::training {
 
@@ -18,7 +18,8 @@ class Centring {
   void observe(const States& posterior, std::size_t examples);
   /// Fixes the offsets at the running means, since all of one update must use the same ones.
   void fix_offsets();
-  void centre(Parameters& gradient) const;
+  /// A sign of -1 undoes it.
+  void centre(Parameters& gradient, double sign = 1) const;
   /// Moves the biases so that the offsets cancel in the weights' `moves`.
   void compensate(const Parameters& moves, Parameters& parameters);
 

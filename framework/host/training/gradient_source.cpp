@@ -27,12 +27,12 @@ const Parameters& GradientSource::next(std::size_t examples) {
   const Batch batch = stream_.at(examples_drawn(), examples);
   position_ += examples;
 
-  const States posterior = parts_.posterior_sampler.instance->sample_posterior(*bound_, batch);
+  const States& posterior = posterior_ = parts_.posterior_sampler.instance->sample_posterior(*bound_, batch);
   if (parts_.model.normalized()) {
     bound_->add_energy_gradient(posterior, 1, gradient_);
   } else {
-    const States free = parts_.model_sampler.instance->sample_model(*bound_, batch, posterior);
-    bound_->add_contrast(posterior, free, gradient_);
+    free_ = parts_.model_sampler.instance->sample_model(*bound_, batch, posterior);
+    bound_->add_contrast(posterior, free_, gradient_);
   }
 
   if (centring_ != nullptr) {
@@ -41,6 +41,23 @@ const Parameters& GradientSource::next(std::size_t examples) {
     centring_->centre(gradient_);
   }
   return momentum_(gradient_);
+}
+
+void GradientSource::require_drawn() const {
+  if (bound_ == nullptr) throw Error("it asked about a gradient before it drew one; call next() first");
+}
+
+const Parameters& GradientSource::raw() {
+  require_drawn();
+  if (centring_ == nullptr) return gradient_;
+  uncentred_ = gradient_;
+  centring_->centre(uncentred_, -1);
+  return uncentred_;
+}
+
+const States& GradientSource::states(Phase phase) {
+  require_drawn();
+  return phase == Phase::posterior ? posterior_ : free_;
 }
 
 bool GradientSource::finish_update() {

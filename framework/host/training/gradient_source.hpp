@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/host/training.hpp>
 #include <schatten/host/training/centring.hpp>
 #include <schatten/host/training/example_stream.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten::training {
 
@@ -17,6 +17,8 @@ class GradientSource final : public Gradients {
                  double momentum, SavedState& state);
 
   const Parameters& next(std::size_t examples) override;
+  const Parameters& raw() override;
+  const States& states(Phase phase) override;
   /// Lets go of the parameters, so that they may be written. Returns whether this update's gradients were
   /// finite.
   bool finish_update();
@@ -24,6 +26,7 @@ class GradientSource final : public Gradients {
 
  private:
   void check_and_clear();
+  void require_drawn() const;
 
   const TrainingParts& parts_;
   const Parameters& parameters_;
@@ -34,6 +37,10 @@ class GradientSource final : public Gradients {
   /// Made by an update's first gradient.
   std::unique_ptr<BoundModel> bound_;
   Parameters gradient_;
+  /// Only made if it is asked for.
+  Parameters uncentred_;
+  States posterior_;
+  States free_;
   bool finite_ = true;
 };
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include <schatten/core/optimizer_parts.hpp>
 #include <schatten/host/training.hpp>
 #include <schatten/host/training/schedule.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten {
 namespace {

@@ -33,9 +33,9 @@ NamedArrays part_under(const std::string& prefix, const NamedArrays& whole) {
 
 }  // namespace
 
-class Trainer::Loop {
+class Trainer::State {
  public:
-  Loop(TrainingParts given, const TrainingSettings& settings, Parameters initial)
+  State(TrainingParts given, const TrainingSettings& settings, Parameters initial)
       : parts(std::move(given)),
         settings(settings),
         blocks(parts.model.blocks()),
@@ -46,12 +46,12 @@ class Trainer::Loop {
         parameters(std::move(initial)),
         average(settings.average > 0 ? parameters : Parameters{}),
         step(zeros_like(blocks)),
-        updates(state.number("updates")),
-        last_batch(state.number("last_batch")),
+        updates(saved.number("updates")),
+        last_batch(saved.number("last_batch")),
         centring(settings.center
-                     ? std::make_unique<training::Centring>(parts.model, parts.data.summary(), state)
+                     ? std::make_unique<training::Centring>(parts.model, parts.data.summary(), saved)
                      : nullptr),
-        gradients(parts, parameters, centring.get(), settings.momentum, state) {
+        gradients(parts, parameters, centring.get(), settings.momentum, saved) {
     if (parts.data.summary().rows == 0) throw InputError("there are no examples to train on");
     if (!parts.posterior_sampler.instance || (!parts.model.normalized() && !parts.model_sampler.instance)) {
       throw Error("a phase of the model \"{}\" has no sampler", parts.model_name);
@@ -92,7 +92,7 @@ class Trainer::Loop {
   /// Empty unless the iterates are averaged.
   Parameters average;
   Parameters step;
-  SavedState state;
+  SavedState saved;
   double& updates;
   double& last_batch;
   std::unique_ptr<training::Centring> centring;
@@ -120,42 +120,56 @@ class Trainer::Loop {
 };
 
 Trainer::Trainer(TrainingParts parts, const TrainingSettings& settings, Parameters initial)
-    : loop_(std::make_unique<Loop>(std::move(parts), settings, std::move(initial))) {}
+    : state_(std::make_unique<State>(std::move(parts), settings, std::move(initial))) {}
 
 Trainer::~Trainer() = default;
 
-bool Trainer::update(double fraction_done) { return loop_->update(fraction_done); }
+bool Trainer::update(double fraction_done) { return state_->update(fraction_done); }
 
 const Parameters& Trainer::parameters() const {
-  return loop_->average.empty() ? loop_->parameters : loop_->average;
+  return state_->average.empty() ? state_->parameters : state_->average;
 }
-std::uint64_t Trainer::updates() const { return loop_->updates; }
-std::uint64_t Trainer::examples() const { return loop_->gradients.examples_drawn(); }
-std::uint64_t Trainer::last_batch() const { return loop_->last_batch; }
-const std::vector<BlockRule>& Trainer::rules() const { return loop_->rules; }
-const std::string& Trainer::schedule() const { return loop_->schedule_name; }
+std::uint64_t Trainer::updates() const { return state_->updates; }
+std::uint64_t Trainer::examples() const { return state_->gradients.examples_drawn(); }
+std::uint64_t Trainer::last_batch() const { return state_->last_batch; }
+const std::vector<BlockRule>& Trainer::rules() const { return state_->rules; }
+const std::string& Trainer::schedule() const { return state_->schedule_name; }
+
+LoggedNumbers Trainer::logged() const {
+  LoggedNumbers all;
+  const auto add = [&](const std::string& plugin, const LoggedNumbers& numbers) {
+    for (const auto& [name, value] : numbers) all[fmt::format("{}.{}", plugin, name)] = value;
+  };
+  const TrainingParts& parts = state_->parts;
+  add(parts.model_name, parts.model.logged(parameters()));
+  add(parts.optimizer.name, parts.optimizer.instance->logged());
+  for (const Named<Sampler>& sampler : {parts.posterior_sampler, parts.model_sampler}) {
+    if (sampler.instance) add(sampler.name, sampler.instance->logged());
+  }
+  return all;
+}
 
 NamedArrays Trainer::save() const {
   NamedArrays arrays;
-  add_under("trainer/", loop_->state.save(), arrays);
-  for (std::size_t i = 0; i < loop_->blocks.size(); ++i) {
-    const std::string& name = loop_->blocks[i].name;
-    arrays["iterate/" + name] = matrix_to_array(loop_->parameters[i]);
-    if (!loop_->average.empty()) arrays["average/" + name] = matrix_to_array(loop_->average[i]);
+  add_under("trainer/", state_->saved.save(), arrays);
+  for (std::size_t i = 0; i < state_->blocks.size(); ++i) {
+    const std::string& name = state_->blocks[i].name;
+    arrays["iterate/" + name] = matrix_to_array(state_->parameters[i]);
+    if (!state_->average.empty()) arrays["average/" + name] = matrix_to_array(state_->average[i]);
   }
-  loop_->for_each_plugin(
+  state_->for_each_plugin(
       [&](const std::string& prefix, const auto& plugin) { add_under(prefix, plugin.save(), arrays); });
   return arrays;
 }
 
 void Trainer::restore(const NamedArrays& state) {
-  loop_->state.restore(part_under("trainer/", state));
-  for (std::size_t i = 0; i < loop_->blocks.size(); ++i) {
-    const std::string& name = loop_->blocks[i].name;
-    restore_matrix(state, "iterate/" + name, loop_->parameters[i]);
-    if (!loop_->average.empty()) restore_matrix(state, "average/" + name, loop_->average[i]);
+  state_->saved.restore(part_under("trainer/", state));
+  for (std::size_t i = 0; i < state_->blocks.size(); ++i) {
+    const std::string& name = state_->blocks[i].name;
+    restore_matrix(state, "iterate/" + name, state_->parameters[i]);
+    if (!state_->average.empty()) restore_matrix(state, "average/" + name, state_->average[i]);
   }
-  loop_->for_each_plugin(
+  state_->for_each_plugin(
       [&](const std::string& prefix, auto& plugin) { plugin.restore(part_under(prefix, state)); });
 }
 

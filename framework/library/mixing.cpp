@@ -1,11 +1,11 @@
-#include "mixing.hpp"
+#include <schatten/library/mixing.hpp>
 
 #include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
 
-namespace schatten::cli {
+namespace schatten {
 namespace {
 
 using Vector = std::vector<double>;
@@ -69,4 +69,4 @@ std::optional<std::string> sign_of_poor_mixing(const Examples& earlier, const Ex
   return std::nullopt;
 }
 
-}  // namespace schatten::cli
+}  // namespace schatten

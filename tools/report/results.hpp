@@ -117,7 +117,7 @@ struct Problem {
   double columns = kMissing;
 };
 
-struct Batch {
+struct Results {
   std::string name;
   std::string version;
   std::vector<Problem> problems;
@@ -145,12 +145,14 @@ struct RunRecord {
   std::string rules;
 };
 
-Batch load_batch(const std::filesystem::path& folder);
+Results load_results(const std::filesystem::path& folder);
 
 // These read the run's own folder, and give nothing if the file is missing or damaged.
 
 /// The points at which the run logged its progress.
 std::vector<Progress> load_progress(const Run& run);
+/// By name: each number that its plugins logged, with the update.
+std::map<std::string, std::vector<std::pair<double, double>>> load_logged(const Run& run);
 std::optional<RunRecord> load_record(const Run& run);
 /// The "preprocessing" of a model's metadata, as JSON, or nothing.
 std::string preprocessing_of(const std::string& metadata);

@@ -7,7 +7,7 @@
 
 #include <schatten/core/states.hpp>
 
-namespace schatten::cli {
+namespace schatten {
 
 /// Chains that have mixed end as independent draws from the model. Then `ends` resemble their own `earlier`
 /// states no more than the `others` do, which were started another way with the same lengths, and the two
@@ -15,4 +15,4 @@ namespace schatten::cli {
 std::optional<std::string> sign_of_poor_mixing(const Examples& earlier, const Examples& ends,
                                                const Examples& others);
 
-}  // namespace schatten::cli
+}  // namespace schatten

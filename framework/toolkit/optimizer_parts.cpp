@@ -1,4 +1,4 @@
-#include <schatten/core/optimizer_parts.hpp>
+#include <schatten/toolkit/optimizer_parts.hpp>
 
 #include <cmath>
 

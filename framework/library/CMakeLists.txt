@@ -1,0 +1,17 @@
+# What a program links to do what the commands do. Nothing in it decides a result, so a run's key leaves it out.
+add_library(schatten_library SHARED
+  checks.cpp
+  encode.cpp
+  host.cpp
+  mixing.cpp
+  run.cpp
+  sample.cpp
+  score.cpp
+  train.cpp
+)
+add_library(Schatten::library ALIAS schatten_library)
+set_target_properties(schatten_library PROPERTIES OUTPUT_NAME schatten DEFINE_SYMBOL "")
+target_link_libraries(schatten_library PUBLIC schatten_host
+                      PRIVATE schatten_batch schatten_manifest nlohmann_json::nlohmann_json)
+target_compile_options(schatten_library PRIVATE -O1)
+schatten_precompile(schatten_library)

@@ -1,0 +1,46 @@
+// Loading plugins, data and models.
+
+#include <schatten/data/dataset.hpp>
+#include <schatten/data/npz.hpp>
+#include <schatten/host/registry.hpp>
+#include <schatten/numerics/parallel.hpp>
+#include <schatten/schatten.hpp>
+
+namespace schatten {
+
+Host::Host(HostSettings settings)
+    : settings_(std::move(settings)),
+      registry_(std::make_unique<Registry>(plugin_search_path(settings_.plugin_path))) {
+  if (settings_.threads) set_threads(*settings_.threads);
+  for (const Plugin& plugin : settings_.plugins) registry_->add(plugin);
+  for (const auto& [file, reason] : registry_->skipped()) {
+    listener().warn(fmt::format("skipping {}: {}", file.string(), reason));
+  }
+}
+
+Host::~Host() = default;
+
+Listener& Host::listener() const {
+  static Listener nobody;
+  return settings_.listener != nullptr ? *settings_.listener : nobody;
+}
+
+Examples Host::read(const std::filesystem::path& file, Units units, const OptionValues& keys) const {
+  const Dataset dataset = load_dataset({.train = SplitRequest::of(file.string()), .options = keys}, units);
+  for (const std::string& remark : dataset.remarks.notes) listener().note(remark);
+  for (const std::string& remark : dataset.remarks.warnings) listener().warn(remark);
+  return *dataset.train.examples;
+}
+
+StoredModel Host::open(const std::filesystem::path& file, const std::optional<std::string>& name,
+                       const OptionValues& options) const {
+  return open_model(file, *registry_, name, options);
+}
+
+void save_model(const std::filesystem::path& file, const StoredModel& model) {
+  if (model.has_metadata) return save_model(file, model.record, model.model->blocks(), model.parameters);
+  // Its record is made up, and would pass for that of real training data.
+  write_npz(file, arrays_from(model.parameters, model.model->blocks()));
+}
+
+}  // namespace schatten

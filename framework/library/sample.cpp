@@ -1,0 +1,126 @@
+#include <schatten/core/draws.hpp>
+#include <schatten/host/machine.hpp>
+#include <schatten/library/checks.hpp>
+#include <schatten/library/mixing.hpp>
+
+namespace schatten {
+namespace {
+
+/// However few samples are wanted, this many chains run, so that their mixing can be judged.
+constexpr std::size_t kJudgedChains = 200;
+
+class SampleDrawer {
+ public:
+  SampleDrawer(const StoredModel& stored, const SampleRequest& request, Listener& listener)
+      : stored_(stored),
+        request_(request),
+        listener_(listener),
+        bound_(stored.model->bind(stored.parameters)),
+        seed_(request.seed),
+        sweeps_(request.sweeps) {}
+
+  Examples draw(std::size_t count) const {
+    const std::size_t chains = std::max(count, kJudgedChains);
+    const std::optional<Examples> starts =
+        request_.starts ? std::optional(rows_of_data(chains)) : std::nullopt;
+    const std::vector<std::uint64_t> lengths = document_lengths(starts, chains);
+    if (starts && !stored_.model->normalized()) return from_data(*starts, lengths).slice(0, count);
+    if (!find<ExactDraws>(*bound_)) return from_random_states(lengths).slice(0, count);
+    listener_.note(fmt::format("note: these are exact, independent draws{}",
+                               starts ? "; this model needs no chains" : ""));
+    return fresh_draws(std::span(lengths).first(count), sweeps_)[0];
+  }
+
+ private:
+  const DataSummary& summary() const { return stored_.record.summary; }
+
+  /// In random order, and again if there are too few.
+  Examples rows_of_data(std::size_t count) const {
+    const std::size_t rows = request_.starts->rows();
+    std::vector<std::size_t> chosen =
+        random_subset(rows, std::min(rows, count), Stream(seed_, "sample starts"));
+    while (chosen.size() < count) chosen.push_back(chosen[chosen.size() - rows]);
+    return request_.starts->select(chosen);
+  }
+
+  std::vector<std::uint64_t> document_lengths(const std::optional<Examples>& starts,
+                                              std::size_t count) const {
+    const auto stated = request_.length;
+    const bool is_counts = summary().units == Units::counts;
+    if (stated && !is_counts)
+      throw InputError("--length is for models of word counts, and this one is binary");
+    if (stated && starts)
+      throw InputError("--length and --data both give the documents' lengths; leave one out");
+    std::vector<std::uint64_t> lengths(count, stated.value_or(1));
+    if (stated || !is_counts) return lengths;
+    if (!starts && !stored_.has_metadata) {
+      throw InputError("these weights do not say how long a document is; give --length or --data");
+    }
+    Stream stream(seed_, "sample lengths");
+    for (std::size_t row = 0; row < count; ++row) {
+      lengths[row] =
+          starts ? starts->total(row) : summary().lengths.at(stream.below(summary().lengths.size()));
+    }
+    return lengths;
+  }
+
+  States fresh_draws(std::span<const std::uint64_t> lengths, std::size_t sweeps) const {
+    return draw_from_model(*bound_, summary(), lengths, sweeps, Stream(seed_, "samples")).states;
+  }
+
+  States run_chains(const States& start, std::size_t sweeps, std::string_view purpose) const {
+    return advance(*require<GibbsChains>(*bound_)->free(summary()), start, sweeps, Stream(seed_, purpose));
+  }
+
+  States under_unset_layers(Examples visible) const {
+    return States::clamped(std::move(visible), stored_.model->layers().size());
+  }
+
+  Examples from_data(const Examples& starts, std::span<const std::uint64_t> lengths) const {
+    Examples ends = run_chains(under_unset_layers(starts), sweeps_, "sample chains")[0];
+    judge(starts, ends, fresh_draws(lengths.first(kJudgedChains), sweeps_)[0]);
+    return ends;
+  }
+
+  /// The second opinion comes from chains that start at full strength, without annealing.
+  Examples from_random_states(std::span<const std::uint64_t> lengths) const {
+    const States halfway = fresh_draws(lengths, sweeps_ / 2);
+    Examples ends = run_chains(halfway, sweeps_ - sweeps_ / 2, "sample chains")[0];
+    const States unset = under_unset_layers(Unset{{lengths.begin(), lengths.begin() + kJudgedChains}});
+    judge(halfway[0], ends, run_chains(unset, sweeps_, "second opinion")[0]);
+    return ends;
+  }
+
+  void judge(const Examples& earlier, const Examples& ends, const Examples& others) const {
+    if (const auto sign =
+            sign_of_poor_mixing(earlier.slice(0, kJudgedChains), ends.slice(0, kJudgedChains), others)) {
+      listener_.warn(fmt::format(
+          "the chains have not mixed in {} sweeps: {}. The samples show where the chains start as much "
+          "as what the model holds; raise --sweeps",
+          sweeps_, *sign));
+    }
+  }
+
+  const StoredModel& stored_;
+  const SampleRequest& request_;
+  Listener& listener_;
+  std::unique_ptr<BoundModel> bound_;
+  std::uint64_t seed_;
+  std::size_t sweeps_;
+};
+
+}  // namespace
+
+Examples Host::sample(const StoredModel& model, const SampleRequest& request) const {
+  if (request.count == 0 || request.length == 0 || request.sweeps < 2) {
+    throw InputError("a sample needs a count and a length of at least 1, and at least 2 sweeps");
+  }
+  if (request.starts) check_examples(*request.starts, model);
+  check_parameters(model.parameters, model.model->blocks());
+  double units = 0;
+  for (const Layer& layer : model.model->layers()) units += layer.size;
+  check_fits_in_memory(24 * units * request.count, "these samples", "lower --count");
+  return SampleDrawer(model, request, listener()).draw(request.count);
+}
+
+}  // namespace schatten

@@ -1,0 +1,67 @@
+#include <schatten/host/machine.hpp>
+#include <schatten/host/manifest/keys.hpp>
+#include <schatten/host/pairing.hpp>
+#include <schatten/host/run/pretraining.hpp>
+#include <schatten/library/checks.hpp>
+
+namespace schatten {
+namespace {
+
+/// As a manifest's "train" is checked.
+void check_budget(const TrainingRequest& request) {
+  const Options checked(train_section().options, {{request.budget.unit, request.budget.amount},
+                                                  {"batch", static_cast<std::int64_t>(request.batch)}});
+  if (std::ranges::find(kBudgetUnits, request.budget.unit) != kBudgetUnits.end()) return;
+  throw InputError(R"(the budget's unit is "{}"; expected "updates", "epochs" or "seconds")",
+                   request.budget.unit);
+}
+
+}  // namespace
+
+StoredModel Host::train(const Examples& examples, const TrainingRequest& request) const {
+  const BusyScope busy(listener());
+  check_budget(request);
+  const std::string& name = request.model.plugin;
+  const Units units = registry_->find(PluginKind::model, name).description().visible;
+  check_examples(examples, units);
+  const FixedExamples data(examples);
+  StoredModel stored{.record = {registry_->with_defaults(PluginKind::model, request.model),
+                                {units, examples.columns()},
+                                data.summary(),
+                                request.seed},
+                     .has_metadata = true};
+  stored.model = registry_->make_model(stored.record.choice, data.summary());
+  const Model& model = *stored.model;
+  check_fits_in_memory(training_memory(model, std::min(request.batch, examples.rows())),
+                       "training this model", "make it or the batch smaller");
+
+  Trained trained{.parameters = request.initial
+                                    ? *request.initial
+                                    : model.initial_parameters(Stream(request.seed, "initial parameters"))};
+  check_parameters(trained.parameters, model.blocks());
+  TrainingJob job{.model = model,
+                  .model_name = name,
+                  .data = data,
+                  .budget = request.budget,
+                  .batch = request.batch,
+                  .seed = request.seed,
+                  .stage = "training"};
+  {
+    const auto bound = model.bind(trained.parameters);
+    const Pairing pairing(*registry_, *bound, name, data.summary());
+    job.samplers = pairing.samplers(request.samplers);
+    job.optimizer = pairing.optimizer(request.optimizer, request.batch);
+  }
+
+  const RunContext context{*registry_, listener(), settings_.stop};
+  if (!request.initial && model.pretrains()) {
+    trained = pretrain(model, name, std::move(trained.parameters), data, request.seed, {}, context);
+  }
+  if (!trained.diverged) trained = schatten::train(job, trained.parameters, context);
+  if (trained.diverged) throw Error("{}", divergence_text(trained));
+  stored.record.updates = trained.cost.updates;
+  stored.parameters = std::move(trained.parameters);
+  return stored;
+}
+
+}  // namespace schatten

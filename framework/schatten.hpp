@@ -1,0 +1,151 @@
+#pragma once
+
+// Schatten as a library: what the commands do, as functions. Link Schatten::library.
+//
+//     const schatten::Host host;
+//     const schatten::StoredModel model = host.train(examples, {.model = {"rbm"}, .optimizer = {"adam"}});
+//     const double nats = host.score(model, examples).front().result.value;
+//
+// Bad input throws InputError, and any other failure Error. Nothing is printed, and no signal handler is set.
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/core/plugin.hpp>
+#include <schatten/host/budget.hpp>
+#include <schatten/host/listener.hpp>
+#include <schatten/host/model_store.hpp>
+#include <schatten/host/score.hpp>
+
+namespace schatten {
+
+struct HostSettings {
+  /// Folders or files of plugins. They are searched after the built-in ones, and before SCHATTEN_PLUGIN_PATH.
+  std::vector<std::filesystem::path> plugin_path;
+  /// Plugins that are part of this program: plugin_of<MyOptimizer>(). A manifest cannot use them, since its
+  /// runs are processes of their own.
+  std::vector<Plugin> plugins;
+  /// May be null. It must outlive the host.
+  Listener* listener = nullptr;
+  StopToken stop;
+  /// Sizes the process's one thread pool: 0 for every core, or nothing to leave it as set_threads() made it.
+  std::optional<std::size_t> threads = 0;
+};
+
+/// Plugins and their options are those of a manifest, and the same settings give the same bits as its run
+/// does.
+struct TrainingRequest {
+  Choice model;
+  Choice optimizer;
+  /// A phase that none of them covers takes the model's default.
+  std::vector<Choice> samplers;
+  Budget budget;
+  std::size_t batch = 100;
+  std::uint64_t seed = 1;
+  /// In place of random weights and pre-training.
+  std::optional<Parameters> initial;
+};
+
+struct SampleRequest {
+  std::size_t count = 100;
+  /// The length of each chain, where the draws are not exact.
+  std::size_t sweeps = 1000;
+  /// Chains start at random rows of these, which also give documents their lengths.
+  std::optional<Examples> starts;
+  /// Words in each document; by default as in the training data.
+  std::optional<std::uint64_t> length;
+  std::uint64_t seed = 1;
+};
+
+struct EncodeRequest {
+  /// One hidden layer, from 1; by default all, side by side.
+  std::optional<std::size_t> layer;
+  /// Where the means are not exact, they are averages over the second half of these.
+  std::size_t sweeps = 200;
+  std::uint64_t seed = 1;
+};
+
+struct Codes {
+  /// E[h | v], a row for each example.
+  Means means;
+  bool exact;
+};
+
+/// The flags of `schatten run`.
+struct BatchRequest {
+  std::filesystem::path manifest;
+  /// By default results/NAME.
+  std::optional<std::filesystem::path> out;
+  /// Each PATH=VALUE.
+  std::vector<std::string> settings;
+  std::vector<std::string> only;
+  std::optional<std::size_t> jobs;
+  std::optional<std::size_t> threads;
+  double checkpoint_seconds = 60;
+  /// The program that each run is a process of; by default the one that was installed with this library.
+  std::filesystem::path program;
+};
+
+struct BatchOutcome {
+  /// It holds summary.json and the CSV files.
+  std::filesystem::path folder;
+  /// No run failed. One that diverged is a result.
+  bool succeeded;
+  /// What the command prints: the final runs as a table, and every warning of the results.
+  std::string table;
+  std::vector<std::string> warnings;
+};
+
+class Registry;
+
+/// The plugins, and all that can be done with them. A model must not outlive the host that made it.
+class Host {
+ public:
+  explicit Host(HostSettings settings = {});
+  ~Host();
+
+  /// A data file, with the reading keys of a manifest's "data", as a model with these visible units takes it.
+  Examples read(const std::filesystem::path& file, Units units, const OptionValues& keys = {}) const;
+  /// A model.npz, or with `name` and `options` a file of bare arrays.
+  StoredModel open(const std::filesystem::path& file, const std::optional<std::string>& name = {},
+                   const OptionValues& options = {}) const;
+
+  /// Throws Error if it diverges.
+  StoredModel train(const Examples& examples, const TrainingRequest& request) const;
+
+  /// The results of each evaluator in turn, or of the model's default one. Those that should agree and do not
+  /// say so. The seed is by default the one that the model was trained with.
+  std::vector<Score> score(const StoredModel& model, const Examples& examples,
+                           std::vector<Choice> evaluators = {}, std::optional<std::uint64_t> seed = {}) const;
+  /// Throws what score() would of these evaluators, without the work.
+  void check(const StoredModel& model, const std::vector<Choice>& evaluators) const;
+
+  /// Exact draws where the model allows them. Otherwise it warns if the chains have not mixed.
+  Examples sample(const StoredModel& model, const SampleRequest& request = {}) const;
+  /// It warns of units that are the same for every example.
+  Codes encode(const StoredModel& model, const Examples& examples, const EncodeRequest& request = {}) const;
+
+  /// Runs whatever of a manifest its output folder does not yet hold. If it is stopped, its runs have written
+  /// their checkpoints, and the same call resumes them.
+  BatchOutcome run(const BatchRequest& request) const;
+
+  const Registry& registry() const { return *registry_; }
+
+ private:
+  Listener& listener() const;
+
+  HostSettings settings_;
+  std::unique_ptr<Registry> registry_;
+};
+
+/// As a model.npz, which every command opens.
+void save_model(const std::filesystem::path& file, const StoredModel& model);
+
+/// Writes report.html from an output folder's summary.json, curves.csv and runs, with each figure and table
+/// also as a file under report/. Returns the page's path.
+std::filesystem::path build_report(const std::filesystem::path& folder);
+
+}  // namespace schatten

@@ -1,0 +1,2 @@
+schatten_test(library SOURCES library_test.cpp LIBRARIES test_fixtures Schatten::library)
+add_dependencies(test_library schatten)
