@@ -13,7 +13,7 @@ constexpr double kMostPoints = 20;
 constexpr double kFewestPoints = 5;
 constexpr double kMostExamples = 1000;
 /// Below this many examples it is points that are given up.
-constexpr double kAmpleExamples = 100;
+constexpr double kAmpleExamples = 60;
 constexpr double kFewestExamples = 25;
 constexpr double kFewestSteps = 20;
 constexpr double kChainsForZ = 25;
@@ -92,15 +92,20 @@ class AnnealedCurve {
     const std::vector<Layer> layers = request.bound.model().layers();
     double hidden = 0;
     for (std::size_t layer = 1; layer < layers.size(); ++layer) hidden += layers[layer].size;
-    ample_steps_ = std::clamp(8 * hidden, 400.0, 4000.0);
+    ample_steps_ = std::clamp(8 * hidden, 100.0, 4000.0);
+    // With few units, an example's error comes from chains that end in the wrong mode. More chains mend that,
+    // and show it, sooner than more steps do.
+    example_chains_ = std::clamp(std::round(800 / ample_steps_), 2.0, 8.0);
     anneals_z_ = !request.bound.model().normalized();
     anneals_examples_ = !has_exact_posterior(request);
   }
 
   CurveSize size() && {
-    const double for_z = anneals_z_ ? settle(Phase::model, 2 * kStepForZ * kChainsForZ * ample_steps_) : 0;
-    const double for_examples = anneals_examples_ ? settle(Phase::posterior, kAmpleExamples * ample_steps_)
-                                                  : kAmpleExamples * kClosedForm;
+    const double for_z =
+        anneals_z_ ? settle(Phase::model, 2 * kStepForZ * kChainsForZ * std::max(ample_steps_, 400.0)) : 0;
+    const double for_examples =
+        anneals_examples_ ? settle(Phase::posterior, kAmpleExamples * example_chains_ * ample_steps_)
+                          : kAmpleExamples * kClosedForm;
     const double points =
         points_within(request_, std::min(whole_.model / for_z, whole_.posterior / for_examples));
     const Allowance each = whole_ / points;
@@ -109,21 +114,20 @@ class AnnealedCurve {
     const double starts = std::clamp(each.model / 5 / kSearchStart, 50.0, 600.0);
     double steps = 4 * ample_steps_;
     if (anneals_z_) steps = std::min(steps, each.model * 4 / 5 / (kStepForZ * kChainsForZ));
-    // Between the fewest examples and an ample number, steps and examples grow together.
+    // Examples are given up before steps, and steps grow only once the examples are more than ample.
+    const double steps_of_all = each.posterior / example_chains_;
     if (anneals_examples_) {
-      steps = std::min(steps, std::max(std::min(ample_steps_, each.posterior / (2 * kFewestExamples)),
-                                       each.posterior / (4 * kAmpleExamples)));
+      steps = std::min(steps, std::max(std::min(ample_steps_, steps_of_all / kFewestExamples),
+                                       steps_of_all / (5 * kAmpleExamples)));
     }
     steps = std::max(steps, kFewestSteps);
-    // Some examples get a second chain.
-    const double examples =
-        anneals_examples_ ? each.posterior / steps / 1.1 - 12 : each.posterior / kClosedForm;
+    const double examples = anneals_examples_ ? steps_of_all / steps : each.posterior / kClosedForm;
     const double chains = std::clamp(each.model * 4 / 5 / (kStepForZ * steps), kChainsForZ, 4 * kChainsForZ);
     return {static_cast<std::size_t>(points),
             {{"examples", count_of(examples_within(request_, examples))},
              {"steps", count_of(steps)},
              {"chains", count_of(chains)},
-             {"example_chains", count_of(1)},
+             {"example_chains", count_of(example_chains_)},
              {"search", count_of(anneals_z_ ? starts : 0)},
              {"enumerate", count_of(enumerated_units_)}}};
   }
@@ -151,6 +155,7 @@ class AnnealedCurve {
   std::unique_ptr<Enumeration> enumeration_;
   /// What a trained model of this size usually needs to come within a nat.
   double ample_steps_;
+  double example_chains_;
   bool anneals_z_;
   bool anneals_examples_;
   std::size_t enumerated_units_ = 0;

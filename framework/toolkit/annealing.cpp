@@ -10,6 +10,7 @@ namespace {
 /// A run for log Z serves every example, so it can afford many more steps and chains than runs per example.
 constexpr std::size_t kFirstSharedSteps = 512;
 constexpr std::size_t kMostSharedSteps = 262144;
+constexpr std::size_t kMostStepsToCatchUp = 16384;
 constexpr std::size_t kSharedChains = 100;
 constexpr std::size_t kFirstStepsPerExample = 128;
 constexpr std::size_t kMostStepsPerExample = 16384;
@@ -17,8 +18,11 @@ constexpr std::size_t kMostStepsPerExample = 16384;
 constexpr std::size_t kChainsForAllExamples = 1000;
 constexpr std::size_t kPilotExamples = 200;
 constexpr std::int64_t kSearchStarts = 600;
-/// Two estimates of log Z within this many nats confirm each other, and beyond twice this they do not agree.
+/// Two estimates of log Z within this many nats confirm each other, and beyond the second they are at odds.
 constexpr double kAgreement = 0.5;
+constexpr double kDisagreement = 0.8;
+/// A log Z this far above its floor has its mass spread over many states.
+constexpr double kBroad = 3;
 
 std::optional<std::size_t> optional_count(const Options& options, const std::string& name) {
   if (!options.values().contains(name) || !options.has(name) || options.is_word(name)) return std::nullopt;
@@ -38,7 +42,7 @@ auto double_until_settled(const Run& run, std::size_t first, std::size_t most, d
     steps = std::min(2 * steps, most);
     latest = run(steps);
     change = std::abs(latest.mean() - before);
-    if (*change <= tolerance && latest.monte_carlo_error.value_or(0) <= tolerance / 2 && plausible())
+    if (*change <= tolerance && latest.monte_carlo_error.value_or(0) <= tolerance / 2 && plausible(latest))
       change.reset();
   }
   return std::pair(std::move(latest), change);
@@ -233,7 +237,7 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
     };
     std::tie(estimate, change) =
         double_until_settled(run_pilot, kFirstStepsPerExample, max_steps_.value_or(kMostStepsPerExample),
-                             tolerance_, [] { return true; });
+                             tolerance_, [](const Estimate&) { return true; });
   }
   if (estimate.logs.size() < starts.rows()) {
     estimate = run_per_example(recipe, starts, steps_ ? *steps_ : *estimate.steps, chains, evaluation);
@@ -287,7 +291,8 @@ Estimate Annealer::log_z(const BoundModel& bound, const Examples& examples, Eval
   }
 
   LogZRuns runs(modes.log_floors);
-  for (std::size_t i = 0; i < (second_opinion_ ? paths.size() : 1); ++i) {
+  const std::size_t plain_runs = second_opinion_ ? paths.size() : 1;
+  for (std::size_t i = 0; i < plain_runs; ++i) {
     runs.add([&, i](std::size_t steps) {
       return run_shared(*paths[i], examples, bound.model().layers(), steps, chains, evaluation);
     });
@@ -298,10 +303,21 @@ Estimate Annealer::log_z(const BoundModel& bound, const Examples& examples, Eval
     if (log_marginal) evaluation.figure_so_far(*log_marginal - latest.mean());
     return latest;
   };
+  // The run from the modes can be precise about those and blind to the broad mass around the data. Only the
+  // first plain run measures that, so it must either agree or be unable to catch up.
+  const auto may_catch_up = [&](const Estimate& largest) {
+    const SharedEstimate& plain = runs.latest(0);
+    return runs.leader() == plain_runs && plain.mean() < largest.mean() - kDisagreement &&
+           plain.reach > largest.mean();
+  };
+  const auto plausible = [&](const Estimate& largest) {
+    return runs.shortfall() <= tolerance_ &&
+           (!may_catch_up(largest) || *largest.steps >= kMostStepsToCatchUp);
+  };
   auto [estimate, change] =
       steps_ ? std::pair(run(*steps_), std::optional<double>())
              : double_until_settled(run, kFirstSharedSteps, max_steps_.value_or(kMostSharedSteps), tolerance_,
-                                    [&] { return runs.shortfall() <= tolerance_; });
+                                    plausible);
   if (landscape) estimate.modes = describe_modes(*landscape, modes, shares, examples);
 
   add_warnings(estimate, "log Z", change, landscape && runs.lead() < kAgreement);
@@ -315,15 +331,33 @@ Estimate Annealer::log_z(const BoundModel& bound, const Examples& examples, Eval
                     "true likelihood may be lower still. {}",
                     runs.shortfall(), remedy()));
   }
+  // In a peaked model, weights are spread by the modes that their chains end in, which says nothing of a
+  // bias.
+  const bool is_broad = estimate.floor && estimate.mean() > *estimate.floor + kBroad;
+  const double headroom = runs.latest(0).reach.value_or(0) - estimate.mean();
+  if (steps_ && is_broad && headroom > kDisagreement && estimate.warnings.empty()) {
+    estimate.warnings.push_back(
+        fmt::format("log Z has not settled: the spread of the weights suggests that more steps could raise "
+                    "it by {:.1f} nats. {}",
+                    headroom, remedy()));
+  } else if (may_catch_up(estimate)) {
+    estimate.warnings.emplace_back(
+        "log Z has not settled: it rests on the modes that the search found, and the plain run is too rough "
+        "to show that "
+        "there is no more mass elsewhere. Raise \"steps\"");
+  }
   if (search_ > 0 && !landscape) {
     estimate.warnings.emplace_back(
         R"(the model offers no "landscape", so nothing searched for modes that annealing misses, and the figure may )"
         R"(be far too high. Set "search" to 0 to accept that)");
-  } else if (search_ == 0 && paths.size() > 1 && runs.lead() > 2 * kAgreement) {
-    estimate.warnings.push_back(fmt::format(
-        R"(log Z is {:.2f} nats larger from one base than from another, so one run missed a mode. The larger is )"
-        R"(used, but both may miss others. Leave "search" on)",
-        *runs.lead()));
+  }
+  // A run from the modes is expected to lead, where there is a hidden one. A plain run is not.
+  if (runs.leader() < plain_runs && runs.lead() > kDisagreement) {
+    estimate.warnings.push_back(
+        fmt::format("one run for log Z ends {:.2f} nats above the next, so it was lucky or the others missed "
+                    "a mode. Its Z is "
+                    "used. {}",
+                    *runs.lead(), landscape ? remedy() : R"(Leave "search" on)"));
   }
   return estimate;
 }

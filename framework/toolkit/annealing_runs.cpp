@@ -39,6 +39,17 @@ struct Weights {
   arma::vec without_one;
 };
 
+/// log E[w] = median + sigma^2 / 2, with sigma from the ninth decile. The lowest weights say nothing of the
+/// mean.
+double lognormal_log_mean(std::span<const double> log_weights) {
+  constexpr double kNinthDecile = 1.2816;
+  arma::vec logs(log_weights.data(), log_weights.size());
+  if (logs.has_nan()) return NAN;
+  logs = arma::sort(logs);
+  const double median = logs[logs.n_elem / 2];
+  return median + std::pow((logs[logs.n_elem * 9 / 10] - median) / kNinthDecile, 2) / 2;
+}
+
 double jackknife_variance(const arma::vec& without_one) {
   return (without_one.n_elem - 1.0) * arma::var(without_one, 1);
 }
@@ -230,7 +241,11 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
   }
 
   std::vector<Weights> at_stops;
-  for (std::size_t stop = 0; stop < stops.size(); ++stop) at_stops.emplace_back(log_weights[stop]);
+  std::vector<double> reaches;
+  for (std::size_t stop = 0; stop < stops.size(); ++stop) {
+    at_stops.emplace_back(log_weights[stop]);
+    reaches.push_back(lognormal_log_mean(log_weights[stop]));
+  }
   std::vector<double> log_bases(stops.size(), NAN);
   SharedEstimate estimate{{.steps = steps, .chains = chains}};
   if (path.has_floors()) estimate.floors = path.log_floors(examples, reached);
@@ -240,6 +255,7 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
     const std::size_t stop = std::ranges::lower_bound(stops, stop_of[row]) - stops.begin();
     if (std::isnan(log_bases[stop])) log_bases[stop] = path.log_base(examples, row);
     estimate.logs.push_back(log_bases[stop] + at_stops[stop].log_mean);
+    estimate.reach = estimate.reach.value_or(0) + (log_bases[stop] + reaches[stop]) / count;
     estimate.effective_sample_size += at_stops[stop].effective_sample_size / count;
     const arma::vec& without_one = at_stops[stop].without_one;
     estimate.errors.push_back(without_one.is_finite() ? std::sqrt(jackknife_variance(without_one))

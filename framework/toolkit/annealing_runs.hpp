@@ -90,6 +90,9 @@ struct SharedEstimate : Estimate {
   std::vector<double> floors;
   /// The standard error of each, or infinity.
   std::vector<double> errors;
+  /// Where more steps might take the mean: its value if the log weights were normal, as their upper half
+  /// suggests.
+  std::optional<double> reach;
 };
 SharedEstimate run_shared(const Path& path, const Examples& examples, const std::vector<Layer>& layers,
                           std::size_t steps, std::size_t chains, Evaluation& evaluation);

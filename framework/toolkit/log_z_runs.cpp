@@ -26,8 +26,9 @@ const Estimate& LogZRuns::run(std::size_t steps) {
   combine();
   for (std::size_t i = 0; i < runs_.size(); ++i) {
     const SharedEstimate& latest = runs_[i].latest;
-    const double reach = 2 + 3 * (changes[i] + latest.monte_carlo_error.value_or(0));
-    runs_[i].abandoned |= latest.mean() + reach < largest_.mean() - shortfall_;
+    const double margin = 2 + 3 * (changes[i] + latest.monte_carlo_error.value_or(0));
+    runs_[i].abandoned |=
+        std::max(latest.mean() + margin, latest.reach.value_or(-INFINITY)) < largest_.mean() - shortfall_;
   }
   return largest_;
 }
@@ -63,10 +64,10 @@ void LogZRuns::combine() {
     logs[row] = floors_[row];
   }
 
-  const std::size_t main = std::ranges::max_element(wins) - wins.begin();
-  largest_ = runs_[main].latest;
+  leader_ = std::ranges::max_element(wins) - wins.begin();
+  largest_ = runs_[leader_].latest;
   largest_.logs = std::move(logs);
-  if (wins[main] < rows && largest_.monte_carlo_error && std::isfinite(mean_error)) {
+  if (wins[leader_] < rows && largest_.monte_carlo_error && std::isfinite(mean_error)) {
     largest_.monte_carlo_error = mean_error;
     largest_.variance = mean_error * mean_error;
   }
@@ -76,7 +77,7 @@ void LogZRuns::combine() {
     lead_ = largest_.mean() - *largest_.floor;
   }
   for (std::size_t i = 0; i < runs_.size(); ++i) {
-    if (i != main) lead_ = std::min(lead_.value_or(INFINITY), largest_.mean() - runs_[i].latest.mean());
+    if (i != leader_) lead_ = std::min(lead_.value_or(INFINITY), largest_.mean() - runs_[i].latest.mean());
   }
 }
 

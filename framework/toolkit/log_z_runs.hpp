@@ -23,6 +23,9 @@ class LogZRuns {
 
   /// How far the floors raised the mean above every run.
   double shortfall() const { return shortfall_; }
+  const SharedEstimate& latest(std::size_t run) const { return runs_.at(run).latest; }
+  /// The run that most examples take their Z from, in the order of add().
+  std::size_t leader() const { return leader_; }
   /// How far the nearest other run, or the floor, lies below the mean. Nothing if there is no other.
   std::optional<double> lead() const { return lead_; }
 
@@ -40,6 +43,7 @@ class LogZRuns {
   std::vector<Run> runs_;
   std::vector<double> floors_;
   Estimate largest_;
+  std::size_t leader_ = 0;
   double shortfall_ = 0;
   std::optional<double> lead_;
 };

@@ -38,7 +38,8 @@ double distance(std::span<const float> a, std::span<const float> b) {
 Bits sorted(const Bits& points) {
   std::vector<std::size_t> order(points.rows());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::ranges::lexicographical_compare, [&](std::size_t row) { return points[row]; });
+  std::ranges::sort(order, std::ranges::lexicographical_compare,
+                    [&](std::size_t row) { return points[row]; });
   return points.select(order);
 }
 
@@ -97,8 +98,9 @@ class Search {
         modes.data_mean[unit] += static_cast<float>(at_data[row][unit]) / at_data.rows();
       }
     }
+    // A low peak can be a heavy mode, by its width.
     const std::vector<Height> bounds =
-        fit_modes(highest(peaks_, std::max(kMostModes, half / 2)),
+        fit_modes(highest(peaks_, std::max(kMostModes, starts)),
                   std::clamp<std::size_t>(starts / 8, 8, 3 * kMostModes), modes);
     modes.points = sorted(highest(visited_, starts));
     modes.heights = exact_heights(converted<float>(modes.points));

@@ -5,7 +5,7 @@
 // where f has the visible units summed out. So the chains share themselves among the clusters as the model
 // does, where those of pcd stay in the one they began in. Past about 50 hidden units few jumps are accepted.
 //
-//     {"plugin": "jump", "jumps": 2}
+//     {"plugin": "jump", "jumps": 8}
 
 #include <atomic>
 
@@ -56,10 +56,10 @@ class Proposal {
 class Jump final : public ScoutedChains {
  public:
   static Description describe() {
-    std::vector<Option> all = options(5, 25, 0);
+    std::vector<Option> all = options(2, 25, 0);
     all.push_back(Option::integer("jumps", "Jumps that each chain tries in an update")
                       .at_least(1)
-                      .by_default(std::int64_t{2}));
+                      .by_default(std::int64_t{8}));
     return {"jump", "Persistent chains that jump between the data's clusters", all};
   }
 

@@ -98,6 +98,26 @@ TEST_CASE("a mode that plain annealing misses is found in every kind of model, a
   }
 }
 
+TEST_CASE("a figure that rests on a light mode warns, where plain annealing has not yet measured the rest") {
+  // Side by side, so that log Z is known: 24 small models, whose modes multiply to far too many to search.
+  constexpr std::size_t kParts = 24;
+  Fixture part({"rbm", {5}}, coins(30, 12));
+  part.randomize(1.2);
+  Fixture whole({"rbm", {5 * kParts}}, coins(30, 12 * kParts));
+  whole.parameters = {arma::repmat(part.parameters[0], kParts, 1),
+                      arma::kron(arma::eye(kParts, kParts), part.parameters[1]),
+                      arma::repmat(part.parameters[2], kParts, 1)};
+  whole.bind();
+  const double exact = kParts * mean_exact_log_z(part);
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    const Result hasty = whole.evaluate({"ais", {{"steps", 4.0}}}, seed);
+    CHECK((std::abs(*hasty.log_z - exact) < 1 || !hasty.warnings.empty()));
+  }
+  const Result automatic = whole.evaluate({"ais"});
+  CHECK(std::abs(*automatic.log_z - exact) < 0.3);
+  CHECK(automatic.warnings.empty());
+}
+
 TEST_CASE("a model that gives only its log joint has its mode found too") {
   const Fixture fixture = planted({"rbm", {kHidden}});
   const LogJointOnly outside(*fixture.bound);

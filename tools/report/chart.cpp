@@ -207,7 +207,7 @@ void draw_baseline(Canvas& canvas, double baseline, const Scale& y, double left)
     canvas.line(left, y(baseline), left + kPlotWidth, y(baseline), kBaselineColour,
                 R"( stroke-dasharray="8 3")");
   const char* arrow = y.shows(baseline) ? "" : y(baseline) < kTop ? " ↑" : " ↓";
-  canvas.text(left + kPlotWidth - 4, height - 4, "end", baseline_label(baseline) + arrow,
+  canvas.text(left + 6, height - 4, "start", baseline_label(baseline) + arrow,
               fmt::format(R"( fill="{}")", kBaselineColour));
 }
 
