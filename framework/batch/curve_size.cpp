@@ -56,7 +56,8 @@ double examples_within(const CurveRequest& request, double affordable) {
 }
 
 double points_within(const CurveRequest& request, double affordable) {
-  return request.points.value_or(std::clamp(std::floor(affordable), kFewestPoints, kMostPoints));
+  // fmax, since a run of no updates can afford 0 / 0 points.
+  return request.points.value_or(std::min(std::fmax(std::floor(affordable), kFewestPoints), kMostPoints));
 }
 
 OptionValue count_of(double number) { return static_cast<std::int64_t>(number); }

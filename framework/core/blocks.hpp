@@ -37,7 +37,7 @@ struct Block {
   double joint_factor = 1;
   /// The layer whose units index its rows, then for weights the one for its columns. Empty if the model does
   /// not say.
-  std::vector<std::size_t> layers;
+  std::vector<std::size_t> layers{};
 
   /// Blocks whose model has nothing to say of their geometry: spectral steps of 4 / columns on weights
   /// (1 / sqrt(rows x columns) if the model has a Z), and l2 steps on biases.

@@ -44,7 +44,7 @@ std::vector<Score> Scorer::score(const BoundModel& bound, Evaluation& evaluation
     if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood")
       score.baseline = baseline_;
     const HeavyModes& modes = result.modes;
-    if (modes.shares.empty()) continue;
+    if (modes.far.empty()) continue;
     score.far_mass =
         std::min(1.0, std::inner_product(modes.shares.begin(), modes.shares.end(), modes.far.begin(), 0.0));
   }

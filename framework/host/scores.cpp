@@ -80,8 +80,9 @@ void add_model_warnings(Score& score) {
   if (!score.baseline || !(result.value < score.baseline->value - kRounding)) return;
   result.warnings.push_back(fmt::format(
       "it scores below the baseline: {} nats, against {} for {}. Its training failed or is too short; try "
-      "another rate",
-      figure_text(result.value, 0), baseline_text(*score.baseline), baseline_name(*score.baseline)));
+      "another rate{}",
+      figure_text(result.value, 0), baseline_text(*score.baseline), baseline_name(*score.baseline),
+      result.kind == ResultKind::lower_bound ? ". Or this lower bound is loose" : ""));
 }
 
 std::string_view name_of(ResultKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }

@@ -64,7 +64,7 @@ HeavyModes describe_modes(const Landscape& landscape, const Modes& modes, std::s
   for (const std::size_t mode : order) {
     heavy.visible.append(visible_state(means[mode], examples, length));
     heavy.shares.push_back(shares[mode]);
-    heavy.far.push_back(some.rows() >= kFewestExamples && near[mode] < 0.01);
+    if (some.rows() >= kFewestExamples) heavy.far.push_back(near[mode] < 0.01);
   }
   return heavy;
 }

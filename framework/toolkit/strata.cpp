@@ -46,7 +46,8 @@ class Strata {
   }
   bool is_known(std::span<const std::uint8_t> point) const {
     return std::ranges::binary_search(std::views::iota(std::size_t{0}, known_.rows()), point,
-                                      std::ranges::lexicographical_compare, [&](std::size_t row) { return known_[row]; });
+                                      std::ranges::lexicographical_compare,
+                                      [&](std::size_t row) { return known_[row]; });
   }
   double log_responsibility(std::size_t z, std::span<const std::uint8_t> point) const {
     LogSum all;
@@ -158,7 +159,8 @@ class StratifiedChains {
     const Bits points = walkers_->points();
     std::vector<double> logs;
     for (std::size_t row = 0; row < own_.size(); ++row)
-      logs.push_back(strata_.is_known(points[row]) ? -HUGE_VAL : strata_.log_responsibility(own_[row], points[row]));
+      logs.push_back(strata_.is_known(points[row]) ? -HUGE_VAL
+                                                   : strata_.log_responsibility(own_[row], points[row]));
     return logs;
   }
 
@@ -200,6 +202,16 @@ struct StratifiedSum {  // NOLINT(bugprone-exception-escape): Armadillo's moves 
   arma::vec deviations;
 };
 
+/// Half of all words are in longer documents. Far modes grow with length, and short documents must not hide
+/// them.
+std::size_t example_of_median_word(const Examples& examples) {
+  arma::vec lengths(examples.rows());
+  for (std::size_t row = 0; row < examples.rows(); ++row) lengths[row] = length_of(examples, row);
+  const arma::uvec order = arma::stable_sort_index(lengths);
+  const arma::vec words = arma::cumsum(lengths(order));
+  return order[std::ranges::lower_bound(words, words.back() / 2) - words.begin()];
+}
+
 }  // namespace
 
 StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes, const Examples& examples,
@@ -235,7 +247,8 @@ StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes,
       stops.size(), of_chains.size());
 
   std::vector<StratifiedSum> sums;
-  for (std::size_t stop = 0; stop < stops.size(); ++stop) sums.emplace_back(strata, terms[stop], log_sum(modes.heights, stops[stop]));
+  for (std::size_t stop = 0; stop < stops.size(); ++stop)
+    sums.emplace_back(strata, terms[stop], log_sum(modes.heights, stops[stop]));
   const auto sum_for = [&](std::size_t row) -> const StratifiedSum& {
     return sums[std::ranges::lower_bound(stops, length_of(examples, row), std::greater()) - stops.begin()];
   };
@@ -252,7 +265,7 @@ StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes,
     estimate.variance = arma::dot(mean_deviations, mean_deviations);
     estimate.monte_carlo_error = std::sqrt(*estimate.variance);
   }
-  const std::size_t typical = typical_example(examples);
+  const std::size_t typical = example_of_median_word(examples);
   std::vector<double> shares = sum_for(typical).shares;
   for (std::size_t known = 0; known < modes.points.rows(); ++known) {
     const double log_share = modes.heights[known].at(length_of(examples, typical)) - sum_for(typical).log_z;

@@ -13,9 +13,10 @@ struct StratifiedEstimate : SharedEstimate {
 /// Stratified annealing. Each mode z, and the data's mean point, gives a base q_z of independent units. With
 /// r(z | x) = q_z(x) / sum_y q_y(x), which sums to 1 over z,
 ///     Z = sum over z of E[w r(z | x)],  over chains that anneal from q_z and end at x with weight w.
-/// So a chain need only stay in the mode that it starts in. The points that the search kept are summed exactly, and
-/// chains count only elsewhere, which in a peaked model leaves little noise. For documents it anneals to the longest length,
-/// and from there down through the others. `effort` is the steps of a plain run of about the same cost.
+/// So a chain need only stay in the mode that it starts in. The points that the search kept are summed
+/// exactly, and chains count only elsewhere, which in a peaked model leaves little noise. For documents it
+/// anneals to the longest length, and from there down through the others. `effort` is the steps of a plain
+/// run of about the same cost.
 StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes, const Examples& examples,
                                  std::size_t effort, std::size_t chains, Evaluation& evaluation);
 

@@ -16,8 +16,8 @@ namespace {
 
 constexpr double kLargestQuietExcess = 0.5;  // nats
 
-/// The nearest values that are not negative and have the same sum, or zeros if that sum is negative. Noise alone
-/// puts some examples above a tight cap, and merely cutting those off would bias the mean.
+/// The nearest values that are not negative and have the same sum, or zeros if that sum is negative. Noise
+/// alone puts some examples above a tight cap, and merely cutting those off would bias the mean.
 arma::vec without_negatives(const arma::vec& values) {
   if (!values.is_finite()) return arma::clamp(values, 0, HUGE_VAL);
   const double sum = arma::accu(values);
@@ -98,7 +98,11 @@ class Raise final : public Evaluator {
     const Estimate log_marginals = annealer_.log_marginals(bound, examples, evaluation);
     const arma::vec caps = arma::vec(log_marginals.logs) - arma::vec(floors.logs);
     const double before = estimate.mean();
-    estimate.logs = arma::conv_to<std::vector<double>>::from(caps - without_negatives(caps - arma::vec(estimate.logs)));
+    arma::vec slack = caps - arma::vec(estimate.logs);
+    // An excess beyond the noise is a missed mode, which the other examples must not absorb.
+    const double noise = kLargestQuietExcess + 3 * std::sqrt(estimate.variance.value_or(0));
+    slack(arma::find(slack < -noise)).zeros();
+    estimate.logs = arma::conv_to<std::vector<double>>::from(caps - without_negatives(slack));
     if (before - estimate.mean() > kLargestQuietExcess) {
       estimate.warnings.push_back(
           fmt::format("the reverse run missed a mode: a certain lower bound on log Z puts the figure {:.2f} "

@@ -3,7 +3,7 @@
 //     x -= rate g#
 //
 // where g# is the sharp of a block's gradient in that block's norm: (sum of singular values) U V' for a
-// weight matrix. The model supplies each norm, each rate and the schedule, so there is nothing to tune.
+// weight matrix. The model supplies each norm, and the default rates and schedule.
 //
 //     {"plugin": "ssd", "step_rule": "safe", "sharp": "exact"}
 

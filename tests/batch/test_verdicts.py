@@ -46,8 +46,8 @@ def planted_rbm(columns=144, hidden=22):
 def test_the_baseline_is_fitted_to_the_training_data_and_shown_everywhere(experiment):
     train, test, validation = (np.load(experiment.folder / f"{name}.npy")
                                for name in ("train", "test", "validation"))
-    done = experiment.change(optimizers=["sgd", "adam"], curves={"evaluator": {"plugin": "exact", "examples": 50}},
-                             train={"updates": 300}).run()
+    done = experiment.change(optimizers=["sgd", "adam"], train={"updates": 300},
+                             curves={"evaluator": {"plugin": "exact", "examples": 50}}).run()
     expected = independent_units(train, test)
     run = experiment.runs()[0]
     assert run["results"][0]["baseline"] == pytest.approx(expected)
@@ -101,7 +101,8 @@ def test_a_ruined_or_idle_run_sets_no_target(experiment, rate, start):
 def test_the_default_curve_is_the_likelihood_and_exact_where_that_is_cheap(experiment, model):
     experiment.change(models=model, train={"updates": 600}, curves={}).run()
     exact = experiment.table("curves.csv")
-    assert {(row["metric"], row["kind"], row["warned"]) for row in exact} == {("log_likelihood", "exact", "false")}
+    assert {(row["metric"], row["kind"], row["warned"]) for row in exact} == {
+        ("log_likelihood", "exact", "false")}
     assert list(exact[0])[-1] == "warned"
     experiment.change(curves={"enumerate": False}).run()
     annealed = experiment.table("curves.csv")
@@ -119,6 +120,12 @@ def test_points_in_doubt_are_marked_and_no_speed_up_rests_on_them(experiment):
     assert "There are no speed-ups" in page and not list(experiment.out.glob("report/*speed.csv"))
 
 
+def test_a_run_of_no_updates_still_has_its_point(experiment):
+    experiment.change(models={"plugin": "sbn", "hidden": 4}, optimizers="ssd", train={"updates": 0},
+                      curves={}).run()
+    assert {row["update"] for row in experiment.table("curves.csv")} == {"0"}
+
+
 def test_evaluators_are_compared_on_the_examples_that_they_share(experiment):
     hasty = {"plugin": "ais", "steps": 1, "chains": 2, "examples": 59, "label": "hasty"}
     # This one agrees on its examples, though their mean is far from that of all.
@@ -131,7 +138,8 @@ def test_evaluators_are_compared_on_the_examples_that_they_share(experiment):
         assert any("disagree" in warning for warning in other["warnings"]) == disagrees
 
     model = experiment.out / experiment.runs()[0]["path"] / "model.npz"
-    done = schatten("evaluate", model, "--data", experiment.folder / "test.npy", "--with", "exact", "--with", "ais",
+    done = schatten("evaluate", model, "--data", experiment.folder / "test.npy",
+                    "--with", "exact", "--with", "ais",
                     "--set", "ais.steps=1", "--set", "ais.chains=2", "--set", "ais.examples=59")
     assert "disagree" in done.stderr
 
@@ -140,7 +148,7 @@ def test_one_chain_for_each_example_can_warn(experiment):
     experiment.change(models={"plugin": "sbn", "hidden": 8, "init_scale": 4}, train={"updates": 0},
                       evaluators={"plugin": "ais", "chains": 1, "steps": {"each": [2, 3000]}}).run()
     hasty, slow = experiment.runs()[0]["results"]
-    assert [any("has not settled" in text for text in result["warnings"]) for result in (hasty, slow)] == [True, False]
+    assert "has not settled" in str(hasty["warnings"]) and "has not settled" not in str(slow["warnings"])
 
 
 def test_plus_or_minus_is_the_same_in_the_terminal_and_the_report(experiment):
@@ -152,7 +160,8 @@ def test_plus_or_minus_is_the_same_in_the_terminal_and_the_report(experiment):
 
 
 def test_a_tuned_run_that_is_ranked_on_its_own_tuning_split_is_flagged(experiment):
-    experiment.change(optimizers=[{"plugin": "sgd", "rate": {"tune": [0.01, 1, 100]}}, "adam"], train={"updates": 200})
+    experiment.change(optimizers=[{"plugin": "sgd", "rate": {"tune": [0.01, 1, 100]}}, "adam"],
+                      train={"updates": 200})
     assert "flatters" not in experiment.run().stderr
     done = experiment.change(data={"train": "train.npy", "validation": "validation.npy"}).run()
     assert "flatters" in done.stderr
@@ -186,7 +195,8 @@ def test_the_report_says_what_was_run_and_ranks_across_problems(experiment):
 
     ranks = report_table(experiment, "mean-ranks")
     values = np.reshape([run["results"][0]["value"] for run in experiment.runs()], (6, 3))
-    assert [float(row["mean_rank"]) for row in ranks] == pytest.approx(sorted(stats.rankdata(-values, axis=1).mean(0)))
+    assert [float(row["mean_rank"]) for row in ranks] == pytest.approx(
+        sorted(stats.rankdata(-values, axis=1).mean(0)))
     assert ranks[-1]["Optimizer"] == "sgd 0.001" and float(ranks[0]["friedman_p"]) < 0.05
     assert (experiment.out / "report" / "panels.svg").read_text().count(">Updates</text>") == 6
 
@@ -206,8 +216,8 @@ def test_a_far_mode_is_scored_warned_of_saved_and_drawn(experiment):
     # Tuning must not prefer the trial whose mode is hidden.
     np.savez(experiment.folder / "plain.npz", **{**weights, "c": weights["c"] + 0.3, "W1": 0 * weights["W1"]})
     model = {"plugin": "rbm", "hidden": 22, "init": {"tune": ["planted.npz", "plain.npz"]}}
-    experiment.change(data={"train": "coins.npy", "validation": "coins.npy", "test": "coins.npy"}, models=model,
-                      train={"updates": 0}, evaluators={"plugin": "ais", "steps": 100}).run()
+    experiment.change(data={"train": "coins.npy", "validation": "coins.npy", "test": "coins.npy"},
+                      models=model, train={"updates": 0}, evaluators={"plugin": "ais", "steps": 100}).run()
     assert experiment.runs("final")[0]["varied"]["init"] == "plain.npz"
     assert "Modes far from the data" in page_of(experiment)
     assert "data:image/png" in next(experiment.out.glob("report/*modes-1.svg")).read_text()
@@ -215,7 +225,8 @@ def test_a_far_mode_is_scored_warned_of_saved_and_drawn(experiment):
 
 def test_encode_warns_of_saturated_and_dead_units(experiment):
     weights = {"c": np.zeros(12), "W1": np.random.default_rng(0).normal(size=(12, 4)), "b1": np.zeros(4)}
-    arguments = ["encode", experiment.folder / "w.npz", "--model", "rbm", "--data", experiment.folder / "test.npy"]
+    arguments = ["encode", experiment.folder / "w.npz", "--model", "rbm",
+                 "--data", experiment.folder / "test.npy"]
     np.savez(experiment.folder / "w.npz", **weights)
     assert "warning" not in schatten(*arguments).stderr
     np.savez(experiment.folder / "w.npz", **{**weights, "b1": [30, -30, -30, 0]})

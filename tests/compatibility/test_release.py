@@ -80,8 +80,8 @@ def test_its_manifest_runs_and_its_models_score_the_same(release):
 
 def test_its_models_open_by_their_own_metadata(release):
     for run in summary_of(release / "results")["runs"]:
-        result, = schatten_json("evaluate", release / "results" / run["path"] / "model.npz", "--with", "exact",
-                                "--data", release / f"{run['problem']}.csv")["results"]
+        result, = schatten_json("evaluate", release / "results" / run["path"] / "model.npz",
+                                "--with", "exact", "--data", release / f"{run['problem']}.csv")["results"]
         assert np.isfinite(result["value"]) and result["baseline_fitted_to"] == "training data"
 
 
@@ -104,7 +104,8 @@ def test_training_goes_on_from_its_checkpoint(release):
     checkpoint, = release.glob("unfinished/runs/*/checkpoint.npz")
     saved = np.load(checkpoint)
     updates = int(saved["trainer/updates"].item())
-    words = ["run", release / "unfinished.json", "--out", release / "new", "--set", f"train.updates={updates + 1}"]
+    words = ["run", release / "unfinished.json", "--out", release / "new",
+             "--set", f"train.updates={updates + 1}"]
     schatten(*words)
     folder, = release.glob("new/runs/*")
     (folder / "run.json").unlink()

@@ -144,6 +144,29 @@ TEST_CASE("neither raise nor elbo exceeds what the floor allows") {
   }
 }
 
+TEST_CASE("short documents hide a far mode of long ones neither from ais nor from raise's cap") {
+  Examples documents = clustered_examples(true, 60, 50, 2);
+  documents.append(clustered_examples(true, 6, 50, 200));
+  Fixture fixture({"rs_rbm", {16}}, documents);
+  plant_topic(fixture);
+  const Result exact = fixture.evaluate({"exact"});
+  const Result reverse = fixture.evaluate({"raise", {{"steps", 100.0}}});
+  CHECK(fixture.evaluate({"raise", {{"steps", 100.0}, {"search", 0.0}}}).value > exact.value + 1);
+  CHECK(std::abs(reverse.value - exact.value) < 0.3);
+  CHECK(std::abs(reverse.per_example[0] - exact.per_example[0]) < 0.3);
+  const HeavyModes modes = fixture.evaluate({"ais", {{"steps", 100.0}}}).modes;
+  CHECK(modes.shares.at(0) > 0.9);
+  CHECK(modes.far.at(0));
+}
+
+TEST_CASE("a few examples do not say whether a mode is far") {
+  Fixture fixture({"rbm", {kHidden}}, coins(19, 120));
+  plant_mode(fixture, 1);
+  const HeavyModes modes = fixture.evaluate({"ais"}).modes;
+  CHECK(modes.shares.at(0) > 0.9);
+  CHECK(modes.far.empty());
+}
+
 TEST_CASE("stratified annealing is unbiased at every length, and the floors are below log Z") {
   for (const ModelKind& kind : nine_models()) {
     if (kind.directed()) continue;

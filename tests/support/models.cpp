@@ -35,7 +35,8 @@ void Fixture::randomize(double deviation, std::uint64_t seed) {
 void Fixture::train(const Choice& optimizer, std::size_t updates, std::size_t batch,
                     const std::string& sampler) {
   const auto named_sampler = [&](Phase phase, const Choice& by_default) -> Named<Sampler> {
-    const bool given = !sampler.empty() && registry().make_sampler({sampler}, {*model, data.summary(), 1})->covers(phase);
+    const bool given =
+        !sampler.empty() && registry().make_sampler({sampler}, {*model, data.summary(), 1})->covers(phase);
     const Choice choice = given ? Choice{sampler} : by_default;
     return {choice.plugin, registry().make_sampler(choice, {*model, data.summary(), 1})};
   };

@@ -52,7 +52,8 @@ def test_every_header_that_a_header_includes_is_installed(prefix):
 def test_the_program_of_the_library_s_page(prefix, tmp_path):
     _, commands = write_page_files("library.md", tmp_path)
     assert len((tmp_path / "stripes.cpp").read_text().splitlines()) <= 30
-    output = shell(commands, tmp_path, {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "CXXFLAGS": "-Wall -Werror"})
+    variables = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "CXXFLAGS": "-Wall -Werror"}
+    output = shell(commands, tmp_path, variables)
     nats, baseline = map(float, re.search(r"(\S+) nats; independent units give (\S+)", output).groups())
     # The entropies of the two stripes with their noise, and of 16 fair coins.
     assert nats == pytest.approx(-5.9, abs=0.7) and baseline == pytest.approx(-11.09, abs=0.1)

@@ -82,8 +82,10 @@ def test_mean_ranks_are_tested_as_by_friedman(tmp_path):
         folder.add("abcd"[optimizer], 1, value, problem=f"p{problem}")
     folder.build()
     rows = folder.by_optimizer("mean-ranks")
-    assert [float(rows[name]["mean_rank"]) for name in "abcd"] == pytest.approx(stats.rankdata(-scores, axis=1).mean(0))
-    assert float(rows["a"]["friedman_p"]) == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue, abs=0.01)
+    assert [float(rows[name]["mean_rank"]) for name in "abcd"] == pytest.approx(
+        stats.rankdata(-scores, axis=1).mean(0))
+    assert float(rows["a"]["friedman_p"]) == pytest.approx(
+        stats.friedmanchisquare(*scores.T).pvalue, abs=0.01)
     nemenyi = stats.studentized_range.ppf(0.95, 4, np.inf) * np.sqrt(4 * 5 / (12 * 30))
     assert float(rows["a"]["critical_difference"]) == pytest.approx(nemenyi, abs=0.05)
 
@@ -158,6 +160,15 @@ def test_no_speed_up_rests_on_a_point_in_doubt(tmp_path, update, known):
     folder.build()
     fast = folder.by_optimizer("speed")["fast"]
     assert bool(fast["updates_speed_up"]) == known and ("in doubt" in fast["Notes"]) != known
+
+
+def test_a_first_point_in_doubt_does_not_move_the_target(tmp_path):
+    folder, paces = racing(tmp_path)
+    first = next(point for point in folder.curves if point[0] == "run-0")
+    first[8], first[-1] = 0, "true"
+    folder.build()
+    assert float(folder.by_optimizer("speed")["fast"]["updates"]) == pytest.approx(
+        stats.gmean(1024 / paces["fast"]))
 
 
 def test_a_run_that_diverges_before_its_first_score_still_gets_its_cross(tmp_path):

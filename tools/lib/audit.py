@@ -126,8 +126,9 @@ class Audit:
         settings = [f"--set=ais.{key}={value}" for key, value in {"enumerate": 0, **self.options}.items()]
         output = self.schatten("evaluate", model_file, "--model", parts[0]["model"], "--data", data_file,
                                "--with", "ais", "--json", "--threads", 1, *settings)
-        return finding(model_file.name, parts[0]["model"] + ", side by side", json.loads(output)["results"][0],
-                       sum(part["results"][0]["value"] for part in parts), 0)
+        exact = sum(part["results"][0]["value"] for part in parts)
+        return finding(model_file.name, parts[0]["model"] + ", side by side",
+                       json.loads(output)["results"][0], exact, 0)
 
     def side_by_sides(self, runs: list[Json], count: int) -> list[Finding]:
         random = np.random.default_rng(1)
@@ -140,7 +141,8 @@ class Audit:
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(self.side_by_side, range(len(groups)), groups))
 
-    def curves(self, data: str, plugin: str, hidden: list[int], **keys: object) -> tuple[list[Finding], float]:
+    def curves(self, data: str, plugin: str, hidden: list[int],
+               **keys: object) -> tuple[list[Finding], float]:
         """Each point of the default curves against the exact one, and the curves' share of the time."""
         name = f"curves-{data}-{plugin}"
         keys.update(models={"plugin": plugin, "hidden": hidden}, evaluators=[])
@@ -192,11 +194,12 @@ def main() -> int:
     parser.add_argument("--only", choices=["likelihoods", "curves"])
     parser.add_argument("--side-by-side", type=int, default=40, metavar="N", help="how many large models")
     parser.add_argument("--updates", type=int, default=1000)
-    parser.add_argument("--plain", action="store_true", help="without the search for modes, for comparison")
+    parser.add_argument("--plain", action="store_true", help="plain annealing of 4,096 steps, to compare")
     parser.add_argument("--out", type=Path, default=Path("results/audit"))
     parser.add_argument("--program", type=Path, default=Path("build/bin/schatten"))
     arguments = parser.parse_args()
-    audit = Audit(arguments.program, arguments.out, arguments.updates, {"search": 0} if arguments.plain else {})
+    options = {"search": 0, "steps": 4096} if arguments.plain else {}
+    audit = Audit(arguments.program, arguments.out, arguments.updates, options)
     data = [(audit.prepare(file, "binary"), "binary") for file in BINARY_DATA + arguments.binary]
     data += [(audit.prepare(file, "counts"), "counts") for file in DOCUMENTS + arguments.documents]
 

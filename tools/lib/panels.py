@@ -50,7 +50,7 @@ def speed_up(ours: Curve, theirs: Curve) -> str:
     sound = [[value for _, value in curve if not math.isnan(value)] for curve in (ours, theirs)]
     if not all(sound):
         return "?"
-    target = min(map(max, sound))
+    target = min(max(values) for values in sound)
     ratio = updates_to_reach(theirs, target) / updates_to_reach(ours, target)
     return "?" if math.isnan(ratio) else f"{ratio:.2f}"
 

@@ -30,9 +30,15 @@ double best_of(const Curve& curve) {
 
 /// How far the curve rose above its first point and above the baseline. Nothing if the run ended below that.
 double gain_of(const Run& run, const Curve& curve) {
-  const auto is_below = [](const Score& score) { return score.value < score.baseline; };
-  if (std::ranges::any_of(run.scores, is_below) || curve.values.back() < curve.baseline) return 0;
-  return best_of(curve) - std::fmax(curve.measure.sign() * curve.values.front(), curve.baseline);
+  const auto is_below = [](const Score& score) {
+    return score.value < score.baseline && score.measure.kind != "lower_bound";
+  };
+  const bool ends_below = !curve.doubted.back() && curve.values.back() < curve.baseline;
+  if (std::ranges::any_of(run.scores, is_below) || ends_below) return 0;
+  if (curve.doubted.front() && std::isfinite(curve.baseline)) return best_of(curve) - curve.baseline;
+  const std::size_t first = std::ranges::find(curve.doubted, false) - curve.doubted.begin();
+  if (first == curve.values.size()) return 0;
+  return best_of(curve) - std::fmax(curve.measure.sign() * curve.values[first], curve.baseline);
 }
 
 }  // namespace

@@ -69,6 +69,14 @@ void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons) {
       {{"Optimizer"},
        {"Mean rank", true, {"mean_rank", "friedman_p", "critical_difference"}},
        {"First on", true, {"first"}}}};
+  const auto doubted = std::ranges::count_if(contests, [](const Ranking* contest) {
+    return std::ranges::any_of(contest->standings, &Standing::doubted);
+  });
+  if (doubted > 0) {
+    table.caption += fmt::format(
+        " On {} a figure has a warning, or was tuned on the split that ranks it; see the notes there.",
+        counted(doubted, "model"));
+  }
   const bool clear = test.mean_ranks[order[1]] - test.mean_ranks[order[0]] > test.critical_difference + 1e-9;
   for (const std::size_t i : order) {
     const double firsts = std::ranges::count(ranks, 1.0, [&](const auto& contest) { return contest[i]; });
