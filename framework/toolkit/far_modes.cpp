@@ -38,12 +38,15 @@ arma::vec shares_near(const Means& modes, const Examples& examples) {
   directions.each_col() -= centre;
   const arma::vec halfway = directions.t() * centre + arma::sum(arma::square(directions)).t() / 2;
   arma::vec near(modes.rows(), arma::fill::zeros);
+  double words = 0;
   for (std::size_t row = 0; row < examples.rows(); ++row) {
     const arma::vec along =
         directions.t() * to_columns(examples.slice(row, row + 1)) / length_of(examples, row);
-    near += arma::conv_to<arma::vec>::from(along >= halfway) / examples.rows();
+    // By length, since a document of one word is near any mode that is full of that word.
+    near += arma::conv_to<arma::vec>::from(along >= halfway) * length_of(examples, row);
+    words += length_of(examples, row);
   }
-  return near;
+  return near / words;
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ COUNTS = [name for name in MODELS if "rs" in name]
 DIRECTED = [name for name in MODELS if "sbn" in name]
 IMPOSSIBLE = {
     **{(name, "l1r"): "row" for name in MODELS if name not in COUNTS},
-    **{(name, sampler): "Z = 1" for name in DIRECTED for sampler in ("cd", "pcd", "parallel_tempering")},
+    **{(name, sampler): "Z = 1" for name in DIRECTED
+       for sampler in ("cd", "pcd", "jump", "parallel_tempering")},
 }
 ROWS, COLUMNS, CLUSTERS = 300, 60, 4
 

@@ -29,5 +29,7 @@ def test_no_figure_is_off_where_plain_annealing_is(small):
 
 def test_annealed_curves_are_right_or_marked(small):
     small, data = small
+    # As long as the audit's runs, since a curve's effort is a share of the training's.
+    small.updates = 1000
     findings, _ = small.curves(data, "rbm", [10], optimizers=RECKLESS)
     assert len(findings) >= 10 and audit.curves_pass(findings)

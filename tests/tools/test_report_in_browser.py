@@ -67,7 +67,7 @@ def measure(folder, width):
 AWKWARD = ["<img src=x onerror=alert(1)>", "</td></svg><script>1</script>", "WIDE MOMENTUM " * 6, "=\"'&amp;"]
 
 
-@pytest.mark.parametrize("labels, width, figures", [(OPTIMIZERS, 1280, 16), (AWKWARD, 420, 16)])
+@pytest.mark.parametrize("labels, width, figures", [(OPTIMIZERS, 1280, 17), (AWKWARD, 420, 17)])
 def test_the_report_opens_offline_and_every_label_can_be_read(tmp_path, labels, width, figures):
     assert measure(crowded(tmp_path, labels), width) == {
         "problems": [], "figures": figures, "fetched": 0, "active": 0, "first_column": labels}
