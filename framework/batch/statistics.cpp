@@ -66,6 +66,7 @@ RankTest friedman_test(std::vector<std::vector<double>> ranks) {
     return std::inner_product(totals.begin(), totals.end(), totals.begin(), 0.0);
   };
   const std::vector<double> observed = sums();
+  const double observed_statistic = statistic(observed);
   const std::size_t shuffles = std::clamp<std::size_t>(4000000 / (width * ranks.size()), 1000, 20000);
   Stream stream(0, "shuffled ranks");
   std::size_t as_extreme = 1;
@@ -75,7 +76,7 @@ RankTest friedman_test(std::vector<std::vector<double>> ranks) {
       for (std::size_t i = 1; i < width; ++i) std::swap(contest[i], contest[stream.below(i + 1)]);
     }
     const std::vector<double> totals = sums();
-    as_extreme += statistic(totals) >= statistic(observed) ? 1 : 0;
+    as_extreme += statistic(totals) >= observed_statistic ? 1 : 0;
     gaps.push_back(std::ranges::max(totals) - std::ranges::min(totals));
   }
   std::ranges::sort(gaps);

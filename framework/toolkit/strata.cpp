@@ -174,7 +174,9 @@ class StratifiedChains {
 
 /// Z at one length, from each chain's log(w r) and the log of the known points' sum.
 struct StratifiedSum {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
-  StratifiedSum(const Strata& strata, std::span<const double> terms, double log_known) : parts(terms.size()) {
+  StratifiedSum(const Strata& strata, std::span<const double> terms, double log_known) {
+    // Each chain's share of Z, without the known points.
+    arma::vec parts(terms.size());
     const auto& of_chains = strata.of_chains();
     const auto chains_of = [&](std::size_t z) { return std::ranges::equal_range(of_chains, z); };
     for (std::size_t chain = 0; chain < terms.size(); ++chain) {
@@ -195,8 +197,7 @@ struct StratifiedSum {  // NOLINT(bugprone-exception-escape): Armadillo's moves 
 
   double log_z;
   double effective_sample_size;
-  /// Each chain's and each stratum's share of Z, without the known points.
-  arma::vec parts;
+  /// Each stratum's share of Z, without the known points.
   std::vector<double> shares;
   /// Their squares sum to the variance of log Z.
   arma::vec deviations;
