@@ -11,6 +11,7 @@ dependencies:
   - armadillo
   - fmt
   - hdf5 * nompi_*
+  - icu
   - libboost-devel
   - libhwy
   - libpng

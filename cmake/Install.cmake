@@ -7,16 +7,19 @@ get_property(plugins GLOBAL PROPERTY SCHATTEN_BUILTIN_PLUGINS)
 
 set_property(TARGET schatten PROPERTY INSTALL_RPATH "$ORIGIN/../lib" ${CMAKE_INSTALL_RPATH})
 set_property(TARGET ${plugins} PROPERTY INSTALL_RPATH "$ORIGIN/../.." ${CMAKE_INSTALL_RPATH})
-set_property(TARGET schatten_host schatten_library PROPERTY INSTALL_RPATH "$ORIGIN" ${CMAKE_INSTALL_RPATH})
+set_property(TARGET hdf5-sender PROPERTY INSTALL_RPATH "$ORIGIN/.." ${CMAKE_INSTALL_RPATH})
+set_property(TARGET schatten_data schatten_host schatten_library PROPERTY INSTALL_RPATH "$ORIGIN" ${CMAKE_INSTALL_RPATH})
 # Dependencies outside the system's folders, such as a conda environment's, stay where they are.
-set_property(TARGET schatten schatten_core schatten_host schatten_library ${plugins} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
-foreach(part core layers host library)
+set_property(TARGET schatten hdf5-sender schatten_core schatten_data schatten_host schatten_library ${plugins}
+             PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+foreach(part core layers data host library)
   set_property(TARGET schatten_${part} PROPERTY EXPORT_NAME ${part})
 endforeach()
 
 install(TARGETS schatten DESTINATION bin)
-install(TARGETS schatten_core schatten_layers schatten_host schatten_library EXPORT Schatten DESTINATION lib
-        INCLUDES DESTINATION include)
+install(TARGETS hdf5-sender DESTINATION lib/schatten)
+install(TARGETS schatten_core schatten_layers schatten_data schatten_host schatten_library EXPORT Schatten
+        DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS ${plugins} DESTINATION lib/schatten/plugins)
 # A header that has been installed is promised to users, so each is named here.
 file(STRINGS cmake/public_headers.txt headers)

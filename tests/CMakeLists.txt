@@ -14,6 +14,9 @@ target_include_directories(test_fixtures PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 add_dependencies(test_fixtures schatten_plugins)
 schatten_precompile(test_fixtures)
 
+add_custom_target(cpp_tests)
+add_dependencies(cpp_tests schatten_plugins)
+
 # schatten_test(NAME SOURCES file... [LIBRARIES target...]): one doctest program, build/tests/test_NAME.
 function(schatten_test name)
   cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
@@ -22,6 +25,8 @@ function(schatten_test name)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   schatten_precompile(test_${name})
   add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES LABELS cpp)
+  add_dependencies(cpp_tests test_${name})
 endfunction()
 
 # schatten_pytest(NAME): runs test_NAME.py against the built program.

@@ -4,7 +4,7 @@ add_library(schatten_batch OBJECT
   ledger.cpp
   plan.cpp
   planner.cpp
-  process.cpp
+  records.cpp
   results_table.cpp
   scheduler.cpp
   setups.cpp

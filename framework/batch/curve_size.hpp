@@ -1,40 +1,30 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include <schatten/core/model.hpp>
-#include <schatten/core/options.hpp>
+#include <schatten/core/evaluator.hpp>
 
 namespace schatten {
-
-struct CurveSize {
-  std::size_t points;
-  /// The evaluator's options that were chosen: "examples", and perhaps how it anneals.
-  OptionValues options;
-};
 
 struct CurveRequest {
   const BoundModel& bound;
   /// Any one example.
   Examples example;
-  /// With its defaults filled in.
-  const Choice& evaluator;
-  const std::vector<Choice>& samplers;
+  const Evaluator& evaluator;
+  /// For the posterior phase, and for the model phase if there is one.
+  std::vector<SamplerCost> samplers;
   /// By the whole of training.
   double examples_drawn;
   std::size_t splits;
   /// What the manifest insists on.
   std::optional<std::size_t> points;
+  /// The evaluator's "examples", and whether the manifest gave it.
+  std::optional<std::size_t> examples;
   bool examples_are_fixed;
-  /// Whether the annealing may be chosen too, as it is for a model's default evaluator.
-  bool annealing_is_free;
+  /// Whether the evaluator may choose its other options too, as a model's default evaluator may.
+  bool options_are_free;
   bool may_enumerate;
 };
 
-/// Curves that cost about a quarter of the run. A point that cannot order the optimizers is of no use, so it
-/// is points that are given up first. Work is counted in sweeps of one chain, not timed, so that the same
-/// manifest always gives the same curves.
+/// Curves that cost about a quarter of the run.
 CurveSize curve_size(const CurveRequest& request);
 
 }  // namespace schatten

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <schatten/batch/setups.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/guards.hpp>
@@ -79,9 +80,8 @@ class Planner {
     if (readings_.contains(units)) return *readings_.at(units).maker;
     if (problem.synthetic && !readings_.empty()) {
       throw InputError(
-          R"({}: "{}" takes {}, which the synthetic data's model "{}" does not give; make them two "problems")",
-          model.place, model.choice.plugin, units == Units::counts ? "word counts" : "binary data",
-          problem.synthetic->model.choice.plugin);
+          R"({}: "{}" takes {} units, which the synthetic data's model "{}" does not give; make them two "problems")",
+          model.place, model.choice.plugin, name_of(units), problem.synthetic->model.choice.plugin);
     }
     Reading& reading = readings_[units];
     DataSpec spec{.units = units};
@@ -102,8 +102,7 @@ class Planner {
       planned.rows[name] = split->examples->rows();
       // Reading holds a second copy for a while.
       data_bytes_ += 2.0 * split->examples->rows() *
-                     (units == Units::counts ? sizeof(WordCount) * dataset.source->summary().mean_length()
-                                             : planned.columns);
+                     kind_of(units).row_bytes(planned.columns, dataset.source->summary().mean_length());
     }
     add_new(dataset.remarks.warnings, planned.warnings);
     add_new(dataset.remarks.notes, planning_.notes);

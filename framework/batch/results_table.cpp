@@ -5,8 +5,8 @@
 
 #include <schatten/batch/statistics.hpp>
 #include <schatten/batch/summary.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/manifest/variation.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 namespace {
@@ -113,7 +113,7 @@ std::string tuned_text(const Group& group, Ledger& ledger) {
   const Verdict& verdict = ledger.verdict(*group.tuning);
   if (!verdict.winner) return "";
   return fmt::format("{} ({}{})", varied_text(tuning.values[*verdict.winner]),
-                     count_text(tuning.trials.size(), "trial"), verdict.at_edge ? ", at the edge" : "");
+                     counted(tuning.trials.size(), "trial"), verdict.at_edge ? ", at the edge" : "");
 }
 
 /// A column that says the same in every row is said once, below the table.

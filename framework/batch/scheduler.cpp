@@ -9,8 +9,8 @@
 
 #include <schatten/batch/claim.hpp>
 #include <schatten/core/errors.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/machine.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 namespace {
@@ -36,7 +36,7 @@ class Scheduler {
     total_ = waiting_.size();
     if (total_ < goals.size())
       listener_.note(
-          fmt::format("{} of {} already finished", goals.size() - total_, count_text(goals.size(), "run")));
+          fmt::format("{} of {} already finished", goals.size() - total_, counted(goals.size(), "run")));
   }
 
   Reached run() {
@@ -49,7 +49,7 @@ class Scheduler {
     stop_workers();
     if (!waiting_.empty() && !stopped()) {
       listener_.warn(fmt::format("{} not started, since tuning trials are unfinished; run the command again",
-                                 count_text(waiting_.size(), "run")));
+                                 counted(waiting_.size(), "run")));
     }
     return {succeeded_ && waiting_.empty(), stopped(), worker_signal_};
   }

@@ -5,7 +5,7 @@
 
 #include <schatten/batch/ledger.hpp>
 #include <schatten/batch/worker.hpp>
-#include <schatten/host/listener.hpp>
+#include <schatten/system/listener.hpp>
 
 namespace schatten {
 

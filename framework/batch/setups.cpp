@@ -117,7 +117,7 @@ Setup SetupMaker::training(const Candidate& candidate) {
       .snapshots = candidate.snapshots,
       .init = prepared.init};
   double rows = std::min(candidate.batch, dataset_.source->summary().rows);
-  for (const Choice& sampler : setup.samplers) rows += number_in(sampler, "chains", 0);
+  for (const Choice& sampler : setup.samplers) rows += pairing().make_sampler(sampler)->cost().chains;
   memory_ = std::max(memory_, training_memory(*prepared.model, rows));
   at_place(candidate.model.place, [&] {
     check_fits_in_memory(memory_, "training this model", "use fewer chains or a smaller batch");
@@ -145,16 +145,23 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
   // subset.
   const Candidate& first = problem_.configurations.front().candidates.front();
   const std::size_t rows = dataset_.source->summary().rows;
+  const Choice& chosen = setup.curves.front().evaluator;
+  const Options options(registry_.find(chosen.plugin).options(), chosen.options);
+  std::vector<SamplerCost> samplers;
+  samplers.reserve(setup.samplers.size());
+  for (const Choice& sampler : setup.samplers) samplers.push_back(pairing().make_sampler(sampler)->cost());
   const CurveSize size = curve_size(
       {.bound = *prepared_->bound,
        .example = dataset_.train.examples->slice(0, 1),
-       .evaluator = setup.curves.front().evaluator,
-       .samplers = setup.samplers,
+       .evaluator = *registry_.make_evaluator(chosen),
+       .samplers = samplers,
        .examples_drawn = nominal_updates(first.budget, first.batch, rows) * std::min(first.batch, rows),
        .splits = splits.size(),
        .points = curves.points,
+       .examples =
+           options.has("examples") ? std::optional<std::size_t>(options.integer("examples")) : std::nullopt,
        .examples_are_fixed = curves.evaluator && evaluator.choice.options.contains("examples"),
-       .annealing_is_free = !curves.evaluator,
+       .options_are_free = !curves.evaluator,
        .may_enumerate = curves.enumerate});
   const CurveSize shared = curve_sizes_.emplace(candidate.model.label, size).first->second;
   setup.curve_points = shared.points;

@@ -10,8 +10,8 @@
 
 #include <schatten/batch/claim.hpp>
 #include <schatten/data/files.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/manifest/manifest.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 namespace {
@@ -175,8 +175,7 @@ class Submitter {
                  {{"job", job}, {"parts", identities}});
     active_.at(stage).insert(job);
     submission_.jobs.push_back(fmt::format("job {}: {}, {} in {}", job, kStages.at(stage),
-                                           count_text(goals.size(), "task"),
-                                           count_text(elements, "element")));
+                                           counted(goals.size(), "task"), counted(elements, "element")));
   }
 
   /// Returns the job's number. Options go to sbatch as arguments, so no user's text is parsed as a script.

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include <schatten/batch/process.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/run/task.hpp>
+#include <schatten/system/console.hpp>
+#include <schatten/system/process.hpp>
 
 namespace schatten {
 

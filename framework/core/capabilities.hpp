@@ -26,7 +26,7 @@ class Chains {
   /// log_weights[row] += log f_to(x) - log f_from(x)
   virtual void add_log_ratio(std::span<const double> from, std::span<const double> to,
                              std::span<double> log_weights) = 0;
-  /// The rows as Bits and Counts. Units that f sums out are drawn as at the end of the path.
+  /// The rows as values, not means. Units that f sums out are drawn as at the end of the path.
   virtual States states() = 0;
   /// The rows for a gradient. They may hold means in place of draws, where that lowers the variance.
   virtual States statistics() { return states(); }
@@ -62,6 +62,19 @@ class Path {
   }
   /// For messages: "uniform".
   virtual std::string base_name() const { return "uniform"; }
+};
+
+/// A layer's logits given the other layers. With this the generic chains draw a whole layer at a time, of any
+/// kind of unit, where otherwise they take one log joint for each unit. The generic sums then take the
+/// visible layer in closed form, and give add_energy_gradient() its means.
+class Conditionals : public Capability {
+ public:
+  static constexpr std::string_view kName = "conditionals";
+
+  /// Whether the layer's units are independent given the other layers. One that is not is drawn unit by unit.
+  virtual bool factorizes(std::size_t /*layer*/) const { return true; }
+  /// A column for each row of the states. The layer's own values must not matter.
+  virtual arma::mat logits(std::size_t layer, const States& states) const = 0;
 };
 
 /// Gibbs chains for either phase, on paths whose stop is 1 and whose t is an inverse temperature.
@@ -150,6 +163,9 @@ std::unique_ptr<C> require(const BoundModel& bound) {
   if (auto capability = find<C>(bound)) return capability;
   throw Unsupported("the model lacks the capability \"{}\"", C::kName);
 }
+
+/// Whether the hidden units can be summed out, so that f(v) takes one pass. Any example will do.
+bool has_exact_posterior(const BoundModel& bound, const Examples& example);
 
 /// Throws Unsupported if this phase's sums are over more units than the caller's option "max_units" allows.
 inline void require_enumeration(const BoundModel& bound, Phase phase, std::size_t max_units) {

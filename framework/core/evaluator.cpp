@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <schatten/core/units.hpp>
+
 namespace schatten {
 
 Result mean_result(std::string metric, ResultKind kind, std::vector<double> per_example) {
@@ -16,7 +18,7 @@ Result mean_result(std::string metric, ResultKind kind, std::vector<double> per_
 
 Result likelihood_result(ResultKind kind, std::vector<double> per_example, const Examples& examples) {
   Result result = mean_result("log_likelihood", kind, std::move(per_example));
-  if (!examples.is<Counts>()) return result;
+  if (!kind_of(examples.units()).has_lengths()) return result;
   double tokens = 0;
   double per_token = 0;
   for (std::size_t row = 0; row < result.examples; ++row) {

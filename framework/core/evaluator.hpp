@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <schatten/core/capabilities.hpp>
+#include <schatten/core/cost.hpp>
 #include <schatten/core/result.hpp>
 
 namespace schatten {
@@ -42,6 +43,15 @@ class Evaluator {
   /// The main result first.
   virtual std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                        Evaluation& evaluation) const = 0;
+
+  /// `example` is any one.
+  virtual EvaluatorCost cost(const BoundModel& /*bound*/, const Examples& /*example*/) const { return {}; }
+  /// As a model's default for curves, it may choose its own options to fit the budget. Otherwise the host
+  /// chooses only the points and the examples, by cost().
+  virtual std::optional<CurveSize> fit_curve(const BoundModel& /*bound*/, const Examples& /*example*/,
+                                             const CurveBudget& /*budget*/) const {
+    return std::nullopt;
+  }
 };
 
 /// The mean of one value per example, with its standard error.

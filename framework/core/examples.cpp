@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <schatten/core/units.hpp>
+
 namespace schatten {
 namespace {
 
@@ -19,22 +21,15 @@ double DataSummary::mean_length() const { return mean_power(lengths, 1); }
 double DataSummary::mean_squared_length() const { return mean_power(lengths, 2); }
 
 std::vector<double> DataSummary::independent_logits() const {
-  std::vector<double> logits(columns);
-  const double tokens = mean_length() * rows;
-  for (std::size_t column = 0; column < columns; ++column) {
-    const double seen = means[column] * rows;
-    logits[column] = std::log((seen + 1) / (units == Units::counts ? tokens + columns : rows - seen + 1));
-  }
-  return logits;
+  return kind_of(units).independent_logits(*this, 1);
 }
 
 DataSummary summarize(const Examples& examples) {
-  DataSummary summary{examples.is<Counts>() ? Units::counts : Units::binary, examples.rows(),
-                      examples.columns(), std::vector<double>(examples.columns())};
-  for (std::size_t row = 0; row < summary.rows; ++row) {
-    examples.add_row_to(row, 1, summary.means);
-    if (summary.units == Units::counts) summary.lengths.push_back(examples.total(row));
-  }
+  DataSummary summary{examples.units(), examples.rows(), examples.columns(),
+                      std::vector<double>(examples.columns())};
+  for (std::size_t row = 0; row < summary.rows; ++row) examples.add_row_to(row, 1, summary.means);
+  if (const UnitKind& kind = kind_of(summary.units); kind.has_lengths())
+    summary.lengths = kind.lengths(examples);
   for (double& mean : summary.means) mean /= std::max<std::size_t>(summary.rows, 1);
   std::ranges::sort(summary.lengths);
   return summary;

@@ -8,9 +8,6 @@
 
 namespace schatten {
 
-/// What a layer's units are.
-enum class Units { binary, counts };
-
 /// What models and samplers may know of the data before they see a batch.
 struct DataSummary {
   Units units = Units::binary;
@@ -18,10 +15,10 @@ struct DataSummary {
   std::size_t columns = 0;
   /// The mean of each column.
   std::vector<double> means;
-  /// Each document's length, ascending. Empty for binary data.
+  /// Each document's length, ascending. Empty for other data.
   std::vector<std::uint64_t> lengths;
 
-  /// D1, the mean of the lengths, and D2, the mean of their squares. Both are 1 for binary data.
+  /// D1, the mean of the lengths, and D2, the mean of their squares. Both are 1 for other data.
   double mean_length() const;
   double mean_squared_length() const;
   /// Logits of the best model with independent units, smoothed so that none is infinite.

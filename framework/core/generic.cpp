@@ -7,6 +7,7 @@
 
 #include <schatten/core/generic_chains.hpp>
 #include <schatten/core/landscape.hpp>
+#include <schatten/numerics/logs.hpp>
 #include <schatten/numerics/parallel.hpp>
 
 namespace schatten {
@@ -23,8 +24,11 @@ class GenericPath final : public Path {
   std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
     return std::make_unique<GenericChains>(free_, std::move(start), std::move(streams));
   }
-  double log_base(const Examples& /*examples*/, std::size_t /*row*/) const override {
-    return free_.units * std::numbers::ln2;
+  double log_base(const Examples& examples, std::size_t row) const override {
+    const double hidden = free_.units_from(1) * std::numbers::ln2;
+    if (free_.first > 0) return hidden;
+    const UnitKind& kind = kind_of(free_.layers[0].units);
+    return hidden + kind.length(examples, row) * kind.normalizer(std::vector<double>(free_.layers[0].size));
   }
   /// The energy varies most at the uniform base, so the steps start small.
   double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
@@ -65,26 +69,63 @@ class GenericAnnealing final : public Annealing {
   bool normalized_;
 };
 
+/// The terms of one phase's sums. In the model phase, a visible layer whose logits the model gives is summed
+/// in closed form, and stands at its mean.
+class SumTerms {
+ public:
+  SumTerms(const BoundModel& bound, Phase phase)
+      : free_(bound, phase),
+        kind_(kind_of(free_.layers[0].units)),
+        sums_visible_(phase == Phase::model && free_.is_block(0)) {
+    if (sums_visible_ && kind_.has_lengths()) {
+      throw Unsupported("the generic sums cannot range over documents, and the model offers none of its own");
+    }
+  }
+
+  std::size_t units() const { return free_.units_from(sums_visible_ ? 1 : free_.first); }
+
+  void visit(const Examples& examples, std::size_t row, const FreeLayers::Visit& use) const {
+    if (free_.first == 0 && !sums_visible_) return free_.enumerate(nullptr, use);
+    const Examples visible = examples.slice(row, row + 1);
+    if (!sums_visible_) return free_.enumerate(&visible, use);
+    // Whatever v is, f(h) = p(v, h) Z / p(v | h).
+    free_.enumerate(&visible, [&](States states, const arma::vec& log_joints) {
+      const arma::mat logits = free_.logits(0, states);
+      const arma::rowvec conditional =
+          to_columns(visible).t() * logits + kind_.log_measure(visible, 0) - kind_.normalizers(logits);
+      const arma::mat means = kind_.means(logits);
+      states[0] = ExactMeans(means.n_rows, std::vector<double>(means.begin(), means.end()));
+      use(states, log_joints - conditional.t());
+    });
+  }
+
+ private:
+  FreeLayers free_;
+  const UnitKind& kind_;
+  bool sums_visible_;
+};
+
 class GenericEnumeration final : public Enumeration {
  public:
   explicit GenericEnumeration(const BoundModel& bound) : bound_(bound) {}
 
   std::size_t units(Phase phase) const override {
-    return is_trivial(phase) ? 0 : FreeLayers(bound_, phase).units;
+    return is_trivial(phase) ? 0 : SumTerms(bound_, phase).units();
   }
 
   std::vector<double> log_sums(const Examples& examples, Phase phase,
                                const std::function<void(double)>& progress) const override {
     std::vector<double> sums(examples.rows());
     if (is_trivial(phase) || sums.empty()) return sums;
-    const FreeLayers free(bound_, phase);
+    const SumTerms terms(bound_, phase);
     const std::size_t cases = phase == Phase::posterior ? sums.size() : 1;
     std::atomic<std::uint64_t> done = 0;
     parallel_for(cases, 1, [&](std::size_t row, std::size_t) {
       LogSum sum;
-      free.enumerate(examples, row, [&](const States&, const arma::vec& log_joints) {
+      terms.visit(examples, row, [&](const States&, const arma::vec& log_joints) {
         for (const double log_joint : log_joints) sum.add(log_joint);
-        if (progress) progress(std::ldexp(done += log_joints.n_elem, -static_cast<int>(free.units)) / cases);
+        if (progress)
+          progress(std::ldexp(done += log_joints.n_elem, -static_cast<int>(terms.units())) / cases);
       });
       sums[row] = sum.value();
     });
@@ -93,12 +134,12 @@ class GenericEnumeration final : public Enumeration {
   }
 
   States states(const Examples& examples, Phase phase) const override {
-    const FreeLayers free(bound_, phase);
+    const SumTerms terms(bound_, phase);
     std::vector<States> cases(phase == Phase::posterior ? examples.rows() : 1);
     parallel_for(cases.size(), 1, [&](std::size_t row, std::size_t) {
       States all;
       std::vector<double> logs;
-      free.enumerate(examples, row, [&](const States& states, const arma::vec& log_joints) {
+      terms.visit(examples, row, [&](const States& states, const arma::vec& log_joints) {
         all.append(states);
         logs.insert(logs.end(), log_joints.begin(), log_joints.end());
       });
@@ -147,8 +188,9 @@ class GenericDraws final : public ExactDraws {
 
   States draw(std::span<const std::uint64_t> /*lengths*/, std::vector<Stream> streams) const override {
     arma::vec logs;
-    free_.enumerate(
-        {}, 0, [&](const States&, const arma::vec& log_joints) { logs = arma::join_cols(logs, log_joints); });
+    free_.enumerate(nullptr, [&](const States&, const arma::vec& log_joints) {
+      logs = arma::join_cols(logs, log_joints);
+    });
     const arma::vec running = arma::cumsum(arma::exp(logs - logs.max()));
     std::vector<std::uint64_t> numbers(streams.size());
     for (std::size_t row = 0; row < numbers.size(); ++row) {
@@ -156,7 +198,7 @@ class GenericDraws final : public ExactDraws {
       numbers[row] = std::lower_bound(running.begin(), running.end() - 1, target) - running.begin();
     }
     States states;
-    free_.set_numbered(numbers, states);
+    free_.set_numbered(numbers, 0, states);
     return states;
   }
 
@@ -194,7 +236,7 @@ std::unique_ptr<Capability> generic_capability(const BoundModel& bound, std::str
   if (name == MeanField::kName) return std::make_unique<GenericMeanField>(bound);
   if (bound.model().layers().front().units != Units::binary) return nullptr;
   if (name == Landscape::kName) return generic_landscape(bound);
-  if (name == ExactDraws::kName && FreeLayers(bound, Phase::model).units <= kMostUnitsForDraws) {
+  if (name == ExactDraws::kName && FreeLayers(bound, Phase::model).units_from(0) <= kMostUnitsForDraws) {
     return std::make_unique<GenericDraws>(bound);
   }
   if (name == PseudoLikelihood::kName &&
@@ -202,6 +244,10 @@ std::unique_ptr<Capability> generic_capability(const BoundModel& bound, std::str
     return std::make_unique<GenericPseudoLikelihood>(bound);
   }
   return nullptr;
+}
+
+bool has_exact_posterior(const BoundModel& bound, const Examples& example) {
+  return require<Annealing>(bound)->clamped()->log_sums(example).has_value();
 }
 
 std::unique_ptr<Capability> find_capability(const BoundModel& bound, std::string_view name) {

@@ -1,6 +1,7 @@
 #include <schatten/core/landscape.hpp>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/core/units.hpp>
 
 namespace schatten {
 
@@ -23,7 +24,7 @@ Means Landscape::join(const States& states) const {
 }
 
 double length_of(const Examples& examples, std::size_t row) {
-  return examples.is<Counts>() ? examples.total(row) : 1;
+  return kind_of(examples.units()).length(examples, row);
 }
 
 Bits random_points(std::size_t units, std::span<Stream> streams) {

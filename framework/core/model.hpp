@@ -43,7 +43,7 @@ class BoundModel {
   /// -E for each row: log p(v, h) + log Z.
   virtual arma::vec log_joint(const States& states) const = 0;
   /// gradient += scale * sum over rows of weight * dE/d(parameters).
-  /// A model that offers no capability of its own is only ever given Bits and Counts.
+  /// A model that offers no capability of its own is only ever given values, never means.
   virtual void add_energy_gradient(const States& states, double scale, Parameters& gradient) const = 0;
   /// Adds the posterior phase's energy gradient and subtracts the model phase's. Override it to do both in
   /// one pass.

@@ -23,7 +23,7 @@ struct Description {
   /// One line.
   std::string summary;
   std::vector<Option> options;
-  /// Models only: the data that the visible layer takes.
+  /// Models only: the data that the visible layer takes. A kind of your own is units_of<YourKind>().
   Units visible = Units::binary;
   std::string version = "1";
   /// Samplers and evaluators: whether it misses the truth by design, however long it runs, as mean field
@@ -32,6 +32,9 @@ struct Description {
   /// The options of each instance that `schatten test-plugin` tries. Without any it tries the defaults, with
   /// a small "hidden" and many "sweeps" where those are declared.
   std::vector<OptionValues> test_options{};
+  /// Samplers and evaluators: whether it serves a visible layer of any kind of unit, as it does if it leaves
+  /// that layer's values to the capabilities. Otherwise it is refused for all but binary units and counts.
+  bool any_units = false;
 };
 
 using ModelFactory = std::unique_ptr<Model> (*)(const Options&, const DataSummary&);
@@ -67,7 +70,7 @@ Plugin plugin_of() {
 
 // The ABI is the name of a section, which the loader can read without loading the file, even a stripped one.
 #ifndef SCHATTEN_ABI_VERSION
-#define SCHATTEN_ABI_VERSION 2
+#define SCHATTEN_ABI_VERSION 3
 #endif
 #ifdef ARMA_64BIT_WORD
 #define SCHATTEN_WORD_BITS 64

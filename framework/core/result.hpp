@@ -42,7 +42,7 @@ struct Result {
   std::optional<std::size_t> steps;
   std::optional<double> perplexity_per_word;
   std::optional<double> perplexity_per_document;
-  /// One value for each example given, or empty if the figure is not about those examples.
+  /// One value for each example given, or none.
   std::vector<double> per_example;
   /// Each says what is wrong and what to do.
   std::vector<std::string> warnings;
@@ -50,6 +50,9 @@ struct Result {
   /// The largest certain lower bound on `log_z` that was found.
   std::optional<double> log_z_floor;
   HeavyModes modes;
+  /// Whether the figure is about data that the evaluator drew itself, rather than the examples given. Where
+  /// that is not stated, as by a plugin of interface 1, an empty `per_example` says so.
+  std::optional<bool> simulated{};
 };
 
 /// Adds a warning to log-likelihoods that should agree and do not, such as those of a forward and a reverse

@@ -5,6 +5,7 @@
 
 #include <schatten/core/arrays.hpp>
 #include <schatten/core/capabilities.hpp>
+#include <schatten/core/cost.hpp>
 
 namespace schatten {
 
@@ -49,6 +50,7 @@ class Sampler {
   virtual NamedArrays save() const { return {}; }
   virtual void restore(const NamedArrays& /*state*/) {}
   virtual LoggedNumbers logged() const { return {}; }
+  virtual SamplerCost cost() const { return {}; }
 };
 
 }  // namespace schatten

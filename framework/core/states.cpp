@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <schatten/core/units.hpp>
+
 namespace schatten {
 namespace {
 
@@ -128,7 +130,7 @@ LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
         auto chosen = empty_like(layer);
         if constexpr (requires { chosen.reserve(0); }) chosen.reserve(rows.size());
         for (const std::size_t row : rows) copy_row(layer, row, chosen);
-        return chosen;
+        return {std::move(chosen), units_};
       },
       storage_);
 }
@@ -178,6 +180,10 @@ void save_states(const States& states, const std::string& name, NamedArrays& arr
   for (std::size_t index = 0; index < states.layers.size(); ++index) {
     std::visit([&](const auto& layer) { save_layer(layer, fmt::format("{}.{}", name, index), arrays); },
                states[index].storage());
+    if (!states[index].is<Reals>()) continue;
+    const std::string units = name_of(states[index].units());
+    arrays[fmt::format("{}.{}.units", name, index)] =
+        to_array(std::vector<std::uint8_t>(units.begin(), units.end()));
   }
 }
 
@@ -185,7 +191,11 @@ States restore_states(const std::string& name, const NamedArrays& arrays) {
   States states;
   while (true) {
     const std::string layer = fmt::format("{}.{}", name, states.layers.size());
-    if (arrays.contains(layer)) {
+    if (arrays.contains(layer + ".units")) {
+      const auto& units = values_of<std::uint8_t>(arrays, layer + ".units");
+      states.layers.emplace_back(Reals(arrays.at(layer).shape.at(1), values_of<float>(arrays, layer)),
+                                 units_named({units.begin(), units.end()}));
+    } else if (arrays.contains(layer)) {
       states.layers.push_back(dense_layer(arrays.at(layer)));
     } else if (arrays.contains(layer + ".counts")) {
       states.layers.emplace_back(unpack_counts(values_of<std::int64_t>(arrays, layer + ".counts")));

@@ -11,9 +11,19 @@
 
 namespace schatten {
 
+/// Names a kind of unit. A plugin's own kinds take further values: see units.hpp.
+enum class Units { binary, counts };
+
 /// Expected values of a layer's units, from a kernel that works in float, or from enumeration.
 using Means = Rows<float>;
 using ExactMeans = Rows<double>;
+
+/// Observed or drawn values of units that are neither bits nor counts. They are not means, though both are
+/// floats.
+class Reals : public Rows<float> {
+ public:
+  using Rows::Rows;
+};
 
 struct WordCount {
   std::uint32_t word;
@@ -61,12 +71,14 @@ struct Unset {
 /// One layer's values for a batch, a row per example or chain.
 class LayerStates {
  public:
-  using Storage = std::variant<Unset, Bits, Counts, Means, ExactMeans>;
+  using Storage = std::variant<Unset, Bits, Counts, Means, ExactMeans, Reals>;
 
   LayerStates() = default;
   template <class T>
     requires std::is_constructible_v<Storage, T>
-  LayerStates(T values) : storage_(std::move(values)) {}
+  LayerStates(T values)
+      : storage_(std::move(values)), units_(std::is_same_v<T, Counts> ? Units::counts : Units::binary) {}
+  LayerStates(Storage values, Units units) : storage_(std::move(values)), units_(units) {}
 
   template <class T>
   bool is() const {
@@ -81,6 +93,9 @@ class LayerStates {
     return std::get<T>(storage_);
   }
   const Storage& storage() const { return storage_; }
+  /// Whether it holds values, rather than means or nothing, and of which kind of unit.
+  bool has_values() const { return !is<Unset>() && !is<Means>() && !is<ExactMeans>(); }
+  Units units() const { return units_; }
 
   std::size_t rows() const;
   std::size_t columns() const;
@@ -88,6 +103,9 @@ class LayerStates {
   double total(std::size_t row) const;
   /// sum += weight * row
   void add_row_to(std::size_t row, double weight, std::span<double> sum) const;
+  /// Calls visit(column, value).
+  template <class Visit>
+  void for_each_nonzero(std::size_t row, const Visit& visit) const;
 
   LayerStates select(std::span<const std::size_t> rows) const;
   LayerStates slice(std::size_t begin, std::size_t end) const;
@@ -98,9 +116,26 @@ class LayerStates {
 
  private:
   Storage storage_;
+  Units units_ = Units::binary;
 };
 
-/// Observed rows: Bits or Counts.
+template <class Visit>
+void LayerStates::for_each_nonzero(std::size_t row, const Visit& visit) const {
+  const auto walk = [&]<class T>(const T& layer) {
+    if constexpr (std::is_same_v<T, Counts>) {
+      for (const WordCount entry : layer[row])
+        visit(std::size_t{entry.word}, static_cast<double>(entry.count));
+    } else if constexpr (!std::is_same_v<T, Unset>) {
+      const auto values = layer[row];
+      for (std::size_t column = 0; column < values.size(); ++column) {
+        if (values[column] != 0) visit(column, static_cast<double>(values[column]));
+      }
+    }
+  };
+  std::visit(walk, storage_);
+}
+
+/// Observed rows: Bits, Counts, or Reals with their Units.
 using Examples = LayerStates;
 
 /// Joint states of a model, visible layer first. Every layer has the same number of rows.

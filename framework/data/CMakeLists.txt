@@ -1,6 +1,9 @@
-add_library(schatten_data OBJECT
+# A run's key has the checksums of the data itself, so it leaves this library out.
+add_library(schatten_data SHARED
   columns.cpp
   conversion.cpp
+  conversions/binary.cpp
+  conversions/counts.cpp
   dataset.cpp
   files.cpp
   inspection.cpp
@@ -16,7 +19,6 @@ add_library(schatten_data OBJECT
   readers/elements.cpp
   readers/formats.cpp
   readers/hdf5.cpp
-  readers/hdf5_sender.cpp
   readers/input.cpp
   readers/layout.cpp
   readers/limits.cpp
@@ -27,13 +29,17 @@ add_library(schatten_data OBJECT
   readers/records.cpp
   readers/sparse_builder.cpp
   readers/table.cpp
+  readers/text_input.cpp
   readers/tokens.cpp
-  readers/unicode.cpp
   readers/values.cpp
   readers/words.cpp
   readers/zip.cpp
 )
 target_link_libraries(schatten_data PUBLIC Schatten::core
-                      PRIVATE nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB ${HDF5_LIBRARY} PkgConfig::XXHash
-                              PkgConfig::Zip)
-target_include_directories(schatten_data SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
+                      PRIVATE schatten_system nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::XXHash
+                              PkgConfig::Zip ${CMAKE_DL_LIBS})
+
+add_executable(hdf5-sender readers/hdf5_sender.cpp)
+target_link_libraries(hdf5-sender PRIVATE schatten_data ${HDF5_LIBRARY})
+target_include_directories(hdf5-sender SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
+set_target_properties(hdf5-sender PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/schatten)

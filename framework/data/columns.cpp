@@ -6,9 +6,9 @@
 #include <schatten/data/readers/limits.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
 #include <schatten/data/readers/words.hpp>
 #include <schatten/data/sources.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -16,15 +16,21 @@ namespace {
 using Width = Matrix::Width;
 using Words = std::vector<std::string>;
 
+std::string encoding_of(const Options& options) {
+  return options.has("encoding") ? options.text("encoding") : "";
+}
+
 std::set<std::string> stop_words(const Options& options, const std::filesystem::path& base) {
   const std::string& named = options.text("stop_words");
   if (named == "none") return {};
   Remarks unimportant;
   std::set<std::string> words;
   for (const std::string& line :
-       named == "english" ? english_stop_words() : read_word_list(find_data(named, base), unimportant)) {
+       named == "english" ? english_stop_words()
+                          : read_word_list(find_data(named, base), encoding_of(options), unimportant)) {
     std::string_view rest = line;
-    for (std::string word; !is_comment(line) && take_word(rest, word);) words.insert(word);
+    for (std::string_view word; !is_comment(line) && !(word = take_word(rest)).empty();)
+      words.insert(folded(word));
   }
   return words;
 }
@@ -46,7 +52,7 @@ Words choose_vocabulary(const Source& source, const std::vector<std::size_t>& ro
   std::vector<std::pair<std::int64_t, std::string_view>> ranked;
   for (std::size_t column = 0; column < totals.size(); ++column) {
     const std::string& word = text.names[column];
-    if (documents[column] >= least_documents && is_meaningful(word) && !stopped.contains(word)) {
+    if (documents[column] >= least_documents && is_meaningful(word) && !stopped.contains(folded(word))) {
       ranked.emplace_back(-totals[column], word);
     }
   }
@@ -70,12 +76,12 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, Remarks& remar
   }
   std::unordered_map<std::string, std::size_t> columns;
   for (std::size_t column = 0; column < vocabulary.size(); ++column) {
-    columns.try_emplace(lower_case(vocabulary[column]), column);
+    columns.try_emplace(folded(vocabulary[column]), column);
   }
   Matrix& text = source.matrix;
   std::vector<std::optional<std::size_t>> column_of(text.columns());
   for (std::size_t own = 0; own < column_of.size(); ++own) {
-    if (const auto found = columns.find(text.names[own]); found != columns.end())
+    if (const auto found = columns.find(folded(text.names[own])); found != columns.end())
       column_of[own] = found->second;
   }
   SparseBuilder builder;
@@ -204,7 +210,7 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
   const std::string word_file =
       options.has("vocabulary") ? find_data(options.text("vocabulary"), base).string() : "";
   if (!word_file.empty()) {
-    record.vocabulary = read_word_list(word_file, remarks);
+    record.vocabulary = read_word_list(word_file, encoding_of(options), remarks);
   } else if (!is_trained && first.width == Width::own_words) {
     record.vocabulary = choose_vocabulary(sources[0], training_rows, options, base, remarks);
   } else if (!is_trained) {

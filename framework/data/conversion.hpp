@@ -1,43 +1,47 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include <schatten/core/examples.hpp>
+#include <schatten/data/dataset.hpp>
 #include <schatten/data/sources.hpp>
 
 // From a file's values to a model's units.
 namespace schatten::readers {
 
-/// One file's way to 0/1.
-class Binarizer {
+/// One file's way to one kind of unit. Making it checks the values, and throws InputError with the place.
+class Conversion {
  public:
-  /// Throws InputError if the values are not binary and the options do not make them so.
-  Binarizer(const Source& source, const Options& options, Remarks& remarks);
+  explicit Conversion(Source& source) : source_(source) {}
+  virtual ~Conversion() = default;
 
-  /// A row's draw depends only on the seed, its values and its place in the file.
-  Bits bits(const Matrix& matrix, const std::vector<std::size_t>& rows) const;
+  /// The examples of the split's `input_rows`, less any that it removes from those. With `is_last_use` it may
+  /// take over the source's memory.
+  virtual Examples examples(Split& split, bool is_last_use) = 0;
+  /// Null unless training draws these rows afresh each time. It then uses the source up, and sets the split's
+  /// checksum to that of what it draws from.
+  virtual std::shared_ptr<const ExampleSource> redrawn(Split& /*split*/) { return nullptr; }
 
-  bool is_dynamic() const { return is_dynamic_; }
-  /// These rows, drawn afresh each time. `checksum` is set to that of their probabilities.
-  std::shared_ptr<const ExampleSource> dynamic_source(Matrix matrix, std::vector<std::size_t> rows,
-                                                      std::string& checksum) const;
+ protected:
+  [[noreturn]] void fail_at(const Cell& cell, const std::string& why) const {
+    throw InputError("{}: {}: the value {} {}", source_.name, source_.matrix.place(cell), cell.value, why);
+  }
 
- private:
-  /// Unset for random draws, with probability value / maximum.
-  std::optional<double> threshold_;
-  double maximum_ = 1;
-  bool is_dynamic_ = false;
-  std::uint64_t seed_;
+  Source& source_;
 };
 
-/// Throws InputError, with the place, for a negative or fractional value.
-void require_counts(const Source& source);
+struct ConversionKind {
+  std::unique_ptr<Conversion> (*make)(Source& source, Units units, const Options& options, Remarks& remarks);
+  /// The key of the data's options that it alone uses, or nothing.
+  std::string_view key;
+};
 
-/// These rows (ascending) as documents. Empty ones are left out, and removed from `rows`.
-/// With `is_last_use`, a sparse source gives up its memory to the result.
-Counts to_counts(Source& source, std::vector<std::size_t>& rows, bool damps, bool is_last_use);
+/// Units without a conversion of their own take the values as they are.
+ConversionKind conversion_for(Units units);
+
+std::unique_ptr<Conversion> to_bits(Source& source, Units units, const Options& options, Remarks& remarks);
+std::unique_ptr<Conversion> to_documents(Source& source, Units units, const Options& options,
+                                         Remarks& remarks);
 
 /// log(1 + n), rounded: Salakhutdinov and Hinton's damping for replicated softmax models.
 double damped(double count);

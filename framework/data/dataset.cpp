@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include <schatten/core/units.hpp>
 #include <schatten/data/conversion.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
@@ -32,13 +33,20 @@ OptionValues pick(const OptionValues& values, std::span<const char* const> names
 
 std::string checksum_of_examples(const Examples& examples) {
   Checksum checksum;
-  checksum.add(examples.is<Bits>() ? "bits" : "counts").add(examples.columns());
-  if (examples.is<Bits>()) return checksum.add(bytes_of(examples.as<Bits>().values())).digest();
-  const auto& counts = examples.as<Counts>();
-  for (std::size_t row = 0; row < counts.rows(); ++row)
-    checksum.add(counts[row].size()).add(bytes_of(counts[row]));
+  const auto add_rows = [&]<class T>(const T& rows) {
+    if constexpr (requires { rows.values(); }) {
+      checksum.add("bits").add(rows.columns()).add(bytes_of(rows.values()));
+    } else if constexpr (requires { rows[0]; }) {
+      checksum.add("counts").add(rows.columns());
+      for (std::size_t row = 0; row < rows.rows(); ++row)
+        checksum.add(rows[row].size()).add(bytes_of(rows[row]));
+    }
+  };
+  std::visit(add_rows, examples.storage());
   return checksum.digest();
 }
+
+bool uses(Units units, std::string_view key) { return conversion_for(units).key == key; }
 
 /// Some rows of one source, and the split that they become.
 struct Part {
@@ -62,41 +70,27 @@ class Assembler {
     sources_.push_back(std::move(train));
     divide();
     align_columns(sources_, parts_.back().rows, options_, request_.base, record, dataset_.remarks);
-    std::vector<Binarizer> binarizers;
-    for (const Source& source : sources_) {
-      if (is_binary()) {
-        binarizers.emplace_back(source, options_, dataset_.remarks);
-      } else {
-        require_counts(source);
-      }
-    }
+    std::vector<std::unique_ptr<Conversion>> conversions;
+    conversions.reserve(sources_.size());
+    for (Source& source : sources_)
+      conversions.push_back(
+          conversion_for(record.units).make(source, record.units, options_, dataset_.remarks));
     for (Part& part : parts_) {
-      const bool is_train = part.split == &dataset_.train;
-      Source& source = sources_[part.source];
-      part.split->input_row_count = source.matrix.rows();
-      Examples examples = is_binary() ? Examples(binarizers[part.source].bits(source.matrix, part.rows))
-                                      : Examples(documents(part, is_train || part.source > 0));
-      part.split->origin = part.origin;
-      part.split->input_rows = part.rows;
-      part.split->checksum = checksum_of_examples(examples);
-      if (is_train && !(is_binary() && binarizers[0].is_dynamic())) {
-        const auto fixed = std::make_shared<const FixedExamples>(std::move(examples));
-        dataset_.source = fixed;
-        part.split->examples = {fixed, &fixed->examples()};
-        continue;
-      }
-      part.split->examples = std::make_shared<const Examples>(std::move(examples));
-      if (is_train) {
-        dataset_.source =
-            binarizers[0].dynamic_source(std::move(source.matrix), part.rows, part.split->checksum);
-      }
+      Split& split = *part.split = {.origin = part.origin,
+                                    .input_row_count = sources_[part.source].matrix.rows(),
+                                    .input_rows = std::move(part.rows)};
+      const bool is_train = &split == &dataset_.train;
+      Examples examples = conversions[part.source]->examples(split, is_train || part.source > 0);
+      split.checksum = checksum_of_examples(examples);
+      const auto fixed = std::make_shared<const FixedExamples>(std::move(examples));
+      split.examples = {fixed, &fixed->examples()};
+      if (is_train) dataset_.source = conversions[0]->redrawn(split);
+      if (is_train && !dataset_.source) dataset_.source = fixed;
     }
     return std::move(dataset_);
   }
 
  private:
-  bool is_binary() const { return dataset_.preprocessing.units == Units::binary; }
-
   void remember(const Source& train) {
     Preprocessing& record = dataset_.preprocessing;
     record.spins = train.matrix.spins;
@@ -104,9 +98,11 @@ class Assembler {
     record.options.merge(pick(train.options.values(), kLayout));
     const std::string& format = train.matrix.format;
     if (format == "documents" || format == "svmlight" || format == "ldac") record.options["format"] = format;
-    if (is_binary() ? options_.text("damping") != "none" : options_.has("binarize")) {
-      dataset_.remarks.note("data.{} has no effect on a model of {}", is_binary() ? "damping" : "binarize",
-                            is_binary() ? "binary units" : "counts");
+    for (const char* key : {"binarize", "damping"}) {
+      if (!options_.has(key) || options_.values().at(key) == OptionValue("none") || uses(record.units, key))
+        continue;
+      dataset_.remarks.note("data.{} has no effect on a model whose units are {}", key,
+                            name_of(record.units));
     }
   }
 
@@ -125,8 +121,9 @@ class Assembler {
     for (const auto& [wanted, split] :
          {std::pair{&request_.test, &dataset_.test}, {&request_.validation, &dataset_.validation}}) {
       if (const auto* file = std::get_if<SplitRequest>(wanted)) {
-        const Source& source = sources_.emplace_back(read_source(
-            *file, options_, request_.base, is_binary(), dataset_.remarks, sources_[0].matrix.format));
+        const Source& source = sources_.emplace_back(
+            read_source(*file, options_, request_.base, uses(dataset_.preprocessing.units, "binarize"),
+                        dataset_.remarks, sources_[0].matrix.format));
         parts_.push_back(
             {sources_.size() - 1, all_rows(source.matrix.rows()), source.name, &split->emplace()});
       } else if (const auto* fraction = std::get_if<double>(wanted)) {
@@ -148,21 +145,6 @@ class Assembler {
     parts_.push_back({0, taken == 0 ? all_rows(total) : sorted(taken, total), name, &dataset_.train});
   }
 
-  Counts documents(Part& part, bool is_last_use) {
-    const RowList offered = part.rows;
-    Counts counts =
-        to_counts(sources_[part.source], part.rows, options_.text("damping") == "log", is_last_use);
-    if (part.rows.empty()) throw InputError("{}: every document is empty", part.origin);
-    if (part.rows.size() < offered.size()) {
-      const std::size_t first = *std::ranges::mismatch(offered, part.rows).in1;
-      const RowList& lines = sources_[part.source].matrix.lines;
-      dataset_.remarks.warn("{}: left out {} of {} (the first at {} {})", part.origin,
-                            counted(offered.size() - part.rows.size(), "empty document"), offered.size(),
-                            lines.empty() ? "row" : "line", lines.empty() ? first + 1 : lines[first]);
-    }
-    return counts;
-  }
-
   const DataRequest& request_;
   Options options_;
   Dataset dataset_;
@@ -178,19 +160,21 @@ Matrix to_matrix(const Examples& examples) {
   }
   SparseBuilder builder;
   for (std::size_t row = 0; row < examples.rows(); ++row) {
-    for (const auto [word, count] : examples.as<Counts>()[row]) builder.add(row, word, count);
+    examples.for_each_nonzero(row,
+                              [&](std::size_t column, double value) { builder.add(row, column, value); });
   }
   return std::move(builder).finish(examples.rows(), examples.columns());
 }
 
-/// Reads the file laid out as the training file was if that fits the model, and otherwise as it stands.
+/// Reads the file laid out as the training file was if that fits the model, and otherwise as it stands. Only
+/// parsing shows whether it fits, so a file of another layout is parsed twice.
 Source read_like_training(const DataRequest& request, const Preprocessing& trained, Remarks& remarks) {
   const Options training(data_options(), trained.options);
   const std::string format = training.has("format") ? training.text("format") : "";
   const auto read = [&](OptionValues inherited, Remarks& own) {
     inherited.merge(pick(trained.options, kTreatment));
     return read_source(request.train, resolved_options(request, inherited), request.base,
-                       trained.units == Units::binary, own, format);
+                       uses(trained.units, "binarize"), own, format);
   };
   const auto attempt = [&](const OptionValues& inherited) -> std::optional<Source> {
     // A pipe can be read only once.
@@ -234,13 +218,13 @@ std::vector<double> Split::per_input_row(std::span<const double> values) const {
 Dataset load_dataset(const DataRequest& request, Units units) {
   Options options = resolved_options(request);
   Remarks remarks;
-  Source train = read_source(request.train, options, request.base, units == Units::binary, remarks);
+  Source train = read_source(request.train, options, request.base, uses(units, "binarize"), remarks);
   return Assembler(request, std::move(options), {.units = units}, std::move(remarks))
       .assemble(std::move(train));
 }
 
 Dataset make_dataset(Examples examples, const DataRequest& request) {
-  const Units units = examples.is<Counts>() ? Units::counts : Units::binary;
+  const Units units = examples.units();
   const Options options = resolved_options(request);
   Source train{"synthetic data", to_matrix(std::exchange(examples, {})), options};
   return Assembler(request, options, {.units = units}, {}).assemble(std::move(train));

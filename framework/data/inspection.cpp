@@ -13,12 +13,13 @@ using namespace readers;
 
 void binarize(Source& source, const Options& options, Remarks& remarks) {
   Matrix& matrix = source.matrix;
-  const Bits bits = Binarizer(source, options, remarks).bits(matrix, all_rows(matrix.rows()));
-  matrix.content.emplace<Values>().append(bits.values());
+  Split all{.input_rows = all_rows(matrix.rows())};
+  const Examples bits = to_bits(source, Units::binary, options, remarks)->examples(all, false);
+  matrix.content.emplace<Values>().append(bits.as<Bits>().values());
 }
 
-void damp(Source& source) {
-  require_counts(source);
+void damp(Source& source, const Options& options, Remarks& remarks) {
+  to_documents(source, Units::counts, options, remarks);  // for its checks
   Matrix& matrix = source.matrix;
   if (CompressedRows* sparse = matrix.sparse()) {
     for (WordCount& entry : sparse->entries)
@@ -80,7 +81,7 @@ Inspection inspect_data(const DataRequest& request, const std::filesystem::path&
   if (options.has("binarize")) {
     binarize(source, options, result.remarks);
   } else if (options.text("damping") == "log") {
-    damp(source);
+    damp(source, options, result.remarks);
   }
   const Statistics found = matrix.statistics();
   result.file = source.name;

@@ -39,8 +39,7 @@ std::string npy_bytes(const Array& array) {
 }
 
 std::string npy_bytes(std::string_view text) {
-  std::u32string letters;
-  while (!text.empty()) letters += take_code_point(text);
+  const std::u32string letters = code_points(text);
   return npy_header(fmt::format("<U{}", letters.size()), {}).append(bytes_of<char32_t>(letters));
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <schatten/core/errors.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/data/request.hpp>
 
 namespace schatten {
@@ -25,7 +26,7 @@ Preprocessing parse(const Json& json) {
     throw InputError("it has format {}, and this version of Schatten reads {}; upgrade Schatten",
                      json.at("format").get<int>(), kFormat);
   }
-  Preprocessing record{.units = json.at("units") == "counts" ? Units::counts : Units::binary,
+  Preprocessing record{.units = units_named(json.at("units")),
                        .columns = json.at("columns"),
                        .spins = json.at("spins"),
                        .image_shape = json.at("image_shape"),
@@ -54,7 +55,7 @@ std::string preprocessing_to_json(const Preprocessing& preprocessing) {
         entry.second);
   }
   const Json json{{"format", kFormat},
-                  {"units", preprocessing.units == Units::counts ? "counts" : "binary"},
+                  {"units", name_of(preprocessing.units)},
                   {"columns", preprocessing.columns},
                   {"options", options},
                   {"spins", preprocessing.spins},

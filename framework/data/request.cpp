@@ -61,6 +61,7 @@ const std::vector<Option>& split_options() {
       Option::integer("rows", "Use only the first rows; of synthetic data, the number to draw").at_least(1),
       Option::flag("header", "Whether a table starts with column names").by_default({}),
       Option::flag("index_column", "Whether a table's first column only names the rows").by_default({}),
+      Option::text("encoding", "The encoding of a text file, such as UTF-8, windows-1251 or Shift_JIS"),
       Option::integer("skip_lines", "Lines to pass over at the top of a text file").at_least(0),
       Option::word("delimiter", "What separates a table's cells", {",", ";", "|", "tab", "space"}),
       Option::word("decimal", "The decimal mark; the other of the two then groups thousands", {".", ","}),

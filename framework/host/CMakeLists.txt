@@ -1,7 +1,6 @@
 # With core and the plugins, this is the code that decides a result, and a run's key hashes it.
 add_library(schatten_host SHARED
   baseline.cpp
-  console.cpp
   evaluation.cpp
   guards.cpp
   json.cpp
@@ -14,6 +13,7 @@ add_library(schatten_host SHARED
   scores.cpp
   task_data.cpp
   version.cpp
+  run/metrics.cpp
   run/observer.cpp
   run/perform.cpp
   run/pretraining.cpp
@@ -22,9 +22,10 @@ add_library(schatten_host SHARED
   run/task.cpp
   run/training_loop.cpp
 )
+add_dependencies(schatten_host hdf5-sender)
 set_target_properties(schatten_host PROPERTIES DEFINE_SYMBOL "")
-target_link_libraries(schatten_host PUBLIC Schatten::core
-                      PRIVATE schatten_training schatten_data nlohmann_json::nlohmann_json Boost::headers
+target_link_libraries(schatten_host PUBLIC schatten_data
+                      PRIVATE schatten_training nlohmann_json::nlohmann_json Boost::headers
                               ${CMAKE_DL_LIBS})
 set_source_files_properties(version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS "SCHATTEN_VERSION=\"${PROJECT_VERSION}\"")

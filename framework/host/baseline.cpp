@@ -1,26 +1,20 @@
 #include <schatten/host/baseline.hpp>
 
-#include <numeric>
-
 #include <schatten/core/evaluator.hpp>
+#include <schatten/core/units.hpp>
 
 namespace schatten {
 
 Baseline baseline_of(const Examples& examples, const DataSummary* training) {
   const DataSummary fit = training != nullptr ? *training : summarize(examples);
-  const arma::vec counts = arma::vec(fit.means) * fit.rows + 0.5;
-  const bool documents = fit.units == Units::counts;
-  const arma::vec chances = counts / (documents ? arma::accu(counts) : fit.rows + 1.0);
-  // log p = v.slopes + at_zero
-  const arma::vec slopes = arma::log(documents ? chances : arma::vec(chances / (1 - chances)));
-  std::vector<double> logs(examples.rows(), documents ? 0 : arma::accu(arma::log1p(-chances)));
+  const UnitKind& kind = kind_of(fit.units);
+  const std::vector<double> logits = kind.independent_logits(fit, 0.5);
+  const double normalizer = kind.normalizer(logits);
+  std::vector<double> logs(examples.rows());
   for (std::size_t row = 0; row < logs.size(); ++row) {
-    if (documents) {
-      for (const auto [word, count] : examples.as<Counts>()[row]) logs[row] += count * slopes[word];
-    } else {
-      const auto bits = examples.as<Bits>()[row];
-      logs[row] = std::inner_product(bits.begin(), bits.end(), slopes.begin(), logs[row]);
-    }
+    logs[row] = kind.log_measure(examples, row) - kind.length(examples, row) * normalizer;
+    examples.for_each_nonzero(row,
+                              [&](std::size_t unit, double value) { logs[row] += value * logits[unit]; });
   }
   const Result result = likelihood_result(ResultKind::exact, std::move(logs), examples);
   return {result.value, training != nullptr ? "training data" : "scored data", result.perplexity_per_word,

@@ -35,11 +35,11 @@ std::vector<Score> Scorer::score(const BoundModel& bound, Evaluation& evaluation
     Score& score =
         scores.emplace_back(Score{spec_.evaluator.plugin, spec_.label, spec_.split, std::move(given)});
     const Result& result = score.result;
-    if (result.per_example.empty()) {
+    if (result.simulated.value_or(result.per_example.empty())) {
       score.split = "simulated";
       continue;
     }
-    score.rows = rows_;
+    if (!result.per_example.empty()) score.rows = rows_;
     // Independent units have the same pseudo-likelihood as likelihood.
     if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood")
       score.baseline = baseline_;

@@ -3,6 +3,8 @@
 #include <set>
 #include <typeinfo>
 
+#include <schatten/core/units.hpp>
+
 namespace schatten {
 namespace {
 
@@ -34,6 +36,14 @@ States checked(States states, const std::vector<Layer>& layers) {
     throw Error("wrong shape: it returned {} weights for {} states", states.weights.size(), states.rows());
   }
   return states;
+}
+
+/// A plugin that was written before a kind of unit existed might crash on its values.
+void require_known_units(const BoundModel& bound, bool any_units) {
+  const Units units = bound.model().layers().front().units;
+  if (any_units || units <= Units::counts) return;
+  throw Unsupported("it does not say that it serves {} units, as `any_units` in its Description would",
+                    name_of(units));
 }
 
 template <class Interface>
@@ -182,14 +192,21 @@ class GuardedModel final : public Guarded<Model> {
 
 class GuardedSampler final : public GuardedWithState<Sampler> {
  public:
-  GuardedSampler(std::unique_ptr<Sampler> inner, std::string title, const SamplerContext& context)
-      : GuardedWithState(std::move(inner), std::move(title)), layers_(context.model.layers()) {}
+  GuardedSampler(std::unique_ptr<Sampler> inner, std::string title, const SamplerContext& context,
+                 bool any_units)
+      : GuardedWithState(std::move(inner), std::move(title)),
+        layers_(context.model.layers()),
+        any_units_(any_units) {}
 
   bool covers(Phase phase) const override {
     return call([&] { return inner_->covers(phase); });
   }
   void check(const BoundModel& bound, Phase phase) const override {
+    require_known_units(bound, any_units_);
     call([&] { inner_->check(bound, phase); });
+  }
+  SamplerCost cost() const override {
+    return call([&] { return inner_->cost(); });
   }
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     return call([&] { return checked(inner_->sample_posterior(bound, batch), layers_); });
@@ -200,6 +217,7 @@ class GuardedSampler final : public GuardedWithState<Sampler> {
 
  private:
   std::vector<Layer> layers_;
+  bool any_units_;
 };
 
 class GuardedOptimizer final : public GuardedWithState<Optimizer> {
@@ -232,10 +250,19 @@ class GuardedOptimizer final : public GuardedWithState<Optimizer> {
 
 class GuardedEvaluator final : public Guarded<Evaluator> {
  public:
-  using Guarded::Guarded;
+  GuardedEvaluator(std::unique_ptr<Evaluator> inner, std::string title, bool any_units)
+      : Guarded(std::move(inner), std::move(title)), any_units_(any_units) {}
 
   void check(const BoundModel& bound) const override {
+    require_known_units(bound, any_units_);
     call([&] { inner_->check(bound); });
+  }
+  EvaluatorCost cost(const BoundModel& bound, const Examples& example) const override {
+    return call([&] { return inner_->cost(bound, example); });
+  }
+  std::optional<CurveSize> fit_curve(const BoundModel& bound, const Examples& example,
+                                     const CurveBudget& budget) const override {
+    return call([&] { return inner_->fit_curve(bound, example, budget); });
   }
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
@@ -251,6 +278,9 @@ class GuardedEvaluator final : public Guarded<Evaluator> {
       return results;
     });
   }
+
+ private:
+  bool any_units_;
 };
 
 }  // namespace
@@ -276,8 +306,8 @@ std::unique_ptr<Model> guard(std::unique_ptr<Model> model, std::string title, co
 }
 
 std::unique_ptr<Sampler> guard(std::unique_ptr<Sampler> sampler, std::string title,
-                               const SamplerContext& context) {
-  return std::make_unique<GuardedSampler>(std::move(sampler), std::move(title), context);
+                               const SamplerContext& context, bool any_units) {
+  return std::make_unique<GuardedSampler>(std::move(sampler), std::move(title), context, any_units);
 }
 
 std::unique_ptr<Optimizer> guard(std::unique_ptr<Optimizer> optimizer, std::string title,
@@ -285,8 +315,8 @@ std::unique_ptr<Optimizer> guard(std::unique_ptr<Optimizer> optimizer, std::stri
   return std::make_unique<GuardedOptimizer>(std::move(optimizer), std::move(title), context);
 }
 
-std::unique_ptr<Evaluator> guard(std::unique_ptr<Evaluator> evaluator, std::string title) {
-  return std::make_unique<GuardedEvaluator>(std::move(evaluator), std::move(title));
+std::unique_ptr<Evaluator> guard(std::unique_ptr<Evaluator> evaluator, std::string title, bool any_units) {
+  return std::make_unique<GuardedEvaluator>(std::move(evaluator), std::move(title), any_units);
 }
 
 }  // namespace schatten

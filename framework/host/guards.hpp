@@ -31,9 +31,9 @@ decltype(auto) in_name_of(const std::string& title, const Call& call) {
 
 std::unique_ptr<Model> guard(std::unique_ptr<Model> model, std::string title, const DataSummary& data);
 std::unique_ptr<Sampler> guard(std::unique_ptr<Sampler> sampler, std::string title,
-                               const SamplerContext& context);
+                               const SamplerContext& context, bool any_units);
 std::unique_ptr<Optimizer> guard(std::unique_ptr<Optimizer> optimizer, std::string title,
                                  const OptimizerContext& context);
-std::unique_ptr<Evaluator> guard(std::unique_ptr<Evaluator> evaluator, std::string title);
+std::unique_ptr<Evaluator> guard(std::unique_ptr<Evaluator> evaluator, std::string title, bool any_units);
 
 }  // namespace schatten

@@ -2,7 +2,7 @@
 
 // Signals, for the program. The library only polls a StopToken.
 
-#include <schatten/host/listener.hpp>
+#include <schatten/system/listener.hpp>
 
 namespace schatten {
 

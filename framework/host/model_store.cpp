@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <schatten/core/units.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/json.hpp>
 #include <schatten/host/registry.hpp>
@@ -132,8 +133,12 @@ ModelRecord infer_record(const NamedArrays& arrays, const LoadedPlugin& plugin, 
 }  // namespace
 
 DataSummary uniform_summary(Units units, std::size_t columns, std::uint64_t length) {
-  if (units == Units::binary) return {units, 1, columns, std::vector(columns, 0.5)};
-  return {units, 1, columns, std::vector(columns, static_cast<double>(length) / columns), {length}};
+  const UnitKind& kind = kind_of(units);
+  DataSummary summary{units, 1, columns, std::vector<double>(columns)};
+  kind.to_means(summary.means);
+  if (kind.has_lengths()) summary.lengths = {length};
+  for (double& mean : summary.means) mean *= summary.mean_length();
+  return summary;
 }
 
 void check_parameters(const Parameters& parameters, const std::vector<Block>& blocks) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <schatten/core/units.hpp>
 #include <schatten/host/guards.hpp>
 #include <schatten/host/training.hpp>
 
@@ -107,12 +108,6 @@ Choice Pairing::evaluator(const Choice& choice) const {
                 [&](const Choice& asked) { registry_.make_evaluator(asked)->check(bound_); });
 }
 
-double number_in(const Choice& choice, const std::string& option, double otherwise) {
-  const auto found = choice.options.find(option);
-  const auto* number = found == choice.options.end() ? nullptr : std::get_if<std::int64_t>(&found->second);
-  return number == nullptr ? otherwise : static_cast<double>(*number);
-}
-
 double training_memory(const Model& model, double rows) {
   // The iterate, its bound form, the gradient, the step, an optimizer's two moments, and a checkpoint of
   // those.
@@ -120,7 +115,7 @@ double training_memory(const Model& model, double rows) {
   double numbers = 0;
   for (const Block& block : model.blocks()) numbers += kCopies * block.rows * block.columns;
   for (const Layer& layer : model.layers())
-    numbers += layer.units == Units::binary ? rows * layer.size / 2 : rows;
+    numbers += rows * kind_of(layer.units).row_bytes(layer.size, 1) / 2;
   return numbers * sizeof(double);
 }
 

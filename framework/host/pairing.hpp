@@ -21,9 +21,9 @@ class Pairing {
   /// These two return the choice with its defaults filled in.
   Choice optimizer(const Choice& choice, std::size_t batch) const;
   Choice evaluator(const Choice& choice) const;
+  std::unique_ptr<Sampler> make_sampler(const Choice& choice) const;
 
  private:
-  std::unique_ptr<Sampler> make_sampler(const Choice& choice) const;
   Choice accept(PluginKind kind, const Choice& choice, std::string_view role,
                 const std::function<void(const Choice&)>& check) const;
 
@@ -32,9 +32,6 @@ class Pairing {
   std::string model_name_;
   const DataSummary& data_;
 };
-
-/// An integer option's value, or `otherwise` if the choice has none.
-double number_in(const Choice& choice, const std::string& option, double otherwise);
 
 /// Roughly the bytes that training needs, with this many examples and chains in an update.
 double training_memory(const Model& model, double rows);

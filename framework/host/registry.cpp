@@ -186,7 +186,8 @@ std::unique_ptr<Model> Registry::make_model(const Choice& choice, const DataSumm
 
 std::unique_ptr<Sampler> Registry::make_sampler(const Choice& choice, const SamplerContext& context) const {
   const LoadedPlugin& loaded = find(PluginKind::sampler, choice.plugin);
-  return guard(construct_from<SamplerFactory>(loaded, choice.options, context), loaded.title(), context);
+  return guard(construct_from<SamplerFactory>(loaded, choice.options, context), loaded.title(), context,
+               loaded.description().any_units);
 }
 
 std::unique_ptr<Optimizer> Registry::make_optimizer(const Choice& choice,
@@ -197,7 +198,8 @@ std::unique_ptr<Optimizer> Registry::make_optimizer(const Choice& choice,
 
 std::unique_ptr<Evaluator> Registry::make_evaluator(const Choice& choice) const {
   const LoadedPlugin& loaded = find(PluginKind::evaluator, choice.plugin);
-  return guard(construct_from<EvaluatorFactory>(loaded, choice.options), loaded.title());
+  return guard(construct_from<EvaluatorFactory>(loaded, choice.options), loaded.title(),
+               loaded.description().any_units);
 }
 
 }  // namespace schatten

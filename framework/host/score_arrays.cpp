@@ -8,8 +8,12 @@ namespace schatten {
 Array dense_array(const Examples& examples) {
   const arma::mat values = to_columns(examples);
   const std::vector<std::size_t> shape{examples.rows(), examples.columns()};
-  if (examples.is<Bits>()) return {shape, std::vector<std::uint8_t>(values.begin(), values.end())};
-  return {shape, std::vector<std::int64_t>(values.begin(), values.end())};
+  const auto as_stored = [&]<class T>(const T& /*storage*/) -> Array {
+    using Value = std::conditional_t<std::is_same_v<T, Bits>, std::uint8_t,
+                                     std::conditional_t<std::is_same_v<T, Counts>, std::int64_t, float>>;
+    return {shape, std::vector<Value>(values.begin(), values.end())};
+  };
+  return std::visit(as_stored, examples.storage());
 }
 
 void write_score_arrays(const std::filesystem::path& file, const std::vector<Score>& scores) {

@@ -72,8 +72,7 @@ void add_model_warnings(Score& score) {
   if (score.far_mass > 0.5) {
     result.warnings.push_back(fmt::format(
         "{:.0f}% of the model's probability lies in modes far from the data, so its true samples look like "
-        "no "
-        "example. This figure allows for them. Train with a lower rate, or with \"scouts\" in the sampler",
+        "no example. This figure allows for them. Train with a lower rate, or with \"scouts\" in the sampler",
         100 * *score.far_mass));
   }
   constexpr double kRounding = 1e-9;
@@ -86,6 +85,11 @@ void add_model_warnings(Score& score) {
 }
 
 std::string_view name_of(ResultKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
+
+ResultKind result_kind_named(const std::string& name) {
+  const auto* kind = std::ranges::find(kKinds, name);
+  return kind == kKinds.end() ? ResultKind::estimate : static_cast<ResultKind>(kind - kKinds.begin());
+}
 
 bool is_finite(const Result& result) {
   return std::isfinite(result.value) && std::isfinite(result.standard_error) &&
@@ -151,15 +155,13 @@ Json to_json(const Score& score) {
 }
 
 Score score_of(const Json& json) {
-  const auto* kind = std::ranges::find(kKinds, json.at("kind").get<std::string>());
-  Result result{
-      .metric = json.at("metric"),
-      .kind = kind == kKinds.end() ? ResultKind::estimate : static_cast<ResultKind>(kind - kKinds.begin()),
-      .higher_is_better = json.at("higher_is_better"),
-      .examples = json.at("examples"),
-      .value = number_of(json.at("value")),
-      .standard_error = number_of(json.at("standard_error")),
-      .warnings = json.at("warnings")};
+  Result result{.metric = json.at("metric"),
+                .kind = result_kind_named(json.at("kind")),
+                .higher_is_better = json.at("higher_is_better"),
+                .examples = json.at("examples"),
+                .value = number_of(json.at("value")),
+                .standard_error = number_of(json.at("standard_error")),
+                .warnings = json.at("warnings")};
   const auto optional = [&](const char* name) {
     return json.contains(name) ? std::optional(number_of(json[name])) : std::nullopt;
   };

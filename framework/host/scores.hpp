@@ -15,6 +15,8 @@ void add_model_warnings(Score& score);
 std::vector<std::string> accuracy_warnings(const Score& score);
 
 std::string_view name_of(ResultKind kind);
+/// An estimate, for a name that is not known.
+ResultKind result_kind_named(const std::string& name);
 /// Whether it can be printed and ranked.
 bool is_finite(const Result& result);
 /// Adds a warning to results of one model and split that should agree, and do not on the examples that they

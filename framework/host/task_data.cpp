@@ -1,6 +1,7 @@
 #include <schatten/host/task_data.hpp>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/machine.hpp>
@@ -42,9 +43,7 @@ Dataset load_planned(const DataSpec& spec, const std::filesystem::path& output_f
 
 NamedArrays draw_synthetic(const SyntheticRequest& request, const Registry& registry) {
   const Units units = registry.find(PluginKind::model, request.model.plugin).description().visible;
-  const double row_bytes = units == Units::counts
-                               ? sizeof(WordCount) * std::min(request.length, request.columns)
-                               : request.columns;
+  const double row_bytes = kind_of(units).row_bytes(request.columns, request.length);
   const auto check_memory = [&](double for_model) {
     check_fits_in_memory(for_model + 3 * row_bytes * request.rows + 8.0 * request.columns,
                          "this synthetic data", "draw fewer rows or columns, or from a smaller model");

@@ -1,15 +1,5 @@
 #pragma once
 
-#include <schatten/core/capabilities.hpp>
+// Another name for this header.
 #include <schatten/layers/tables.hpp>
-
-/// The posterior of a network with directed links, by flips of single units.
-namespace schatten::layers {
-
-/// With one layer the path is f = p(h) p(v | h)^t, from the prior; with more, f = exp(-t E), from fair coins.
-/// If `warm`, for sampling only, chains start from the prior where Z = 1, and else from a bottom-up pass.
-std::unique_ptr<Path> belief_path(const Tables& tables, bool warm);
-
-std::unique_ptr<MeanField> belief_mean_field(const Tables& tables);
-
-}  // namespace schatten::layers
+#include <schatten/toolkit/links/belief_chains.hpp>

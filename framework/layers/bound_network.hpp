@@ -1,11 +1,5 @@
 #pragma once
 
+// Another name for this header.
 #include <schatten/layers/network.hpp>
-
-namespace schatten::layers {
-
-/// A layered model at fixed parameters, offering its fast kernels as capabilities.
-std::unique_ptr<BoundModel> bind_network(const Model& model, const Architecture& architecture,
-                                         const Parameters& parameters);
-
-}  // namespace schatten::layers
+#include <schatten/toolkit/stack/bound_network.hpp>

@@ -1,10 +1,5 @@
 #pragma once
 
+// Another name for this header.
 #include <schatten/layers/tables.hpp>
-
-namespace schatten::layers {
-
-/// add_exact_gradient in float, with sparse products, on all threads.
-void add_fast_gradient(const Tables& tables, const States& states, double scale, Parameters& gradient);
-
-}  // namespace schatten::layers
+#include <schatten/toolkit/stack/fast_gradient.hpp>

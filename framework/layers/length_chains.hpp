@@ -1,15 +1,5 @@
 #pragma once
 
-#include <schatten/core/capabilities.hpp>
+// Another name for this header.
 #include <schatten/layers/tables.hpp>
-
-namespace schatten::layers {
-
-/// The free path of a replicated softmax rbm. With v summed out,
-///     Z_D = sum over h of exp(D f(h) + u(h)),   f(h) = b1.h1 + log sum exp(c + W1 h1),
-/// where u is the energy of the upper layers. So D is an inverse temperature on h alone, and one run through
-/// real values of D gives Z for every length. A deep model first anneals u in, over t in [0, 1], and has
-/// D = t - 1 after that.
-std::unique_ptr<Path> length_path(const Tables& tables);
-
-}  // namespace schatten::layers
+#include <schatten/toolkit/links/length_chains.hpp>

@@ -1,44 +1,11 @@
 #pragma once
 
-#include <armadillo>
-#include <vector>
-
-#include <schatten/core/model.hpp>
+// Another name for this header, with what plugins of interface 1 expect of it.
+#include <schatten/toolkit/stack/network.hpp>
 
 namespace schatten::layers {
 
-/// Layers x_0 = v, x_1 .. x_T, binary above the visible one. Link l joins layers l - 1 and l by W_l.
-/// The lowest `directed` links point down; the rest are undirected and give the model its Z.
-struct Architecture {
-  Units visible;
-  std::vector<std::size_t> sizes;
-  std::size_t directed;
-
-  std::size_t depth() const { return sizes.size() - 1; }
-  bool normalized() const { return directed == depth(); }
-  bool is_counts(std::size_t layer) const { return layer == 0 && visible == Units::counts; }
-  /// Whether this layer's bias is multiplied by the document's length.
-  bool scales_bias(std::size_t layer) const { return layer == 1 && directed == 0 && is_counts(0); }
-  /// How many units the layers above this one have.
-  std::size_t units_above(std::size_t layer) const;
-};
-
-/// Blocks come in the order c, W1, b1, W2, b2, ...
-constexpr std::size_t bias_block(std::size_t layer) { return 2 * layer; }
-constexpr std::size_t weights_block(std::size_t link) { return 2 * link - 1; }
-
-/// The blocks with their norms, Lipschitz constants and practical steps.
+/// The blocks with the paper's norms, Lipschitz constants and practical steps.
 std::vector<Block> blocks_of(const Architecture& architecture, const DataSummary& data);
-std::vector<Offset> offsets_of(const Architecture& architecture);
-
-/// An architecture at given parameters, in double.
-struct Network : Architecture {
-  const Parameters& parameters;
-
-  const arma::mat& bias(std::size_t layer) const { return parameters[bias_block(layer)]; }
-  const arma::mat& weights(std::size_t link) const { return parameters[weights_block(link)]; }
-  /// a_l = b_l + W_(l+1) x_(l+1), for one state per column.
-  arma::mat input_from_above(std::size_t layer, const arma::mat& above) const;
-};
 
 }  // namespace schatten::layers

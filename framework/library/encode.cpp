@@ -1,7 +1,7 @@
 #include <schatten/core/draws.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/library/checks.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 namespace {
@@ -54,7 +54,7 @@ void warn_of_idle_units(const Means& means, Listener& listener) {
       "of {}, {} saturated (on for every example) and {} dead (off for every one), so those columns say "
       "nothing. "
       "If they are many, train with a lower rate or with \"center\": true",
-      count_text(width, "hidden unit"), saturated == 1 ? "1 is" : fmt::format("{} are", saturated), dead));
+      counted(width, "hidden unit"), saturated == 1 ? "1 is" : fmt::format("{} are", saturated), dead));
 }
 
 }  // namespace

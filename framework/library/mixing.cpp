@@ -5,14 +5,16 @@
 #include <cmath>
 #include <numeric>
 
+#include <schatten/core/landscape.hpp>
+
 namespace schatten {
 namespace {
 
 using Vector = std::vector<double>;
 
-/// Adds a row of bits, or a document's word frequencies.
+/// Adds a row, or a document's word frequencies.
 void add_row(const Examples& examples, std::size_t row, double weight, Vector& sum) {
-  examples.add_row_to(row, examples.is<Counts>() ? weight / examples.total(row) : weight, sum);
+  examples.add_row_to(row, weight / length_of(examples, row), sum);
 }
 
 double dot(const Vector& a, const Vector& b) {

@@ -2,11 +2,11 @@
 
 #include <schatten/batch/summary.hpp>
 #include <schatten/data/files.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/interrupt.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/library/checks.hpp>
 #include <schatten/library/planned_batch.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 
@@ -43,8 +43,8 @@ BatchOutcome Host::run(const BatchRequest& request) const {
   const auto [jobs, threads] =
       choose_parallelism(request.jobs, request.threads, plan.runs.size(), batch.planning.memory);
   listener().note(fmt::format("{}: {}, {} at a time on {} each, in {}", plan.name,
-                              count_text(batch.runs.size(), "run"), std::min(jobs, batch.runs.size()),
-                              count_text(threads, "thread"), batch.folder.string()));
+                              counted(batch.runs.size(), "run"), std::min(jobs, batch.runs.size()),
+                              counted(threads, "thread"), batch.folder.string()));
   Ledger ledger(plan, batch.folder);
   const WorkerSettings worker{threads, request.checkpoint_seconds,
                               request.program.empty() ? program_file() : request.program};

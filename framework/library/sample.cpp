@@ -1,4 +1,5 @@
 #include <schatten/core/draws.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/library/checks.hpp>
 #include <schatten/library/mixing.hpp>
@@ -46,13 +47,13 @@ class SampleDrawer {
   std::vector<std::uint64_t> document_lengths(const std::optional<Examples>& starts,
                                               std::size_t count) const {
     const auto stated = request_.length;
-    const bool is_counts = summary().units == Units::counts;
-    if (stated && !is_counts)
-      throw InputError("--length is for models of word counts, and this one is binary");
+    const bool has_lengths = !summary().lengths.empty();
+    if (stated && !has_lengths)
+      throw InputError("--length is for models of word counts, and this one is {}", name_of(summary().units));
     if (stated && starts)
       throw InputError("--length and --data both give the documents' lengths; leave one out");
     std::vector<std::uint64_t> lengths(count, stated.value_or(1));
-    if (stated || !is_counts) return lengths;
+    if (stated || !has_lengths) return lengths;
     if (!starts && !stored_.has_metadata) {
       throw InputError("these weights do not say how long a document is; give --length or --data");
     }

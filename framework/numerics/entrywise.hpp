@@ -19,13 +19,28 @@ template <class Body>
   for (std::size_t i = begin; i < end; ++i) body(i);
 }
 
+// Highway's dispatch needs its headers, which plugins do without. AVX2 without fused multiply-add rounds
+// exactly as the baseline does.
 #ifdef __x86_64__
-// AVX2 without fused multiply-add rounds exactly as the baseline does.
-template <class Body>
-[[gnu::target("avx2")]] void wide_loop(std::size_t begin, std::size_t end, const Body& body) {
-  loop(begin, end, body);
+template <class Work>
+[[gnu::target("avx2"), gnu::flatten]] auto with_avx2(const Work& work) {
+  return work();
 }
 #endif
+
+/// Calls work(), compiled for the widest vectors that the processor has.
+template <class Work>
+auto vectorised(const Work& work) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return with_avx2(work);
+#endif
+  return work();
+}
+
+template <class Body>
+void wide_loop(std::size_t begin, std::size_t end, const Body& body) {
+  vectorised([=, &body] { loop(begin, end, body); });
+}
 
 }  // namespace entrywise
 
@@ -33,12 +48,8 @@ template <class Body>
 /// Let the body capture pointers and numbers by value.
 template <class Body>
 void for_each_entry(std::size_t count, const Body& body) {
-  parallel_for(count, entrywise::kPiece, [&body](std::size_t begin, std::size_t end) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) return entrywise::wide_loop(begin, end, body);
-#endif
-    entrywise::loop(begin, end, body);
-  });
+  parallel_for(count, entrywise::kPiece,
+               [&body](std::size_t begin, std::size_t end) { entrywise::wide_loop(begin, end, body); });
 }
 
 /// One step of a running mean. A mean that decays to nothing becomes zero rather than denormal, which is

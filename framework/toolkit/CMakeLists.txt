@@ -1,12 +1,45 @@
 target_sources(schatten_core PRIVATE
   annealing.cpp
+  annealing_cost.cpp
   annealing_runs.cpp
+  chain_pool.cpp
   far_modes.cpp
+  flipper.cpp
   log_z_runs.cpp
   mode_search.cpp
   optimizer_parts.cpp
-  persistent_chains.cpp
   scouts.cpp
   strata.cpp
+  units/binary.cpp
+  units/counts.cpp
+  units/scalar.cpp
+  units/table.cpp
 )
-set_source_files_properties(optimizer_parts.cpp TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(flipper.cpp optimizer_parts.cpp units/binary.cpp units/counts.cpp
+                            TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)
+
+# The stack is static, so that a model plugin's own checksum covers the kernels that it was built with.
+add_library(schatten_layers STATIC
+  links/belief_chains.cpp
+  links/boltzmann_chains.cpp
+  links/collapsed_chains.cpp
+  links/directed.cpp
+  links/length_chains.cpp
+  links/undirected.cpp
+  stack/bound_network.cpp
+  stack/energy.cpp
+  stack/enumeration.cpp
+  stack/fast_gradient.cpp
+  stack/network.cpp
+  stack/network_landscape.cpp
+  stack/pretraining.cpp
+  stack/reparameterized.cpp
+  stack/stack.cpp
+  stack/tables.cpp
+  ../layers/released.cpp
+)
+add_library(Schatten::layers ALIAS schatten_layers)
+target_link_libraries(schatten_layers PUBLIC Schatten::core)
+set_source_files_properties(links/belief_chains.cpp links/boltzmann_chains.cpp stack/tables.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)
+schatten_precompile(schatten_layers)

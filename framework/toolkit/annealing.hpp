@@ -34,6 +34,11 @@ class Annealer {
   std::vector<double> log_z_floors(const BoundModel& bound, const Examples& examples,
                                    Evaluation& evaluation) const;
 
+  /// For Evaluator::cost() and Evaluator::fit_curve(). The second needs all of options().
+  EvaluatorCost cost(const BoundModel& bound, const Examples& example) const;
+  std::optional<CurveSize> fit_curve(const BoundModel& bound, const Examples& example,
+                                     const CurveBudget& budget) const;
+
  private:
   Estimate per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation,
                        bool is_likelihood) const;

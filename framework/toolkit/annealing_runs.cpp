@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/core/landscape.hpp>
 #include <schatten/numerics/logs.hpp>
 #include <schatten/numerics/parallel.hpp>
 
@@ -216,8 +217,8 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
   std::ranges::sort(stops);
   stops.erase(std::unique(stops.begin(), stops.end()), stops.end());
   const std::vector<double> points = points_through(path, stops, steps);
-  for (std::size_t row = 0; examples.is<Counts>() && stops.size() == 1 && row < count; ++row) {
-    if (examples.total(row) != examples.total(0)) {
+  for (std::size_t row = 0; stops.size() == 1 && row < count; ++row) {
+    if (length_of(examples, row) != length_of(examples, 0)) {
       throw Unsupported(
           "Z depends on a document's length, but the model's annealing path has one stop for all lengths");
     }
@@ -227,7 +228,7 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
   const auto blocks = remembered_blocks(
       evaluation, stage, chains, points.size(),
       [&](std::size_t begin, std::size_t end, StepCounter& counter) {
-        const Unset visible{std::vector<std::uint64_t>(end - begin, examples.total(0))};
+        const Unset visible{std::vector<std::uint64_t>(end - begin, length_of(examples, 0))};
         const auto block = path.chains(States::clamped(visible, layers.size()),
                                        Stream(evaluation.seed(), stage, begin).successive(end - begin));
         return pass_stops(path, *block, end - begin, points, stops, counter);

@@ -2,33 +2,14 @@
 
 #include <numeric>
 
+#include <schatten/core/units.hpp>
+
 namespace schatten {
 namespace {
 
 constexpr std::size_t kMostExamples = 2000;
 /// With fewer, a heavy mode could lack an example by chance.
 constexpr std::size_t kFewestExamples = 20;
-
-/// The likeliest bits, or a document of this length with about the expected counts.
-Examples visible_state(std::span<const float> means, const Examples& like, double length) {
-  if (like.is<Bits>()) {
-    Bits bits(1, means.size());
-    std::ranges::transform(means, bits[0].begin(), [](float mean) { return mean > 0.5F; });
-    return bits;
-  }
-  const double total = std::accumulate(means.begin(), means.end(), 0.0);
-  std::vector<WordCount> words;
-  double expected = 0;
-  for (std::uint32_t word = 0, placed = 0; word < means.size(); ++word) {
-    expected += length * means[word] / total;
-    const auto count = static_cast<std::uint32_t>(std::lround(expected)) - placed;
-    if (count > 0) words.push_back({word, count});
-    placed += count;
-  }
-  Counts counts(means.size());
-  counts.push_back(words);
-  return counts;
-}
 
 /// The share of the examples that is near each mode.
 arma::vec shares_near(const Means& modes, const Examples& examples) {
@@ -65,7 +46,7 @@ HeavyModes describe_modes(const Landscape& landscape, const Modes& modes, std::s
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t mode) { return shares[mode]; });
   HeavyModes heavy;
   for (const std::size_t mode : order) {
-    heavy.visible.append(visible_state(means[mode], examples, length));
+    heavy.visible.append(kind_of(examples.units()).nearest_state(means[mode], length));
     heavy.shares.push_back(shares[mode]);
     if (some.rows() >= kFewestExamples) heavy.far.push_back(near[mode] < 0.01);
   }

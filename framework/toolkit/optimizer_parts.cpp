@@ -18,17 +18,17 @@ const Geometry& geometry_of(const Block& block, bool safe, std::optional<Norm> p
   return block.geometries[index];
 }
 
-double safe_rate(const Block& block, const Geometry& geometry) {
+}  // namespace
+
+double joint_lipschitz(const Block& block, const Geometry& geometry) {
   if (!geometry.lipschitz) {
     throw Unsupported(
         "safe steps need a Lipschitz constant, and the model gives none for its block \"{}\"; "
         "use \"step_rule\": \"practical\"",
         block.name);
   }
-  return 1 / (*geometry.lipschitz * block.joint_factor);
+  return *geometry.lipschitz * block.joint_factor;
 }
-
-}  // namespace
 
 SavedState::Entry& SavedState::add(const std::string& name, Entry entry) {
   const auto [place, is_new] = entries_.emplace(name, std::move(entry));
@@ -96,19 +96,28 @@ void BlockwiseOptimizer::step(Gradients& gradients, const Parameters& /*paramete
   for (std::size_t i = 0; i < steps_.size(); ++i) steps_[i](gradient.at(i), step.at(i));
 }
 
+Moments::Moments(SavedState& state, const Block& block, AdamSettings settings)
+    : means_(state.matrix(block, "mean").memptr()),
+      squares_(state.matrix(block, "squares").memptr()),
+      count_(&state.number(block.name + ".count")),
+      settings_(settings) {}
+
+Moments& Moments::next_update() {
+  *count_ += 1;
+  mean_scale_ = 1 / (1 - std::pow(settings_.momentum, *count_));
+  square_scale_ = 1 / (1 - std::pow(settings_.decay, *count_));
+  return *this;
+}
+
 BlockStep adam_step(SavedState& state, const Block& block, AdamSettings settings) {
-  double* mean = state.matrix(block, "mean").memptr();
-  double* squares = state.matrix(block, "squares").memptr();
-  double* count = &state.number(block.name + ".count");
-  return [=](const arma::mat& gradient, arma::mat& step) {
-    ++*count;
-    const double mean_scale = 1 / (1 - std::pow(settings.momentum, *count));
-    const double square_scale = 1 / (1 - std::pow(settings.decay, *count));
-    for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-      mean[i] = blend(mean[i], g[i], settings.momentum);
-      squares[i] = blend(squares[i], g[i] * g[i], settings.decay);
-      move[i] = -mean_scale * mean[i] / (std::sqrt(square_scale * squares[i]) + settings.epsilon);
-    });
+  return [saved = Moments(state, block, settings), settings](const arma::mat& gradient,
+                                                             arma::mat& step) mutable {
+    const auto move = [=, moments = saved.next_update(), g = gradient.memptr(),
+                       out = step.memptr()](std::size_t i) {
+      const auto [mean, square] = moments.take(i, g[i]);
+      out[i] = -mean / (std::sqrt(square) + settings.epsilon);
+    };
+    for_each_entry(step.n_elem, move);
   };
 }
 
@@ -142,7 +151,7 @@ SteepestDescent::SteepestDescent(const Options& options, const OptimizerContext&
   schedule_ = safe ? "constant" : context.model_schedule;
   for (const Block& block : context.blocks) {
     const Geometry& geometry = geometry_of(block, safe, preferred);
-    add({std::string(name_of(geometry.norm)), safe ? safe_rate(block, geometry) : geometry.step},
+    add({std::string(name_of(geometry.norm)), safe ? 1 / joint_lipschitz(block, geometry) : geometry.step},
         sharp_step(options, block, geometry.norm));
   }
 }

@@ -108,22 +108,48 @@ class BlockwiseOptimizer : public Optimizer {
   std::vector<BlockStep> steps_;
 };
 
-/// Adam (Kingma and Ba, ICLR 2015): -M / (sqrt(S) + epsilon), with the running means M of g and S of g^2
-/// both corrected for their start at zero.
 struct AdamSettings {
   double momentum = 0.9;
   double decay = 0.999;
   double epsilon = 1e-8;
 };
+
+/// The running means of each entry of a block's gradient and of its square. A copy shares them.
+class Moments {
+ public:
+  Moments(SavedState& state, const Block& block, AdamSettings settings);
+
+  /// Call it once for each update, before take().
+  Moments& next_update();
+  /// Takes in one entry, and gives both means, corrected for their start at zero.
+  std::pair<double, double> take(std::size_t i, double gradient) const {
+    means_[i] = blend(means_[i], gradient, settings_.momentum);
+    squares_[i] = blend(squares_[i], gradient * gradient, settings_.decay);
+    return {mean_scale_ * means_[i], square_scale_ * squares_[i]};
+  }
+
+ private:
+  double* means_;
+  double* squares_;
+  double* count_;
+  AdamSettings settings_;
+  double mean_scale_ = 1;
+  double square_scale_ = 1;
+};
+
+/// Adam, for the blocks that another rule does not suit.
 BlockStep adam_step(SavedState& state, const Block& block, AdamSettings settings = {});
 /// Adam's default rate, which the matrix rules share for their vectors.
 inline constexpr double kAdamRate = 0.005;
+
+/// L for this geometry when all blocks move at once. Throws Unsupported if the model gives none.
+double joint_lipschitz(const Block& block, const Geometry& geometry);
 
 /// The option "sharp", and -g# in the given norm as it asks.
 Option sharp_option();
 BlockStep sharp_step(const Options& options, const Block& block, Norm norm);
 
-/// Steepest descent in each block's own norm: x -= rate g#, with the norm and the rate from the model.
+/// ssd, to derive variants from: x -= rate g#, with each block's norm and rate from the model.
 class SteepestDescent : public BlockwiseOptimizer {
  public:
   /// "step_rule" and "sharp".

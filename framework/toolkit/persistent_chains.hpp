@@ -1,48 +1,39 @@
 #pragma once
 
-#include <vector>
-
-#include <schatten/core/options.hpp>
-#include <schatten/core/sampler.hpp>
+#include <schatten/toolkit/chain_pool.hpp>
 
 namespace schatten {
 
-/// A sampler of the model phase that keeps a fixed pool of chains between updates. A batch of n examples
-/// advances the n chains that have waited longest, so the gradient's noise falls with the batch as it does in
-/// the posterior phase. Each chain is a ladder of replicas at the given inverse temperatures, the first of
-/// them 1.
+/// A whole sampler around a ChainPool, to derive from: tempering at the given inverse temperatures, or plain
+/// persistent chains at {1}.
 class PersistentChains : public Sampler {
  public:
-  /// "chains" and "sweeps".
-  static std::vector<Option> options(std::int64_t sweeps);
+  static std::vector<Option> options(std::int64_t sweeps) { return ChainPool::options(sweeps); }
 
-  PersistentChains(const Options& options, const SamplerContext& context, std::vector<double> betas);
+  PersistentChains(const Options& options, const SamplerContext& context, std::vector<double> betas)
+      : pool_(options, context, std::move(betas)) {}
 
   bool covers(Phase phase) const override { return phase == Phase::model; }
-  void check(const BoundModel& bound, Phase phase) const override;
-  States sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) override;
-  NamedArrays save() const override;
-  void restore(const NamedArrays& state) override;
+  void check(const BoundModel& bound, Phase /*phase*/) const override { pool_.check(bound); }
+  SamplerCost cost() const override { return pool_.cost(); }
+  States sample_model(const BoundModel& bound, const Batch& batch, const States& /*posterior*/) override {
+    return pool_.advance(bound, batch, [](Chains& chains, Ladders& ladders) {
+      chains.sweep(ladders.betas(), Order::forward);
+      for (const std::size_t parity : {0, 1}) {
+        for (const Ladders::Pair& pair : ladders.neighbours(chains, parity)) {
+          if (std::log(pair.stream.uniform()) < pair.log_ratio) ladders.swap(pair);
+        }
+      }
+    });
+  }
+  NamedArrays save() const override { return pool_.save(); }
+  void restore(const NamedArrays& state) override { pool_.restore(state); }
 
  protected:
-  /// The chains, one ladder after another. There are none before the first draw.
-  States& pool() { return pool_; }
+  States& pool() { return pool_.states(); }
 
  private:
-  States first_states(const Batch& batch) const;
-  /// Advances the first `count` chains, moves them to the back of the pool, and returns their statistics.
-  States advance_front(const Path& path, std::size_t count, std::uint64_t position);
-  void swap_neighbours(Chains& chains, std::size_t parity, std::span<std::size_t> row_at_rung,
-                       std::span<double> at, std::span<Stream> streams) const;
-
-  SamplerContext context_;
-  std::vector<double> betas_;
-  std::size_t chains_;
-  std::size_t sweeps_;
-  States pool_;
+  ChainPool pool_;
 };
-
-/// Throws Unsupported unless the model has a Z, and chains to estimate its gradient with.
-void require_model_chains(const BoundModel& bound, const DataSummary& data);
 
 }  // namespace schatten

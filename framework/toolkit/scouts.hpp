@@ -2,7 +2,7 @@
 
 #include <schatten/core/landscape.hpp>
 #include <schatten/core/options.hpp>
-#include <schatten/core/sampler.hpp>
+#include <schatten/toolkit/chain_pool.hpp>
 
 namespace schatten {
 
@@ -41,6 +41,41 @@ class Scouts {
   std::int64_t calls_ = 0;
   States states_;
   std::vector<std::uint8_t> heavy_;
+};
+
+/// A sampler of the model phase that keeps a pool of chains at one temperature, and any scouts. It leaves
+/// sample_model() to be written.
+class ScoutedSampler : public Sampler {
+ public:
+  static std::vector<Option> options(std::int64_t sweeps, std::int64_t scouts, double scout_weight) {
+    std::vector<Option> all = ChainPool::options(sweeps);
+    for (Option& option : Scouts::options(scouts, scout_weight)) all.push_back(std::move(option));
+    return all;
+  }
+
+  ScoutedSampler(const Options& options, const SamplerContext& context)
+      : pool(options, context), scouts(options, context) {}
+
+  bool covers(Phase phase) const override { return phase == Phase::model; }
+  void check(const BoundModel& bound, Phase /*phase*/) const override {
+    pool.check(bound);
+    scouts.check(bound);
+  }
+  SamplerCost cost() const override { return pool.cost(); }
+  LoggedNumbers logged() const override { return scouts.logged(); }
+  NamedArrays save() const override {
+    NamedArrays state = pool.save();
+    scouts.save(state);
+    return state;
+  }
+  void restore(const NamedArrays& state) override {
+    pool.restore(state);
+    scouts.restore(state);
+  }
+
+ protected:
+  ChainPool pool;
+  Scouts scouts;
 };
 
 }  // namespace schatten

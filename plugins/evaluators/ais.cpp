@@ -18,12 +18,22 @@ ResultKind kind_of(const Estimate& log_marginals, const Estimate& log_z) {
 class Ais final : public Evaluator {
  public:
   static Description describe() {
-    return {"ais", "The log-likelihood by annealed importance sampling", Annealer::options()};
+    return {.name = "ais",
+            .summary = "The log-likelihood by annealed importance sampling",
+            .options = Annealer::options(),
+            .any_units = true};
   }
 
   explicit Ais(const Options& options) : annealer_(options) {}
 
   void check(const BoundModel& bound) const override { Annealer::check(bound); }
+  EvaluatorCost cost(const BoundModel& bound, const Examples& example) const override {
+    return annealer_.cost(bound, example);
+  }
+  std::optional<CurveSize> fit_curve(const BoundModel& bound, const Examples& example,
+                                     const CurveBudget& budget) const override {
+    return annealer_.fit_curve(bound, example, budget);
+  }
 
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {

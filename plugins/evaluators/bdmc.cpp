@@ -17,14 +17,17 @@ constexpr std::size_t kMostUnitsForExactValue = 12;
 Result of_simulated_data(Result result, const std::string& suffix) {
   result.metric = "simulated_log_likelihood" + suffix;
   result.per_example.clear();
+  result.simulated = true;
   return result;
 }
 
 class Bdmc final : public Evaluator {
  public:
   static Description describe() {
-    return {"bdmc", "Lower and upper bounds on data simulated from a directed model",
-            Annealer::options_per_example()};
+    return {.name = "bdmc",
+            .summary = "Lower and upper bounds on data simulated from a directed model",
+            .options = Annealer::options_per_example(),
+            .any_units = true};
   }
 
   explicit Bdmc(const Options& options) : annealer_(options) {}
@@ -34,6 +37,9 @@ class Bdmc final : public Evaluator {
       throw Unsupported("it brackets the likelihood only where Z = 1, and this model has a Z");
     require<ExactDraws>(bound);
     Annealer::check(bound);
+  }
+  EvaluatorCost cost(const BoundModel& bound, const Examples& example) const override {
+    return annealer_.cost(bound, example);
   }
 
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,

@@ -39,7 +39,8 @@ class Elbo final : public Evaluator {
     return {.name = "elbo",
             .summary = "The mean-field lower bound on the log-likelihood",
             .options = options,
-            .approximate = true};
+            .approximate = true,
+            .any_units = true};
   }
 
   explicit Elbo(const Options& options)
@@ -48,6 +49,11 @@ class Elbo final : public Evaluator {
   void check(const BoundModel& bound) const override {
     require<MeanField>(bound);
     if (!bound.model().normalized()) Annealer::check(bound);
+  }
+  EvaluatorCost cost(const BoundModel& bound, const Examples& example) const override {
+    EvaluatorCost cost = annealer_.cost(bound, example);
+    if (!has_exact_posterior(bound, example)) cost.per_example = 1 + sweeps_ + samples_;
+    return cost;
   }
 
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,

@@ -10,12 +10,14 @@ namespace {
 class Exact final : public Evaluator {
  public:
   static Description describe() {
-    return {"exact",
-            "The exact log-likelihood, by enumeration; small models only",
-            {Option::integer("max_units", "Refuse sums over more units than this; each one doubles the time")
-                 .at_least(1)
-                 .at_most(32)
-                 .by_default(std::int64_t{20})}};
+    return {.name = "exact",
+            .summary = "The exact log-likelihood, by enumeration; small models only",
+            .options = {Option::integer("max_units",
+                                        "Refuse sums over more units than this; each one doubles the time")
+                            .at_least(1)
+                            .at_most(32)
+                            .by_default(std::int64_t{20})},
+            .any_units = true};
   }
 
   explicit Exact(const Options& options) : max_units_(options.integer("max_units")) {}

@@ -11,7 +11,10 @@ namespace {
 class PseudoLikelihoodEvaluator final : public Evaluator {
  public:
   static Description describe() {
-    return {"pseudo_likelihood", "The pseudo-log-likelihood of binary data, which needs no Z", {}};
+    return {.name = "pseudo_likelihood",
+            .summary = "The pseudo-log-likelihood of binary data, which needs no Z",
+            .options = {},
+            .any_units = true};
   }
 
   explicit PseudoLikelihoodEvaluator(const Options& /*options*/) {}

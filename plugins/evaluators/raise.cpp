@@ -66,12 +66,18 @@ class Raise final : public Evaluator {
   static Description describe() {
     std::vector<Option> options = Annealer::options_per_example();
     options.push_back(Annealer::search_option());
-    return {"raise", "The log-likelihood by reverse annealing, as a check on AIS", options};
+    return {.name = "raise",
+            .summary = "The log-likelihood by reverse annealing, as a check on AIS",
+            .options = options,
+            .any_units = true};
   }
 
   explicit Raise(const Options& options) : annealer_(options) {}
 
   void check(const BoundModel& bound) const override { Annealer::check(bound); }
+  EvaluatorCost cost(const BoundModel& bound, const Examples& example) const override {
+    return annealer_.cost(bound, example);
+  }
 
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
@@ -106,8 +112,8 @@ class Raise final : public Evaluator {
     if (before - estimate.mean() > kLargestQuietExcess) {
       estimate.warnings.push_back(
           fmt::format("the reverse run missed a mode: a certain lower bound on log Z puts the figure {:.2f} "
-                      "nats lower. That "
-                      "bound is used, but the true likelihood may be lower still. Go by forward annealing",
+                      "nats lower. That bound is used, but the true likelihood may be lower still. Go by "
+                      "forward annealing",
                       before - estimate.mean()));
     }
     return floors.mean();

@@ -1,26 +1,59 @@
-// Restricted Boltzmann machine (Smolensky 1986):
-//     -E = c.v + b1.h + v' W1 h
+// Restricted Boltzmann machine (Smolensky 1986), with M visible and J hidden units:
+//
+//     -E = c.v + b1.h + v' W1 h,        p(v) = sum over h of exp(-E) / Z
+//
+// Given either layer, the units of the other are independent. So the posterior is exact, and only Z needs
+// chains.
 //
 //     {"plugin": "rbm", "hidden": 500, "sampler": {"plugin": "cd", "sweeps": 25}}
 
 #include <schatten/core/plugin.hpp>
-#include <schatten/layers/layered_model.hpp>
+#include <schatten/toolkit/stack.hpp>
 
 namespace schatten {
 namespace {
 
-class Rbm final : public layers::LayeredModel {
+// A geometry is {norm, practical step, Lipschitz constant}. The constants are those of Carlson et al. 2016.
+
+/// A bias moves in the maximum norm. Safe steps use the Euclidean one, whose bound is tighter.
+StackLayer binary_layer(std::size_t size) {
+  const double n = size;
+  return {Units::binary, size, {{Norm::linf, 1 / n, n * n}, {Norm::l2, 1 / n, n}}};
+}
+
+Stack machine(const DataSummary& data, const std::vector<std::size_t>& hidden) {
+  if (hidden.size() > 1) {
+    throw InputError(R"("hidden" lists {} layers, but an rbm has one; a deep model is a "dbm" or a "dbn")",
+                     hidden.size());
+  }
+  const double entries = 1.0 * data.columns * hidden[0];
+  const Geometry weights{Norm::spectral, 1 / std::sqrt(entries), entries};
+
+  Stack stack(binary_layer(data.columns));
+  stack.add({undirected(), {weights}}, binary_layer(hidden[0]));
+  // These constants have room for all three blocks to move at once.
+  stack.undirected_joint_factor = 1;
+  return stack;
+}
+
+class Rbm final : public StackModel {
  public:
   static Description describe() {
     return {"rbm", "Restricted Boltzmann machine", options("Hidden units", 0.01), Units::binary};
   }
 
   Rbm(const Options& options, const DataSummary& data)
-      : LayeredModel(layers::Links::undirected, options, data) {
-    if (architecture().depth() > 1) {
-      throw InputError(R"("hidden" lists {} layers, but an rbm has one; a deep model is a "dbm" or a "dbn")",
-                       architecture().depth());
-    }
+      : StackModel(machine(data, hidden_sizes(options)), options, data) {}
+
+  ModelDefaults defaults() const override {
+    ModelDefaults defaults = Model::defaults();
+    // Mean field is exact here.
+    defaults.posterior_sampler = {"mean_field"};
+    // Scouts keep down the modes that grow far from the data.
+    defaults.model_sampler = {"pcd", {{"scouts", 15}}};
+    // The steps are small enough to keep up for long, but a constant one can oscillate to the end.
+    defaults.schedule = "linear";
+    return defaults;
   }
 };
 

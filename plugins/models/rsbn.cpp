@@ -1,15 +1,37 @@
-// A sigmoid belief net whose visible layer is D draws from one softmax (Carlson et al. 2016):
-//     log p(v | h) = v.a - D log sum exp(a),   a = c + W1 h1
+// Replicated softmax belief net (Carlson et al. 2016). A document of D words is D draws from one softmax,
+// under a sigmoid belief net:
+//
+//     log p(v | h) = v.a - D log sum exp(a),        a = c + W1 h1
+//
+// So Z = 1, for every length.
 //
 //     {"plugin": "rsbn", "hidden": 50}
 
 #include <schatten/core/plugin.hpp>
-#include <schatten/layers/layered_model.hpp>
+#include <schatten/toolkit/stack.hpp>
 
 namespace schatten {
 namespace {
 
-class Rsbn final : public layers::LayeredModel {
+/// Each word of a document adds its curvature, so the constants of c and W1 grow with the mean length D.
+Stack topic_net(const DataSummary& data, const std::vector<std::size_t>& hidden) {
+  const double length = data.mean_length();
+  const double topics = hidden.front();
+  const Geometry word_bias{.norm = Norm::linf, .step = 1 / length, .lipschitz = length};
+  const Geometry spectral{.norm = Norm::spectral, .step = 1 / topics, .lipschitz = length * topics};
+  const Geometry by_rows{.norm = Norm::row, .step = 1 / length, .lipschitz = length};
+  // Above the words it is an sbn.
+  const Geometry bias{.norm = Norm::l2, .step = 4, .lipschitz = 0.25};
+
+  Stack stack({Units::counts, data.columns, {word_bias}});
+  stack.add({directed(), {spectral, by_rows}}, {Units::binary, hidden.front(), {bias}});
+  for (const std::size_t size : std::span(hidden).subspan(1)) {
+    stack.add({directed(), {{Norm::spectral, 8.0 / size, size / 4.0}}}, {Units::binary, size, {bias}});
+  }
+  return stack;
+}
+
+class Rsbn final : public StackModel {
  public:
   static Description describe() {
     return {"rsbn", "Replicated softmax belief net: a directed topic model, of any depth",
@@ -17,7 +39,15 @@ class Rsbn final : public layers::LayeredModel {
   }
 
   Rsbn(const Options& options, const DataSummary& data)
-      : LayeredModel(layers::Links::directed, options, data) {}
+      : StackModel(topic_net(data, hidden_sizes(options)), options, data) {}
+
+  ModelDefaults defaults() const override {
+    ModelDefaults defaults = Model::defaults();
+    // A long document's posterior is sharp, so a new chain is annealed to it, and is then kept.
+    defaults.posterior_sampler = {"gibbs", {{"anneal", true}, {"persistent", true}}};
+    defaults.schedule = "inverse_sqrt";
+    return defaults;
+  }
 };
 
 }  // namespace

@@ -1,15 +1,36 @@
-// Sigmoid belief net (Neal 1992). Each layer is Bernoulli given the one above, and Z = 1:
-//     log p(v, h) = sum_l x_l.a_l - sum softplus(a_l),   a_l = b_l + W_(l+1) x_(l+1)
+// Sigmoid belief net (Neal 1992). With x_0 = v, each layer is Bernoulli given the one above, and the top
+// layer's logits are its bias:
+//
+//     log p(v, h) = sum_l x_l.a_l - sum softplus(a_l),        a_l = b_l + W_(l+1) x_(l+1)
+//
+// So Z = 1, and there is no model phase. The posterior is what needs chains.
 //
 //     {"plugin": "sbn", "hidden": [200, 200]}
 
 #include <schatten/core/plugin.hpp>
-#include <schatten/layers/layered_model.hpp>
+#include <schatten/toolkit/stack.hpp>
 
 namespace schatten {
 namespace {
 
-class Sbn final : public layers::LayeredModel {
+// The curvature of softplus is at most 1/4. That bounds a bias, and J parents that are all on multiply it by
+// J (Carlson et al. 2016).
+
+StackLayer binary_layer(std::size_t size) {
+  return {Units::binary, size, {{.norm = Norm::l2, .step = 4, .lipschitz = 0.25}}};
+}
+
+StackLink link_from(double parents) {
+  return {directed(), {{.norm = Norm::spectral, .step = 8 / parents, .lipschitz = parents / 4}}};
+}
+
+Stack belief_net(const DataSummary& data, const std::vector<std::size_t>& hidden) {
+  Stack stack(binary_layer(data.columns));
+  for (const std::size_t size : hidden) stack.add(link_from(size), binary_layer(size));
+  return stack;
+}
+
+class Sbn final : public StackModel {
  public:
   static Description describe() {
     return {"sbn", "Sigmoid belief net, of any depth",
@@ -17,7 +38,15 @@ class Sbn final : public layers::LayeredModel {
   }
 
   Sbn(const Options& options, const DataSummary& data)
-      : LayeredModel(layers::Links::directed, options, data) {}
+      : StackModel(belief_net(data, hidden_sizes(options)), options, data) {}
+
+  ModelDefaults defaults() const override {
+    ModelDefaults defaults = Model::defaults();
+    // Each example keeps its chain between epochs, and a new chain is annealed to its posterior.
+    defaults.posterior_sampler = {"gibbs", {{"anneal", true}, {"persistent", true}}};
+    defaults.schedule = "inverse_sqrt";
+    return defaults;
+  }
 };
 
 }  // namespace

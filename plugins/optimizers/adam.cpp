@@ -25,7 +25,17 @@ class Adam final : public BlockwiseOptimizer {
 
   Adam(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
     const AdamSettings settings{options.real("momentum"), options.real("decay"), options.real("epsilon")};
-    for (const Block& block : context.blocks) add({"adam", kAdamRate}, adam_step(state(), block, settings));
+    const double epsilon = settings.epsilon;
+    for (const Block& block : context.blocks) {
+      Moments moments(state(), block, settings);
+      add({"adam", kAdamRate}, [=](const arma::mat& gradient, arma::mat& step) mutable {
+        moments.next_update();
+        for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
+          const auto [mean, mean_square] = moments.take(i, g[i]);
+          move[i] = -mean / (std::sqrt(mean_square) + epsilon);
+        });
+      });
+    }
   }
 };
 

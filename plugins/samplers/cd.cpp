@@ -5,7 +5,7 @@
 
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
-#include <schatten/toolkit/persistent_chains.hpp>
+#include <schatten/toolkit/chain_pool.hpp>
 
 namespace schatten {
 namespace {
@@ -31,11 +31,12 @@ States starts(const Batch& batch, const States& posterior) {
 class ContrastiveDivergence final : public Sampler {
  public:
   static Description describe() {
-    return {"cd",
-            "Contrastive divergence: short chains from the data",
-            {Option::integer("sweeps", "Gibbs sweeps from the data: the k of CD-k")
-                 .at_least(1)
-                 .by_default(std::int64_t{10})}};
+    return {.name = "cd",
+            .summary = "Contrastive divergence: short chains from the data",
+            .options = {Option::integer("sweeps", "Gibbs sweeps from the data: the k of CD-k")
+                            .at_least(1)
+                            .by_default(std::int64_t{10})},
+            .any_units = true};
   }
 
   ContrastiveDivergence(const Options& options, const SamplerContext& context)
@@ -45,6 +46,7 @@ class ContrastiveDivergence final : public Sampler {
   void check(const BoundModel& bound, Phase /*phase*/) const override {
     require_model_chains(bound, context_.data);
   }
+  SamplerCost cost() const override { return {.sweeps = 1.0 * sweeps_}; }
 
   States sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) override {
     const auto path = require<GibbsChains>(bound)->free(context_.data);

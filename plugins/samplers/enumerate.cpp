@@ -10,15 +10,17 @@ namespace {
 class Enumerate final : public Sampler {
  public:
   static Description describe() {
-    return {"enumerate",
-            "Exact gradients by summing over every state; small models only",
-            {Option::word("phases", "The phases that it covers", {"both", "posterior", "model"})
-                 .by_default(std::string("both")),
-             Option::integer("max_units",
-                             "Refuse sums over more units than this; each one doubles time and memory")
-                 .at_least(1)
-                 .at_most(20)
-                 .by_default(std::int64_t{16})}};
+    return {
+        .name = "enumerate",
+        .summary = "Exact gradients by summing over every state; small models only",
+        .options = {Option::word("phases", "The phases that it covers", {"both", "posterior", "model"})
+                        .by_default(std::string("both")),
+                    Option::integer("max_units",
+                                    "Refuse sums over more units than this; each one doubles time and memory")
+                        .at_least(1)
+                        .at_most(20)
+                        .by_default(std::int64_t{16})},
+        .any_units = true};
   }
 
   Enumerate(const Options& options, const SamplerContext& /*context*/)

@@ -24,7 +24,8 @@ class Gibbs final : public Sampler {
                     Option::flag(
                         "anneal",
                         "Raise a new chain's inverse temperature to 1 over the first half of its sweeps")},
-        .test_options = {{{"anneal", true}, {"samples", 2}}, {{"persistent", true}, {"sweeps", 2}}}};
+        .test_options = {{{"anneal", true}, {"samples", 2}}, {{"persistent", true}, {"sweeps", 2}}},
+        .any_units = true};
   }
 
   Gibbs(const Options& options, const SamplerContext& context)
@@ -42,6 +43,7 @@ class Gibbs final : public Sampler {
   void check(const BoundModel& bound, Phase /*phase*/) const override {
     require<GibbsChains>(bound)->clamped();
   }
+  SamplerCost cost() const override { return {.sweeps = 1.0 * sweeps_}; }
 
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     const auto path = require<GibbsChains>(bound)->clamped();

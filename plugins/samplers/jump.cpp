@@ -12,7 +12,7 @@
 #include <schatten/core/draws.hpp>
 #include <schatten/core/plugin.hpp>
 #include <schatten/numerics/logs.hpp>
-#include <schatten/toolkit/scouted_chains.hpp>
+#include <schatten/toolkit/scouts.hpp>
 
 namespace schatten {
 namespace {
@@ -53,40 +53,47 @@ class Proposal {
   arma::vec all_off_;
 };
 
-class Jump final : public ScoutedChains {
+class Jump final : public ScoutedSampler {
  public:
   static Description describe() {
     std::vector<Option> all = options(2, 25, 0);
     all.push_back(Option::integer("jumps", "Jumps that each chain tries in an update")
                       .at_least(1)
                       .by_default(std::int64_t{8}));
-    return {"jump", "Persistent chains that jump between the data's clusters", all};
+    return {.name = "jump",
+            .summary = "Persistent chains that jump between the data's clusters",
+            .options = all,
+            .any_units = true};
   }
 
   Jump(const Options& options, const SamplerContext& context)
-      : ScoutedChains(options, context), seed_(context.seed), jumps_(options.integer("jumps")) {}
+      : ScoutedSampler(options, context), seed_(context.seed), jumps_(options.integer("jumps")) {}
 
   void check(const BoundModel& bound, Phase phase) const override {
-    ScoutedChains::check(bound, phase);
+    ScoutedSampler::check(bound, phase);
     require<Landscape>(bound);
   }
 
   States sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) override {
-    if (pool().rows() > 0) {
+    if (pool.states().rows() > 0) {
       const auto landscape = require<Landscape>(bound);
       const Stream picks(seed_, "components", batch.position);
       LayerStates components =
           landscape->join(posterior.select(random_subset(posterior.rows(), kMostComponents, picks)));
-      if (scouts().states().rows() > 0) components.append(landscape->join(scouts().states()));
+      if (scouts.states().rows() > 0) components.append(landscape->join(scouts.states()));
       const Proposal proposal(components.as<Means>());
       accepted_ = 0;
-      tried_ = pool().rows() * jumps_;
-      pool() = in_blocks(
-          pool().rows(), {seed_, fmt::format("jumps {}", batch.position)}, [&](const RowBlock& block) {
-            return jump(*landscape, proposal, pool().slice(block.begin, block.end), block.streams);
+      tried_ = pool.states().rows() * jumps_;
+      pool.states() = in_blocks(
+          pool.states().rows(), {seed_, fmt::format("jumps {}", batch.position)}, [&](const RowBlock& block) {
+            return jump(*landscape, proposal, pool.states().slice(block.begin, block.end), block.streams);
           });
     }
-    return ScoutedChains::sample_model(bound, batch, posterior);
+    States statistics = pool.advance(bound, batch, [](Chains& chains, Ladders& ladders) {
+      chains.sweep(ladders.betas(), Order::forward);
+    });
+    scouts.join(bound, pool.states(), batch.position, statistics);
+    return statistics;
   }
 
   LoggedNumbers logged() const override {

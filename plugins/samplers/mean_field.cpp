@@ -24,7 +24,8 @@ class MeanFieldSampler final : public Sampler {
                         .at_least(1)
                         .at_most(1e4)
                         .by_default(std::int64_t{2})},
-        .approximate = true};
+        .approximate = true,
+        .any_units = true};
   }
 
   MeanFieldSampler(const Options& options, const SamplerContext& context)
@@ -32,6 +33,7 @@ class MeanFieldSampler final : public Sampler {
 
   bool covers(Phase phase) const override { return phase == Phase::posterior; }
   void check(const BoundModel& bound, Phase /*phase*/) const override { require<MeanField>(bound); }
+  SamplerCost cost() const override { return {.sweeps = 1.0 * sweeps_}; }
 
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     const auto mean_field = require<MeanField>(bound);

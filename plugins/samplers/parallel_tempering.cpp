@@ -1,11 +1,14 @@
 // Parallel tempering (Desjardins et al. 2010; Cho, Raiko and Ilin 2010): persistent chains with replicas at
-// several inverse temperatures. After each sweep neighbours may swap, so that the replica at 1, which alone
-// feeds the gradient, can change modes.
+// several inverse temperatures. After each sweep, neighbours i and j swap with probability
+//
+//     min(1, f_i(x_j) f_j(x_i) / (f_i(x_i) f_j(x_j)))
+//
+// so that the replica at 1, which alone feeds the gradient, can change modes.
 //
 //     {"plugin": "parallel_tempering", "temperatures": 10, "min_beta": 0.7}
 
 #include <schatten/core/plugin.hpp>
-#include <schatten/toolkit/persistent_chains.hpp>
+#include <schatten/toolkit/chain_pool.hpp>
 
 namespace schatten {
 namespace {
@@ -16,10 +19,20 @@ std::vector<double> even_ladder(std::size_t rungs, double lowest) {
   return betas;
 }
 
-class ParallelTempering final : public PersistentChains {
+void sweep_and_swap(Chains& replicas, Ladders& ladders) {
+  replicas.sweep(ladders.betas(), Order::forward);
+  // Even pairs and then odd ones, so that no replica is in two swaps at once.
+  for (const std::size_t parity : {0, 1}) {
+    for (const Ladders::Pair& pair : ladders.neighbours(replicas, parity)) {
+      if (std::log(pair.stream.uniform()) < pair.log_ratio) ladders.swap(pair);
+    }
+  }
+}
+
+class ParallelTempering final : public Sampler {
  public:
   static Description describe() {
-    std::vector<Option> all = options(1);
+    std::vector<Option> all = ChainPool::options(1);
     all.push_back(Option::integer("temperatures", "Replicas of each chain")
                       .at_least(2)
                       .at_most(1000)
@@ -32,12 +45,26 @@ class ParallelTempering final : public PersistentChains {
     return {.name = "parallel_tempering",
             .summary = "Persistent chains at several temperatures, with swaps",
             .options = all,
-            .test_options = {{{"temperatures", 3}, {"sweeps", 3}}}};
+            .test_options = {{{"temperatures", 3}, {"sweeps", 3}}},
+            .any_units = true};
   }
 
   ParallelTempering(const Options& options, const SamplerContext& context)
-      : PersistentChains(options, context,
-                         even_ladder(options.integer("temperatures"), options.real("min_beta"))) {}
+      : pool_(options, context, even_ladder(options.integer("temperatures"), options.real("min_beta"))) {}
+
+  bool covers(Phase phase) const override { return phase == Phase::model; }
+  void check(const BoundModel& bound, Phase /*phase*/) const override { pool_.check(bound); }
+  SamplerCost cost() const override { return pool_.cost(); }
+
+  States sample_model(const BoundModel& bound, const Batch& batch, const States& /*posterior*/) override {
+    return pool_.advance(bound, batch, sweep_and_swap);
+  }
+
+  NamedArrays save() const override { return pool_.save(); }
+  void restore(const NamedArrays& state) override { pool_.restore(state); }
+
+ private:
+  ChainPool pool_;
 };
 
 }  // namespace

@@ -1,20 +1,35 @@
 // Persistent contrastive divergence (Tieleman 2008): the model phase from chains that go on from one update
-// to the next. They stay near the data, so nothing checks a mode that grows elsewhere, unless there are
-// scouts.
+// to the next. The parameters move slowly, so a few sweeps keep the chains near the model's distribution.
+// They stay near the data, so nothing checks a mode that grows elsewhere, unless there are scouts.
 //
 //     {"plugin": "pcd", "sweeps": 5, "chains": 100, "scouts": 15}
 
 #include <schatten/core/plugin.hpp>
-#include <schatten/toolkit/scouted_chains.hpp>
+#include <schatten/toolkit/scouts.hpp>
 
 namespace schatten {
 namespace {
 
-class Pcd final : public ScoutedChains {
+class Pcd final : public ScoutedSampler {
  public:
-  static Description describe() { return {"pcd", "Persistent contrastive divergence", options(5, 0, 0.2)}; }
+  static Description describe() {
+    return {.name = "pcd",
+            .summary = "Persistent contrastive divergence",
+            .options = options(/*sweeps=*/5, /*scouts=*/0, /*scout_weight=*/0.2),
+            .any_units = true};
+  }
 
-  using ScoutedChains::ScoutedChains;
+  using ScoutedSampler::ScoutedSampler;
+
+  States sample_model(const BoundModel& bound, const Batch& batch, const States& /*posterior*/) override {
+    // The chains go on from where the last update left them, now under the new parameters.
+    States statistics = pool.advance(bound, batch, [](Chains& chains, Ladders& ladders) {
+      chains.sweep(ladders.betas(), Order::forward);
+    });
+    // A scout that has found a heavier state than most of the pool's joins them, and pushes its mode down.
+    scouts.join(bound, pool.states(), batch.position, statistics);
+    return statistics;
+  }
 };
 
 }  // namespace

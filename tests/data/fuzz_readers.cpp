@@ -66,14 +66,14 @@ void load(std::string_view bytes, OptionValues values) {
   Source& source = sources[0];
   check_invariants(source.matrix);
   std::vector<std::size_t> rows = all_rows(source.matrix.rows());
-  static const Options options(data_options(), {{"binarize", 0.5}});
+  static const Options options(data_options(), {{"binarize", 0.5}, {"damping", "log"}});
   Preprocessing record;
   align_columns(sources, rows, options, {}, record, reading.remarks);
   check_invariants(source.matrix);
+  Split split{.input_rows = rows};
   if (rows.size() * record.columns < 1 << 16)
-    Binarizer(source, options, reading.remarks).bits(source.matrix, rows);
-  require_counts(source);
-  to_counts(source, rows, true, true);
+    to_bits(source, Units::binary, options, reading.remarks)->examples(split, false);
+  to_documents(source, Units::counts, options, reading.remarks)->examples(split, true);
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (parser == "documents" && data[0] >= 192) {
       Remarks remarks;
       Input input = Input::of(bytes);
-      read_word_list(input, remarks);
+      read_word_list(input, "", remarks);
     } else {
       load(bytes, values);
     }

@@ -27,6 +27,33 @@ def test_one_document_a_line(tmp_path, encoding):
     assert "data.format=documents" in report["warnings"][0]
 
 
+@pytest.mark.parametrize("text, words", [
+    ("हिन्दी भाषा ภาษาไทย", {"हिन्दी": 1, "भाषा": 1, "ภาษาไทย": 1}),
+    ("caf\u00e9 cafe\u0301 CAFE\u0301", {"café": 3}),
+    ("Straße STRASSE λόγος ΛΌΓΟΣ", {"straße": 2, "λόγος": 2}),
+])
+def test_words_keep_their_marks_and_match_in_any_case_or_form(tmp_path, text, words):
+    (row,), report = read(tmp_path, text, format="documents")
+    assert dict(zip(report["vocabulary"], row)) == words and not report["warnings"]
+
+
+@pytest.mark.parametrize("text, encoding", [("книга книга дом", "windows-1251"), ("日本語 日本語 図書", "Shift_JIS"),
+                                            ("größe größe élève", "windows-1252")])
+def test_an_encoding_is_named_or_its_guess_is_a_warning(tmp_path, text, encoding):
+    rows, report = read(tmp_path, text.encode(encoding), format="documents", encoding=encoding)
+    assert (rows, report["vocabulary"], report["warnings"]) == ([[2, 1]], text.split()[1:], [])
+    _, guessed = read(tmp_path, text.encode(encoding), format="documents")
+    assert "data.encoding" in guessed["warnings"][0]
+    assert "data.encoding" in refused(tmp_path, text, format="documents", encoding="latin-9000")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_letters_beyond_ascii_may_come_late_and_across_pieces(tmp_path, encoding):
+    word = "élève" if encoding == "cp1252" else "é𝒜"
+    rows, report = read(tmp_path, ("plain " * 50_000 + f"{word}  " * 40_000).encode(encoding), format="documents")
+    assert (rows, report["vocabulary"]) == ([[50_000, 40_000]], ["plain", word])
+
+
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("column", ["body", 0])
 def test_a_column(tmp_path, delimiter, column):

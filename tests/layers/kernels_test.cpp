@@ -4,8 +4,8 @@
 
 #include <schatten/core/draws.hpp>
 #include <schatten/layers/energy.hpp>
-#include <schatten/layers/tables.hpp>
 #include <schatten/numerics/vectors.hpp>
+#include <schatten/toolkit/stack/tables.hpp>
 
 #include "support/models.hpp"
 #include "support/simd.hpp"

@@ -12,3 +12,12 @@ set_target_properties(broken PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINAR
 foreach(name plugin_checks new_plugin install plugin_guide schema experiments panels audit)
   schatten_pytest(${name})
 endforeach()
+
+schatten_add_plugin(crowded conditional_models.cpp)
+schatten_add_plugin(trinomial_stack trinomial_stack.cpp)
+foreach(plugin crowded trinomial_stack)
+  target_include_directories(${plugin} PRIVATE ..)
+  set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/new_units)
+  schatten_precompile(${plugin})
+endforeach()
+schatten_pytest(new_units)

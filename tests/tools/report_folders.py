@@ -12,7 +12,7 @@ from support.program import BUILD
 OPTIMIZERS = ["ssd", "ssd_adapt", "l1r", "sgd", "adagrad", "rmsprop", "adam", "muon", "rms_spectral",
               "shampoo", "soap"]
 UPDATES = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
-CURVE_HEADER = "run,update,examples,seconds,batch,split,evaluator,metric,value,standard_error,kind,warned"
+CURVE_KEYS = "update examples seconds batch split evaluator metric value standard_error kind warnings".split()
 
 
 def result(value, **changes):
@@ -47,7 +47,7 @@ class Folder:
             examples = sum(map(batch_at, range(1, update + 1)))
             self.curves.append([run["id"], update, examples, update * seconds_per_update, batch_at(update),
                                 "validation", "elbo", "log_likelihood", value_at(update), 0.5, "lower_bound",
-                                "false"])
+                                []])
             run.update(updates=update, examples=examples, train_seconds=update * seconds_per_update)
 
     def add_model(self, run, weights, units="binary", image_shape=(), vocabulary=()):
@@ -60,8 +60,11 @@ class Folder:
     def write(self):
         self.path.mkdir(exist_ok=True)
         (self.path / "summary.json").write_text(json.dumps(self.summary))
-        with open(self.path / "curves.csv", "w", newline="") as file:
-            csv.writer(file).writerows([CURVE_HEADER.split(","), *self.curves])
+        for run in self.summary["runs"]:
+            points = [dict(zip(CURVE_KEYS, point[1:])) for point in self.curves if point[0] == run["id"]]
+            if points:
+                (self.path / run["path"]).mkdir(parents=True, exist_ok=True)
+                (self.path / run["path"] / "metrics.jsonl").write_text("\n".join(map(json.dumps, points)))
 
     def build(self):
         """Writes the folder and its report, and returns the page."""

@@ -71,9 +71,9 @@ def test_only_the_code_that_decides_a_result_retrains_it(prefix, tmp_path):
         return len(list(tmp_path.glob("out/runs/*")))
 
     assert runs_after_changing() == 2
-    assert runs_after_changing("bin/schatten", "lib/libschatten.so") == 2
+    assert runs_after_changing("bin/schatten", "lib/libschatten.so", "lib/libschatten_data.so") == 2
     assert runs_after_changing("lib/libschatten_host.so") == 4
-    for text in (b"Time to a common target", b"Log-spaced", b"Runs at a time"):
+    for text in (b"Time to a common target", b"Log-spaced", b"Runs at a time", b"Lines to pass over"):
         assert text.lower() not in (tree / "lib/libschatten_host.so").read_bytes().lower()
 
 

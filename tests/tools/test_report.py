@@ -156,7 +156,7 @@ def test_no_speed_up_rests_on_a_point_in_doubt(tmp_path, update, known):
     folder, _ = racing(tmp_path)
     for point in folder.curves:
         if point[:2] == ["run-3", update]:
-            point[8], point[-1] = 0, "true"
+            point[8], point[-1] = 0, ["unsettled"]
     folder.build()
     fast = folder.by_optimizer("speed")["fast"]
     assert bool(fast["updates_speed_up"]) == known and ("in doubt" in fast["Notes"]) != known
@@ -165,7 +165,7 @@ def test_no_speed_up_rests_on_a_point_in_doubt(tmp_path, update, known):
 def test_a_first_point_in_doubt_does_not_move_the_target(tmp_path):
     folder, paces = racing(tmp_path)
     first = next(point for point in folder.curves if point[0] == "run-0")
-    first[8], first[-1] = 0, "true"
+    first[8], first[-1] = 0, ["unsettled"]
     folder.build()
     assert float(folder.by_optimizer("speed")["fast"]["updates"]) == pytest.approx(
         stats.gmean(1024 / paces["fast"]))
@@ -201,8 +201,8 @@ def test_trials_are_counted_but_never_ranked_and_every_warning_is_shown(tmp_path
                results=[result(-1, split="validation", warnings=["weights collapsed"])])
     folder.add("tuned", 0, role="trial", varied={"rate": 1}, tuning=tuning(),
                status="failed", error="it crashed")
-    folder.summary["problems"] = [{"label": "digits", "warnings": ["3 empty documents"],
-                                   "reference": {"results": [result(-7.5)]}}]
+    folder.summary["problems"] = [{"label": "digits", "warnings": ["3 empty documents"], "rows": {}, "columns": 1,
+                                   "reference": {"model": "m", "status": "done", "results": [result(-7.5)]}}]
     assert "generated the data scores -7.5" in folder.build()
     assert [(row["mean"], row["trials"], row["Notes"]) for row in folder.table("ranking")] == [
         ("-10", "5", "tuned to the edge of its range"), ("-20", "0", "")]
@@ -286,8 +286,7 @@ def test_a_batch_without_results_still_has_a_report(tmp_path, runs):
 @pytest.mark.parametrize("name, content, expected", [
     ("summary.json", '{"format": 2, "runs": []}', "newer Schatten"),
     ("summary.json", '{"format": 1, "runs": [{"id"', "summary.json is damaged"),
-    ("summary.json", '{"format": 1, "runs": [{"id": 3}]}', "summary.json is damaged"),
-    ("curves.csv", "run,update\n", "curves.csv, line 1"),
+    ("summary.json", '{"format": 1, "problems": [], "runs": [{"id": 3}]}', "summary.json is damaged"),
 ])
 def test_damaged_files_are_refused(tmp_path, name, content, expected):
     filled(tmp_path, {"a": [-1]}).write()

@@ -4,9 +4,9 @@
 
 #include <schatten/batch/slurm.hpp>
 #include <schatten/batch/summary.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/interrupt.hpp>
 #include <schatten/library/planned_batch.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 
@@ -78,7 +78,7 @@ int submit_batch(const BatchRequest& request, const Host& host) {
   const Submission submission =
       submit(goals_for(ledger.plan(), batch.runs), ledger, batch.manifest.slurm, worker);
   if (submission.already_queued > 0)
-    fmt::print("{} already queued\n", count_text(submission.already_queued, "task"));
+    fmt::print("{} already queued\n", counted(submission.already_queued, "task"));
   for (const std::string& job : submission.jobs) fmt::print("Submitted {}\n", job);
   if (submission.jobs.empty() && submission.already_queued == 0) {
     note("every run is finished, so nothing is submitted");
@@ -135,7 +135,7 @@ int check(const Arguments& arguments) {
          evaluators, std::string(name_of(ledger.state(run).status))});
   }
   fmt::print("{}{}, in {}. The manifest is valid.\n", table_text(rows, "lllllll"),
-             count_text(batch.runs.size(), "run"), batch.folder.string());
+             counted(batch.runs.size(), "run"), batch.folder.string());
   return 0;
 }
 

@@ -6,10 +6,10 @@
 #include <sstream>
 
 #include <schatten/core/errors.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/settings.hpp>
 #include <schatten/numerics/parallel.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten::cli {
 namespace {

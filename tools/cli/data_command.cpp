@@ -4,8 +4,8 @@
 
 #include <schatten/core/errors.hpp>
 #include <schatten/data/inspection.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/json.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 #include "data_flags.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include <schatten/core/errors.hpp>
-#include <schatten/host/console.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten::cli {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <schatten/host/console.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 #include "model_use.hpp"

@@ -5,10 +5,10 @@
 
 #include <schatten/data/dataset.hpp>
 #include <schatten/data/npz.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/manifest/node.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/score_arrays.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 #include "data_flags.hpp"
@@ -84,7 +84,7 @@ class Evaluate {
           "--save-modes: no evaluator searched for modes; use one that anneals log Z, with \"search\" on");
     }
     write_npy(modes_file, dense_array(modes));
-    note(fmt::format("wrote {} to {}, the heaviest first", count_text(modes.rows(), "mode"),
+    note(fmt::format("wrote {} to {}, the heaviest first", counted(modes.rows(), "mode"),
                      modes_file.string()));
     return 0;
   }

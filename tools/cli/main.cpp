@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include <schatten/core/errors.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/interrupt.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/host/version.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
-#include <schatten/host/console.hpp>
+#include <schatten/system/console.hpp>
 
 #include "data_flags.hpp"
 

@@ -1,9 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include <schatten/host/console.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/host/json.hpp>
 #include <schatten/host/manifest/schema.hpp>
 #include <schatten/host/registry.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 
@@ -39,8 +40,7 @@ Json json_of(const LoadedPlugin& plugin) {
             {"options", Json::array()},
             {"example", example_of(plugin)}};
   for (const Option& option : plugin.options()) json["options"].push_back(to_json(option));
-  if (plugin.kind() == PluginKind::model)
-    json["visible"] = plugin.description().visible == Units::counts ? "counts" : "binary";
+  if (plugin.kind() == PluginKind::model) json["visible"] = name_of(plugin.description().visible);
   return json;
 }
 

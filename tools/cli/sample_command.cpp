@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <schatten/core/units.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/png.hpp>
-#include <schatten/data/readers/unicode.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/score_arrays.hpp>
+#include <schatten/system/console.hpp>
+#include <schatten/system/text.hpp>
 
 #include "commands.hpp"
 #include "model_use.hpp"
@@ -14,8 +15,11 @@ namespace schatten::cli {
 namespace {
 
 GridLayout grid_layout(const Preprocessing& columns) {
-  if (columns.units == Units::counts)
-    throw InputError("documents cannot be drawn as a PNG; use --out FILE.npy or FILE.csv");
+  if (columns.units != Units::binary) {
+    throw InputError(
+        "only binary units can be drawn as a PNG, and these are {}; use --out FILE.npy or FILE.csv",
+        name_of(columns.units));
+  }
   std::vector<std::size_t> shape = columns.image_shape;
   if (shape.empty()) {
     const auto side = static_cast<std::size_t>(std::lround(std::sqrt(columns.columns)));
@@ -38,7 +42,7 @@ Array to_matrix(const Examples& samples, bool spins) {
   Array matrix = dense_array(samples);
   if (!spins) return matrix;
   std::vector<std::int64_t> values;
-  for (const std::uint8_t bit : samples.as<Bits>().values()) values.push_back(2 * bit - 1);
+  for (const double value : to_columns(samples)) values.push_back(value > 0 ? 1 : -1);
   return {matrix.shape, std::move(values)};
 }
 
@@ -50,7 +54,7 @@ void print_documents(const Counts& documents, const std::vector<std::string>& vo
     std::string line;
     for (const auto [word, count] : words)
       line += fmt::format("{}{}:{}", line.empty() ? "" : " ", vocabulary[word], count);
-    fmt::print("{}\n", readers::printable(line));
+    fmt::print("{}\n", printable(line));
   }
 }
 
@@ -75,7 +79,7 @@ int run(const Arguments& arguments) {
     write_matrix(use.out, to_matrix(samples, use.preprocessing.spins));
   }
   if (!use.out.empty())
-    note(fmt::format("wrote {} to {}", count_text(request.count, "sample"), use.out.string()));
+    note(fmt::format("wrote {} to {}", counted(request.count, "sample"), use.out.string()));
   return 0;
 }
 

@@ -1,5 +1,5 @@
-#include <schatten/host/console.hpp>
 #include <schatten/host/registry.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 #include "plugin_checks/checks.hpp"
@@ -36,7 +36,7 @@ int run(const Arguments& arguments) {
   const checks::Tally tally = checks::test_plugin(
       Registry(files), {name, arguments.settings({name}).at(name),
                         arguments.count("columns", 1, kMostColumns).value_or(kDefaultColumns)});
-  fmt::print("{} passed, {} failed, {} skipped\n", count_text(tally.passed, "check"), tally.failed,
+  fmt::print("{} passed, {} failed, {} skipped\n", counted(tally.passed, "check"), tally.failed,
              tally.skipped);
   return tally.failed == 0 ? 0 : 2;
 }

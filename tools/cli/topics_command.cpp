@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include <schatten/data/files.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/json.hpp>
+#include <schatten/system/console.hpp>
 
 #include "commands.hpp"
 #include "model_use.hpp"
@@ -59,16 +59,9 @@ class Coherence {
       for (const std::size_t column : topic.columns) is_wanted[column] = true;
     }
     for (std::uint32_t row = 0; row < corpus.rows(); ++row) {
-      const auto add = [&](std::size_t word) {
+      corpus.for_each_nonzero(row, [&](std::size_t word, double /*count*/) {
         if (is_wanted[word]) documents_[word].push_back(row);
-      };
-      if (corpus.is<Counts>()) {
-        for (const WordCount entry : corpus.as<Counts>()[row]) add(entry.word);
-        continue;
-      }
-      for (std::size_t word = 0; word < is_wanted.size(); ++word) {
-        if (corpus.as<Bits>()[row][word] != 0) add(word);
-      }
+      });
     }
   }
 

@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ ninja-build pkg-config
-  libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhdf5-dev libhwy-dev
+  libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev
   libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 )
 TEST_PACKAGES=(

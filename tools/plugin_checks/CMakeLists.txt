@@ -1,11 +1,13 @@
 add_library(schatten_plugin_checks STATIC
   evaluator_checks.cpp
   kernel_checks.cpp
+  lifetime_checks.cpp
   model_checks.cpp
   optimizer_checks.cpp
   oracle.cpp
   sampler_checks.cpp
   suite.cpp
+  unit_checks.cpp
 )
 target_include_directories(schatten_plugin_checks INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(schatten_plugin_checks PRIVATE schatten_host nlohmann_json::nlohmann_json)

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/toolkit/annealing.hpp>
 #include <schatten/toolkit/strata.hpp>
 
@@ -100,6 +101,33 @@ void check_chains(const Toy& toy) {
         for (std::size_t sweep = 0; sweep < kSweeps; ++sweep) chains->sweep(at, order);
         return forward ? chains->statistics() : chains->states();
       });
+    }
+  }
+}
+
+/// Between two states that differ in one layer, the log joint moves as its logits say.
+void check_conditionals(const Toy& toy) {
+  const Point point(toy, 1, 1);
+  const auto own = require<Conditionals>(*point.bound);
+  const std::vector<Layer> layers = toy.model->layers();
+  const States& some = toy.oracle.clamped(0);
+  for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+    if (!own->factorizes(layer)) continue;
+    const UnitKind& kind = kind_of(layers[layer].units);
+    const Examples values = kind.all_states(layers[layer].size, length_of(some[0], 0));
+    for (std::size_t row = 0; row < some.rows(); ++row) {
+      States states = some.select(std::vector(values.rows(), row));
+      states[layer] = values;
+      arma::vec claimed = arma::sum(to_columns(values) % own->logits(layer, states)).t();
+      for (std::size_t i = 0; i < claimed.n_elem; ++i) claimed[i] += kind.log_measure(values, i);
+      const arma::vec logs = point.bound->log_joint(states);
+      if (const auto state = worst_entry(claimed - claimed[0], logs - logs[0], kFloatTolerance)) {
+        throw Error(
+            "between two states of layer {}, logits() moves the log joint by {:.6g}, where it moves by "
+            "{:.6g}; "
+            "correct them, or if the layer's units depend on each other, say so with factorizes()",
+            layer, claimed[*state] - claimed[0], logs[*state] - logs[0]);
+      }
     }
   }
 }
@@ -224,18 +252,27 @@ std::string check_own_kernels(const Toy& toy) {
   if (!toy.model->normalized()) check_contrast(toy);
   const Point point(toy, 1, 1);
   const auto offers = [&](std::string_view name) { return point.bound->offer(name) != nullptr; };
-  const std::array<std::pair<std::string_view, void (*)(const Toy&)>, 7> checks{
-      {{Enumeration::kName, check_enumeration},
+  const std::array<std::pair<std::string_view, void (*)(const Toy&)>, 8> checks{
+      {{Conditionals::kName, check_conditionals},
+       {Enumeration::kName, check_enumeration},
        {GibbsChains::kName, check_chains},
        {Annealing::kName, check_annealing},
        {ExactDraws::kName, check_exact_draws},
        {Landscape::kName, check_landscape},
        {MeanField::kName, check_mean_field},
        {PseudoLikelihood::kName, check_pseudo_likelihood}}};
+  // A model's chains are its annealing paths too, and its conditionals shape the generic sums and chains.
+  const auto is_own = [&](std::string_view name) {
+    const bool anneals = name == Annealing::kName;
+    if (offers(name) || (anneals && offers(GibbsChains::kName))) return true;
+    // Neither generic sums nor one generic path serve documents of several lengths.
+    return offers(Conditionals::kName) &&
+           (name == GibbsChains::kName ||
+            ((anneals || name == Enumeration::kName) && toy.data.summary().lengths.empty()));
+  };
   std::vector<std::string_view> checked;
   for (const auto& [name, check] : checks) {
-    // A model's chains are its annealing paths too, unless it offers others.
-    if (!offers(name) && !(name == Annealing::kName && offers(GibbsChains::kName))) continue;
+    if (!is_own(name)) continue;
     try {
       check(toy);
     } catch (const std::exception& mistake) {

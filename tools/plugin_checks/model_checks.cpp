@@ -137,11 +137,9 @@ std::string check_normalization(const Toy& toy) {
     const arma::vec log_z = toy.oracle.log_sums(*toy.model->bind(parameters), Phase::model);
     const auto row = worst_entry(log_z, arma::zeros(log_z.n_elem), 1e-7);
     if (!row) continue;
-    const Examples& examples = toy.oracle.examples();
     throw Error(
-        "normalized() claims Z = 1, but the probabilities{} sum to {:.8g} at parameters of deviation {}; "
+        "normalized() claims Z = 1, but the probabilities sum to {:.8g} at parameters of deviation {}; "
         "look for a missing term of the log joint, or return false",
-        examples.is<Counts>() ? fmt::format(" of the sequences of {} words", examples.total(*row)) : "",
         std::exp(log_z[*row]), deviation);
   }
   return "its probabilities sum to one";
@@ -309,7 +307,8 @@ void check_model(Suite& suite) {
     }
     return fmt::format("blocks {}", fmt::join(shapes, ", "));
   });
-  if (!made || !suite.check("log joint", [&] { return check_log_joint(*toy); })) return;
+  if (!made || !suite.check("units", [&] { return check_units(suite.description().visible); })) return;
+  if (!suite.check("log joint", [&] { return check_log_joint(*toy); })) return;
   bool sound = suite.check("gradient", [&] { return check_gradient(*toy); });
   sound &= suite.check("normalization", [&] { return check_normalization(*toy); });
   const auto if_sound = [&](std::string_view name, const auto& body) {
@@ -319,6 +318,8 @@ void check_model(Suite& suite) {
     });
   };
   if_sound("Lipschitz constants", check_constants);
+  // The checks after this one would crash on what it finds.
+  if (!suite.check("lifetimes", [&] { return check_lifetimes(*toy); })) return;
   if_sound("fast kernels", check_own_kernels);
   const bool trains = suite.check("defaults", [&] { return check_defaults(suite, *toy); });
   suite.check("same seed", [&] {

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <schatten/core/draws.hpp>
+#include <schatten/core/landscape.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/numerics/logs.hpp>
 
 namespace schatten::checks {
@@ -11,33 +13,11 @@ namespace {
 constexpr std::size_t kLongestDocument = 3;
 constexpr double kMostStates = 1 << 16;
 
-std::vector<WordCount> document_of(const std::vector<std::uint32_t>& sequence) {
-  std::map<std::uint32_t, std::uint32_t> tally;
-  for (const std::uint32_t word : sequence) ++tally[word];
-  std::vector<WordCount> words;
-  for (const auto& [word, count] : tally) words.push_back({word, count});
-  return words;
-}
-
 /// Row i holds the lowest bits of i.
 Bits counting_bits(std::size_t rows, std::size_t columns) {
   Bits bits(rows, columns);
   for (std::size_t i = 0; i < bits.values().size(); ++i) bits.values()[i] = i / columns >> i % columns & 1;
   return bits;
-}
-
-/// Every binary vector, or every sequence of words: a count model gives the probability of a sequence.
-Examples all_visible(const Layer& layer, std::size_t length) {
-  if (layer.units == Units::binary) return counting_bits(std::size_t{1} << layer.size, layer.size);
-  Counts documents(layer.size);
-  for (std::size_t number = 0; number < std::pow(layer.size, length); ++number) {
-    std::vector<std::uint32_t> sequence;
-    for (std::size_t rest = number; sequence.size() < length; rest /= layer.size) {
-      sequence.push_back(rest % layer.size);
-    }
-    documents.push_back(document_of(sequence));
-  }
-  return documents;
 }
 
 States under_all_hidden(Examples visible, const std::vector<Layer>& layers) {
@@ -50,18 +30,14 @@ States under_all_hidden(Examples visible, const std::vector<Layer>& layers) {
   return states;
 }
 
-std::size_t length_of(const Examples& examples, std::size_t row) {
-  return examples.is<Counts>() ? examples.total(row) : 0;
-}
-
 double log_sum(const arma::vec& logs) { return log_sum_exp({logs.memptr(), logs.n_elem}); }
 
 }  // namespace
 
 Oracle::Oracle(const Model& model, Examples examples)
     : layers_(model.layers()), examples_(std::move(examples)) {
-  const double width = layers_[0].size;
-  double states = layers_[0].units == Units::counts ? std::pow(width, kLongestDocument) : std::exp2(width);
+  const UnitKind& visible = kind_of(layers_[0].units);
+  double states = visible.state_count(layers_[0].size, kLongestDocument);
   for (std::size_t layer = 1; layer < layers_.size(); ++layer) states *= std::exp2(layers_[layer].size);
   if (states > kMostStates) {
     throw Unsupported(
@@ -72,7 +48,8 @@ Oracle::Oracle(const Model& model, Examples examples)
   for (std::size_t row = 0; row < examples_.rows(); ++row) {
     clamped_.push_back(under_all_hidden(examples_.slice(row, row + 1), layers_));
     const std::size_t length = length_of(examples_, row);
-    if (!free_.contains(length)) free_[length] = under_all_hidden(all_visible(layers_[0], length), layers_);
+    if (!free_.contains(length))
+      free_[length] = under_all_hidden(visible.all_states(layers_[0].size, length), layers_);
   }
 }
 
@@ -140,19 +117,25 @@ Parameters Oracle::gradient(const BoundModel& bound) const {
 }
 
 Examples toy_examples(Units units, std::size_t rows, std::size_t columns) {
+  const UnitKind& kind = kind_of(units);
+  const arma::mat values = to_columns(kind.all_states(1, 1));
   Stream stream(1, "toy examples");
-  Bits bits(rows, columns);
-  Counts documents(columns);
+  Examples examples;
   for (std::size_t row = 0; row < rows; ++row) {
-    // Every column takes both values, and no two rows of the first few are alike.
-    for (std::size_t column = 0; column < columns; ++column) {
-      bits[row][column] = (column + 2 * row) % rows < 2 + row % 2;
+    const std::size_t length = kLongestDocument - row % kLongestDocument;
+    std::vector<float> wanted(columns);
+    if (kind.has_lengths()) {
+      for (std::size_t token = 0; token < length; ++token) ++wanted[stream.below(columns)];
+    } else {
+      // Every column takes its lowest value and others, and no two rows of the first few are alike.
+      for (std::size_t column = 0; column < columns; ++column) {
+        const bool is_raised = (column + 2 * row) % rows < 2 + row % 2;
+        wanted[column] = static_cast<float>(values[is_raised ? 1 + (row + column) % (values.n_elem - 1) : 0]);
+      }
     }
-    std::vector<std::uint32_t> sequence(kLongestDocument - row % kLongestDocument);
-    for (std::uint32_t& word : sequence) word = stream.below(columns);
-    documents.push_back(document_of(sequence));
+    examples.append(kind.nearest_state(wanted, length));
   }
-  return units == Units::counts ? Examples(std::move(documents)) : Examples(std::move(bits));
+  return examples;
 }
 
 Parameters energy_gradient(const BoundModel& bound, const States& states) {
@@ -232,7 +215,7 @@ arma::vec DistributionTest::statistics(const States& states) const {
 void DistributionTest::add(const std::vector<States>& parts) {
   if (cells_.empty()) {
     for (std::size_t layer = 0; layer < truth_.layers.size(); ++layer) {
-      if (parts[0][layer].is<Bits>() || parts[0][layer].is<Counts>()) drawn_layers_.push_back(layer);
+      if (parts[0][layer].has_values()) drawn_layers_.push_back(layer);
     }
     for (std::size_t row = 0; row < truth_.rows(); ++row)
       cells_.emplace(state_of(truth_, row), cells_.size());

@@ -41,7 +41,7 @@ class Oracle {
   std::map<std::size_t, States> free_;
 };
 
-/// A few distinct rows: bits, or documents of one to three words.
+/// A few distinct rows: units' values, or documents of one to three words.
 Examples toy_examples(Units units, std::size_t rows, std::size_t columns);
 
 /// The weighted sum of dE/d(parameters).

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <numeric>
 
-#include <schatten/host/console.hpp>
 #include <schatten/numerics/parallel.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten::checks {
 namespace {
@@ -159,7 +159,7 @@ bool Suite::check_on_partners(std::string_view name, const std::string& establis
       }
     }
     if (checked == 0) throw NotApplicable("{}", reason);
-    return fmt::format("{}, on {}", established, count_text(checked, "small model"));
+    return fmt::format("{}, on {}", established, counted(checked, "small model"));
   });
 }
 

@@ -88,8 +88,10 @@ void check_sampler(Suite& suite);
 void check_optimizer(Suite& suite);
 void check_evaluator(Suite& suite);
 
-/// A part of check_model().
+/// Parts of check_model().
+std::string check_units(Units units);
 std::string check_own_kernels(const Toy& toy);
+std::string check_lifetimes(const Toy& toy);
 
 /// Sets an option to this value, if the plugin declares it and allows the value.
 void set_if_allowed(const Description& description, const std::string& name, const OptionValue& value,

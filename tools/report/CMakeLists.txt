@@ -6,9 +6,9 @@ add_library(schatten_report OBJECT
   features.cpp
   figures.cpp
   league.cpp
-  load.cpp
   page.cpp
   report.cpp
+  run_options.cpp
   scale.cpp
   setup.cpp
   standings.cpp

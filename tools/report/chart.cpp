@@ -96,7 +96,7 @@ class Canvas {
     }
     line(left, kTop, left, bottom, "#333");
     const std::string turned =
-        fmt::format(R"x( font-size="{}" transform="rotate(-90)")x", character_count(label) > 48 ? 11 : 13);
+        fmt::format(R"x( font-size="{}" transform="rotate(-90)")x", code_points(label).size() > 48 ? 11 : 13);
     text(-(kTop + bottom) / 2, 15, "middle", shortened(label, 58), turned);
   }
 
@@ -116,10 +116,9 @@ class Canvas {
 /// Of a label as it is shown. A little generous, since the viewer chooses the font.
 double text_width(std::string_view text) {
   double width = 0;
-  for (const unsigned char byte : shortened(text, kLongestLabel)) {
-    const bool continues = (byte & 0xC0) == 0x80;
-    const bool wide = byte >= 0xE0 || std::string_view("mwMW@%").find(byte) != std::string_view::npos;
-    width += continues ? 0 : wide ? 12 : byte >= 0x80 || std::isupper(byte) != 0 ? 9 : 6.8;
+  for (const char32_t code : code_points(shortened(text, kLongestLabel))) {
+    const bool wide = code >= 0x800 || std::u32string_view(U"mwMW@%").find(code) != std::u32string_view::npos;
+    width += wide ? 12 : code >= 0x80 || (code >= 'A' && code <= 'Z') ? 9 : 6.8;
   }
   return width;
 }

@@ -16,19 +16,19 @@ Standing standing_of(const OptimizerRuns& optimizer, const Measure& measure) {
   std::map<std::string, std::size_t> absent;
   bool lost = !optimizer.sound();
   for (const Run* run : optimizer.runs) {
-    const auto score = std::ranges::find(run->scores, measure, &Score::measure);
+    const auto score = std::ranges::find(run->scores, measure, measure_of);
     if (!run->done()) {
       ++absent[run->status];
     } else if (score == run->scores.end()) {
       ++absent[run->scores.empty() ? "not scored" : "scored otherwise"];
       lost = true;
-    } else if (!std::isfinite(score->value)) {
+    } else if (!std::isfinite(score->result.value)) {
       ++absent["without a finite score"];
       lost = true;
     } else {
-      standing.values[run->seed] = score->value;
+      standing.values[run->seed] = score->result.value;
       standing.scores.push_back(&*score);
-      standing.doubted |= !score->warnings.empty();
+      standing.doubted |= !score->result.warnings.empty();
     }
   }
   for (const auto& [reason, count] : absent) {
@@ -72,8 +72,11 @@ Ranking rank(const std::vector<OptimizerRuns>& optimizers, const Measure& measur
   for (std::size_t i = 0; i < p_values.size(); ++i) standings[i].difference.p = p_values[i];
   ranking.decimals = decimals_for(standings);
   for (const Standing& standing : standings) {
-    if (!standing.scores.empty() && !std::isnan(standing.scores[0]->baseline))
-      ranking.baseline = *standing.scores[0];
+    if (standing.scores.empty()) continue;
+    if (const std::optional<Baseline>& baseline = standing.scores[0]->baseline) {
+      ranking.baseline = baseline->value;
+      ranking.baseline_perplexity = baseline->perplexity_per_word.value_or(kMissing);
+    }
   }
   return ranking;
 }
@@ -84,7 +87,7 @@ void judge(Comparison& comparison) {
   for (const OptimizerRuns& optimizer : comparison.optimizers) {
     for (const Run* run : optimizer.finished()) {
       for (const Score& score : run->scores) {
-        if (std::ranges::count(measures, score.measure) == 0) measures.push_back(score.measure);
+        if (std::ranges::count(measures, measure_of(score)) == 0) measures.push_back(measure_of(score));
       }
       processors.insert(run->cpu + ", " +
                         (run->threads > 0 ? counted(run->threads, "thread") : "changing threads"));

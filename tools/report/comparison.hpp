@@ -59,8 +59,9 @@ struct Ranking {
   std::vector<Standing> standings;
   /// Enough to show the intervals.
   int decimals = 2;
-  /// A score that has the measure's baseline, if any has.
-  Score baseline;
+  double baseline = kMissing;
+  /// Per word.
+  double baseline_perplexity = kMissing;
 
   std::size_t ranked() const;
   /// Whether the first is ahead of this one, or of every other, by more than the seeds explain.

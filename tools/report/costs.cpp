@@ -111,7 +111,7 @@ std::string tuned_values(const OptimizerRuns& optimizer) {
   const Tuning* tuning = optimizer.tuning();
   if (tuning == nullptr) return "not tuned";
   std::vector<std::string> values;
-  for (const auto& [key, value] : optimizer.runs[0]->varied) {
+  for (const auto& [key, value] : optimizer.runs[0]->varied()) {
     if (std::ranges::count(tuning->keys, key) == 0) continue;
     values.push_back(key + " " + (std::isnan(value.number) ? value.text : rounded(value.number)));
   }
@@ -168,7 +168,7 @@ void add_settings(Page& page, const Comparison& comparison) {
          number_cell(mean(&Run::examples)),
          number_cell(seconds),
          number_cell(mean(&Run::updates) > 0 ? 1000 * seconds / mean(&Run::updates) : kMissing),
-         {recorded.empty() ? "" : load_record(*recorded[0]).value_or(RunRecord{}).rules}});
+         {recorded.empty() ? "" : load_options(*recorded[0]).value_or(RunOptions{}).rules}});
   }
   page.heading(3, "Settings and cost");
   page.table(comparison.name + "-settings", table);

@@ -31,7 +31,7 @@ double best_of(const Curve& curve) {
 /// How far the curve rose above its first point and above the baseline. Nothing if the run ended below that.
 double gain_of(const Run& run, const Curve& curve) {
   const auto is_below = [](const Score& score) {
-    return score.value < score.baseline && score.measure.kind != "lower_bound";
+    return score.result.value < baseline_of(score) && measure_of(score).kind != "lower_bound";
   };
   const bool ends_below = !curve.doubted.back() && curve.values.back() < curve.baseline;
   if (std::ranges::any_of(run.scores, is_below) || ends_below) return 0;

@@ -29,6 +29,8 @@ struct Features {
   Preprocessing preprocessing;
   /// A row for each hidden unit.
   Rows<double> weights;
+
+  bool has_words() const { return preprocessing.units == Units::counts; }
 };
 
 std::optional<Features> load_features(const Run& run) {
@@ -147,10 +149,10 @@ void add_modes(Page& page, const std::string& name, const Run& run, const Score&
   }
   if (shown.empty()) return;
   const Rows<double> modes = all.select(shown);
-  const std::string title =
-      fmt::format("{}, {}: {:.0f}% of the model's probability lies far from the data.", run.optimizer,
-                  run.is_trial ? "a tuning trial" : fmt::format("seed {}", run.seed), 100 * score.far_mass);
-  if (features.preprocessing.units == Units::counts) {
+  const std::string title = fmt::format(
+      "{}, {}: {:.0f}% of the model's probability lies far from the data.", run.optimizer,
+      run.is_trial ? "a tuning trial" : fmt::format("seed {}", run.seed), 100 * score.far_mass.value_or(0));
+  if (features.has_words()) {
     Table table{title + " These are the commonest words of its heaviest modes.",
                 {{"Share of Z", true}, {"Words"}}};
     for (std::size_t i = 0; i < modes.rows(); ++i) {
@@ -158,19 +160,23 @@ void add_modes(Page& page, const std::string& name, const Run& run, const Score&
     }
     return page.table(name, table);
   }
-  Rows<std::uint8_t> tiles = converted<std::uint8_t>(modes);
-  for (std::uint8_t& pixel : tiles.values()) pixel *= 255;
+  Rows<std::uint8_t> tiles(modes.rows(), modes.columns());
+  const double black = std::min(std::ranges::min(modes.values()), 0.0);
+  const double white = std::max(std::ranges::max(modes.values()), 1.0);
+  std::ranges::transform(modes.values(), tiles.values().begin(),
+                         [&](double value) { return std::lround(255 * (value - black) / (white - black)); });
   // Data that is no image is drawn as a bar code for each mode.
   const std::optional<GridLayout> square = layout_of(features);
   GridLayout layout =
       square.value_or(GridLayout{.tile_height = 1, .tile_width = tiles.columns(), .across = 1});
   if (square) layout.across = kModes;
   const GreyImage image = image_grid(tiles, layout);
-  page.figure(name,
-              draw_png(run.optimizer + ": far modes", encode_png(image), image.columns(),
-                       std::max(image.rows(), image.columns() / 12)),
-              fmt::format("{} These are its heaviest modes, with 1 as white. Their shares of Z: {}.", title,
-                          fmt::join(percents, ", ")));
+  page.figure(
+      name,
+      draw_png(run.optimizer + ": far modes", encode_png(image), image.columns(),
+               std::max(image.rows(), image.columns() / 12)),
+      fmt::format("{} These are its heaviest modes, with the largest value as white. Their shares of Z: {}.",
+                  title, fmt::join(percents, ", ")));
 }
 
 }  // namespace
@@ -210,7 +216,7 @@ void add_features(Page& page, const Comparison& comparison) {
       page.paragraph(fmt::format("The weights of {} cannot be shown: {}", run.id, error.what()), "notice");
     }
     if (!features) continue;
-    const bool has_words = features->preprocessing.units == Units::counts;
+    const bool has_words = features->has_words();
     const std::optional<GridLayout> layout = layout_of(*features);
     if (!has_words && !layout) return;
     if (shown++ == 0) page.heading(3, has_words ? "Top words" : "Learned filters");

@@ -173,12 +173,12 @@ std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
   for (const OptimizerRuns* optimizer : comparison.in_order()) {
     for (const Run* trial : optimizer->trials) {
       if (trial->pending() || !trial->tuning) continue;
-      for (const auto& [key, value] : trial->varied) {
+      for (const auto& [key, value] : trial->varied()) {
         if (std::isnan(value.number) || std::ranges::count(trial->tuning->keys, key) == 0) continue;
         SweepChart& chart = charts[key];
         if (!chart.measure && !trial->scores.empty()) {
-          chart.measure = trial->scores[0].measure;
-          chart.baseline = trial->scores[0].baseline;
+          chart.measure = measure_of(trial->scores[0]);
+          chart.baseline = baseline_of(trial->scores[0]);
         }
         note_trial(chart.of(optimizer->label, optimizer->style), value.number,
                    {trial->tuning->score, trial->tuning->chosen}, chart.measure ? chart.measure->sign() : 1);
@@ -191,11 +191,12 @@ std::map<std::string, SweepChart> tuning_sweeps(const Comparison& comparison) {
 /// Optimizers that `each` made for several values of `key` become one line, named without that value.
 SweepChart each_sweep(const Comparison& comparison, const std::string& key) {
   const Ranking& ranking = comparison.rankings[0];
-  SweepChart chart{ranking.measure, ranking.baseline.baseline};
+  SweepChart chart{ranking.measure, ranking.baseline};
   for (const OptimizerRuns& optimizer : comparison.optimizers) {
     if (optimizer.runs.empty() || (optimizer.sound() && optimizer.finished().empty())) continue;
-    const auto value = optimizer.runs[0]->varied.find(key);
-    if (value == optimizer.runs[0]->varied.end() || std::isnan(value->second.number)) continue;
+    const auto varied = optimizer.runs[0]->varied();
+    const auto value = varied.find(key);
+    if (value == varied.end() || std::isnan(value->second.number)) continue;
     std::string label = optimizer.label;
     const std::size_t at = label.rfind(" " + key + "=");
     if (at == std::string::npos) continue;
@@ -218,7 +219,7 @@ void add_interval_figure(Page& page, const Comparison& comparison) {
   }
   page.figure(
       comparison.name + "-intervals",
-      draw_intervals(comparison.title, axis_label(ranking.measure), rows, ranking.baseline.baseline),
+      draw_intervals(comparison.title, axis_label(ranking.measure), rows, ranking.baseline),
       fmt::format("Means with 95% intervals; a grey tick is one seed ({}).", method_of(ranking.measure)));
 }
 
@@ -303,9 +304,12 @@ void add_logged(Page& page, const Comparison& comparison) {
   std::map<std::string, std::map<const Run*, Points>> by_name;
   for (const OptimizerRuns& optimizer : comparison.optimizers) {
     for (const Run* run : optimizer.runs) {
-      for (const auto& [name, values] : load_logged(*run)) {
-        for (const auto& [update, value] : values) {
-          if (update > 0) by_name[name][run].push_back({update, value});
+      for (const CurvePoint& point : run->points) {
+        const double update = point.progress.updates;
+        for (const auto& [name, value] : point.logged) {
+          // Each split and metric of one point repeats it.
+          Points& points = by_name[name][run];
+          if (update > (points.empty() ? 0 : points.back().x)) points.push_back({update, value});
         }
       }
     }
@@ -335,7 +339,8 @@ void add_batch_growth(Page& page, const Comparison& comparison) {
     bool grows = false;
     Series series = series_of(*optimizer, [&](const Run& run) {
       Points points;
-      for (const Progress& at : load_progress(run)) {
+      for (const CurvePoint& point : run.points) {
+        const Progress& at = point.progress;
         if (at.batch > 0 && at.updates > (points.empty() ? 0 : points.back().x))
           points.push_back({at.updates, at.batch});
         grows |= !points.empty() && points.back().y != points[0].y;

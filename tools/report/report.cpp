@@ -47,7 +47,7 @@ void add_run_warnings(const Comparison& comparison, const OptimizerRuns& optimiz
       };
       if (run->lost()) note(run->status + (run->error.empty() ? "" : ": " + run->error));
       for (const Score& score : run->scores) {
-        for (const std::string& warning : score.warnings) note(score.measure.evaluator + ": " + warning);
+        for (const std::string& warning : score.result.warnings) note(score.label + ": " + warning);
       }
       for (const Curve& curve : run->curves) {
         const auto doubted = std::ranges::count(curve.doubted, true);
@@ -87,10 +87,12 @@ Table warnings_table(const Results& results, const std::vector<Comparison>& comp
   for (const Problem& problem : results.problems) {
     for (const std::string& warning : problem.warnings)
       table.rows.push_back({{problem.label}, {}, {}, {warning}});
-    for (const Score& score : problem.reference) {
-      for (const std::string& warning : score.warnings) {
-        table.rows.push_back(
-            {{problem.label}, {}, {"the generating model"}, {score.measure.evaluator + ": " + warning}});
+    if (!problem.reference.error.empty())
+      table.rows.push_back(
+          {{problem.label}, {}, {}, {"the generating model was not scored: " + problem.reference.error}});
+    for (const Score& score : problem.reference.scores) {
+      for (const std::string& warning : score.result.warnings) {
+        table.rows.push_back({{problem.label}, {}, {"the generating model"}, {score.label + ": " + warning}});
       }
     }
   }
@@ -116,17 +118,18 @@ Table runs_table(const Results& results) {
                {"Split"},
                {"Evaluator"}}};
   for (const Run& run : results.runs) {
-    const Score score = run.scores.empty() ? Score{} : run.scores[0];
+    const Score score =
+        run.scores.empty() ? Score{.result = {.value = kMissing, .standard_error = kMissing}} : run.scores[0];
     table.rows.push_back({{run.id},
                           {run.optimizer},
                           {run.is_trial ? "trial" : "final"},
                           {fmt::to_string(run.seed)},
                           {.text = run.status, .alarming = run.lost()},
-                          {fixed(score.value, 3), {score.value}},
-                          {fixed(score.standard_error, 3), {score.standard_error}},
-                          {fixed(score.baseline, 3), {score.baseline}},
-                          {score.measure.split},
-                          {method_of(score.measure)}});
+                          {fixed(score.result.value, 3), {score.result.value}},
+                          {fixed(score.result.standard_error, 3), {score.result.standard_error}},
+                          {fixed(baseline_of(score), 3), {baseline_of(score)}},
+                          {score.split},
+                          {run.scores.empty() ? "" : method_of(measure_of(score))}});
   }
   return table;
 }
@@ -186,7 +189,7 @@ Page compose(const Results& results) {
 }  // namespace report
 
 std::filesystem::path build_report(const std::filesystem::path& folder) {
-  return report::compose(report::load_results(folder)).write(folder);
+  return report::compose(read_summary(folder)).write(folder);
 }
 
 }  // namespace schatten

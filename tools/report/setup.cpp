@@ -12,21 +12,21 @@ namespace schatten::report {
 namespace {
 
 /// Any run of it that has recorded its options.
-std::optional<RunRecord> record_of(const OptimizerRuns& optimizer) {
+std::optional<RunOptions> record_of(const OptimizerRuns& optimizer) {
   for (const Run* run : optimizer.runs) {
-    if (auto record = load_record(*run)) return record;
+    if (auto record = load_options(*run)) return record;
   }
   return std::nullopt;
 }
 
-void add_data_rows(const Problem& problem, const RunRecord& record, Table& table) {
+void add_data_rows(const Problem& problem, const RunOptions& record, Table& table) {
   for (const auto& [split, source, checksum] : record.splits) {
     const double rows = problem.rows.contains(split) ? problem.rows.at(split) : kMissing;
     table.rows.push_back({{problem.label},
                           {split},
                           {source},
                           {rounded(rows), {rows}},
-                          {rounded(problem.columns), {problem.columns}},
+                          {rounded(problem.columns), {1.0 * problem.columns}},
                           {record.data_options},
                           {checksum.substr(0, 12)}});
   }
@@ -51,7 +51,7 @@ void add_setup(Page& page, const Results& results, const std::vector<Comparison>
   for (const Comparison& comparison : comparisons) {
     std::set<std::string> variants;
     for (const OptimizerRuns& optimizer : comparison.optimizers) {
-      const std::optional<RunRecord> record = record_of(optimizer);
+      const std::optional<RunOptions> record = record_of(optimizer);
       if (!record) continue;
       const auto problem = std::ranges::find(results.problems, comparison.problem, &Problem::label);
       if (problem != results.problems.end() && described.insert(problem->label).second)

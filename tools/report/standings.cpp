@@ -36,18 +36,18 @@ std::string measure_text(const Measure& measure) {
 }
 
 std::string baseline_name(const Ranking& ranking) {
-  return std::isnan(ranking.baseline.baseline_perplexity) ? "independent units" : "unigram";
+  return std::isnan(ranking.baseline_perplexity) ? "independent units" : "unigram";
 }
 
 std::string baseline_text(const Ranking& ranking) {
-  const std::string nats = fixed(ranking.baseline.baseline, 2);
-  const double perplexity = ranking.baseline.baseline_perplexity;
+  const std::string nats = fixed(ranking.baseline, 2);
+  const double perplexity = ranking.baseline_perplexity;
   return std::isnan(perplexity) ? nats : fmt::format("{} ({}/word)", nats, fixed(perplexity, 0));
 }
 
 /// To follow the name of a measure.
 std::string baseline_suffix(const Ranking& ranking) {
-  return std::isnan(ranking.baseline.baseline)
+  return std::isnan(ranking.baseline)
              ? ""
              : fmt::format("; {} {}", baseline_name(ranking), baseline_text(ranking));
 }
@@ -74,10 +74,12 @@ Column standing_column(const std::string& heading, const std::string& field, con
   return {heading, true, {field, field + " low", field + " high", field + " note"}, detail};
 }
 
-double mean_over(const Standing& standing, double Score::* figure) {
+template <class Figure>
+double mean_over(const Standing& standing, Figure Result::* figure) {
   std::vector<double> values;
   values.reserve(standing.scores.size());
-  for (const Score* score : standing.scores) values.push_back(score->*figure);
+  for (const Score* score : standing.scores)
+    values.push_back(std::optional<double>(score->result.*figure).value_or(kMissing));
   return standing.rank > 0 ? mean_of(values) : kMissing;
 }
 
@@ -89,11 +91,12 @@ Cell notes_of(const Standing& standing, int decimals) {
     for (const double value : values_of(standing.values)) values.push_back(fixed(value, decimals));
     notes.push_back(fmt::format("the rest scored {}", fmt::join(values, ", ")));
   }
-  if (std::ranges::any_of(standing.scores, [](const Score* score) { return !score->warnings.empty(); })) {
+  if (std::ranges::any_of(standing.scores,
+                          [](const Score* score) { return !score->result.warnings.empty(); })) {
     notes.emplace_back("evaluation warned");
   }
   if (std::ranges::any_of(standing.scores,
-                          [](const Score* score) { return score->value < score->baseline; })) {
+                          [](const Score* score) { return score->result.value < baseline_of(*score); })) {
     notes.emplace_back("below the baseline");
   }
   if (std::ranges::any_of(standing.scores, [](const Score* score) { return score->far_mass > 0.5; })) {
@@ -132,19 +135,18 @@ Table ranking_table(const Ranking& ranking) {
     const Tuning* tuning = standing.optimizer->tuning();
     Cell mean = interval_cell(standing.mean, ranking.decimals);
     mean.strong = standing.rank == 1 && ranking.has_clear_winner();
-    table.rows.push_back(
-        {number(standing.rank > 0 ? standing.rank : kMissing, 0),
-         {standing.optimizer->label},
-         mean,
-         interval_cell(standing.difference, ranking.decimals),
-         p_cell(standing.difference.p),
-         number(mean_over(standing, &Score::perplexity_per_word), 1),
-         number(mean_over(standing, &Score::perplexity_per_document), 1),
-         number(mean_over(standing, &Score::standard_error), ranking.decimals),
-         {baseline_text(ranking), {ranking.baseline.baseline, ranking.baseline.baseline_perplexity}},
-         number(standing.values.size(), 0),
-         number(tuning != nullptr ? tuning->trials : 0, 0),
-         notes_of(standing, ranking.decimals)});
+    table.rows.push_back({number(standing.rank > 0 ? standing.rank : kMissing, 0),
+                          {standing.optimizer->label},
+                          mean,
+                          interval_cell(standing.difference, ranking.decimals),
+                          p_cell(standing.difference.p),
+                          number(mean_over(standing, &Result::perplexity_per_word), 1),
+                          number(mean_over(standing, &Result::perplexity_per_document), 1),
+                          number(mean_over(standing, &Result::standard_error), ranking.decimals),
+                          {baseline_text(ranking), {ranking.baseline, ranking.baseline_perplexity}},
+                          number(standing.values.size(), 0),
+                          number(tuning != nullptr ? tuning->trials : 0, 0),
+                          notes_of(standing, ranking.decimals)});
   }
   return table;
 }
@@ -291,11 +293,11 @@ void add_rankings(Page& page, const Comparison& comparison, const Results& resul
   page.paragraph(verdict(main), "lead");
   if (!comparison.scored()) return;
   for (const Problem& problem : results.problems) {
-    if (problem.label != comparison.problem || problem.reference.empty()) continue;
-    const auto same = std::ranges::find(problem.reference, main.measure, &Score::measure);
-    const Score& score = same != problem.reference.end() ? *same : problem.reference[0];
+    if (problem.label != comparison.problem || problem.reference.scores.empty()) continue;
+    const auto same = std::ranges::find(problem.reference.scores, main.measure, measure_of);
+    const Score& score = same != problem.reference.scores.end() ? *same : problem.reference.scores[0];
     page.paragraph(fmt::format("The model that generated the data scores {}: {}.",
-                               fixed(score.value, main.decimals), measure_text(score.measure)));
+                               fixed(score.result.value, main.decimals), measure_text(measure_of(score))));
   }
   page.table(comparison.name + "-ranking", ranking_table(main));
   // Results of the main evaluator that are of another kind get a ranking of their own.

@@ -31,15 +31,6 @@ std::string replaced(std::string_view text, std::span<const Replacement> replace
   return out;
 }
 
-bool begins_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
-
-std::size_t offset_of_character(std::string_view text, std::size_t index) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (begins_character(text[at]) && index-- == 0) return at;
-  }
-  return text.size();
-}
-
 std::string in_words(std::string_view name) {
   static constexpr auto kWords = std::to_array<Replacement>({{"log_", "log-"}, {"_", " "}});
   return replaced(name, kWords);
@@ -78,27 +69,18 @@ std::string latex(std::string_view text) {
 }
 
 std::string slug(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::string out;
-  for (const unsigned char c : text.substr(0, kLongest)) {
-    if (c < 0x80 && std::isalnum(c) != 0) {
-      out += static_cast<char>(std::tolower(c));
-    } else if (!out.empty() && out.back() != '-') {
-      out += '-';
-    }
-  }
-  if (out.ends_with('-')) out.pop_back();
-  return out;
+  return lower_case(hyphenated(text.substr(0, 60), 60, [](char32_t code, bool /*is_first*/) {
+    return code < 0x80 && std::isalnum(static_cast<int>(code)) != 0;
+  }));
 }
 
-std::size_t character_count(std::string_view text) { return std::ranges::count_if(text, begins_character); }
-
 std::string shortened(std::string_view text, std::size_t characters) {
-  const std::size_t count = character_count(text);
-  if (count <= characters) return std::string(text);
+  const std::u32string all = code_points(text);
+  const std::u32string_view codes = all;
+  if (codes.size() <= characters) return std::string(text);
   const std::size_t head = characters / 2;
-  return fmt::format("{}…{}", text.substr(0, offset_of_character(text, head)),
-                     text.substr(offset_of_character(text, count - (characters - head - 1))));
+  return fmt::format("{}…{}", to_utf8(codes.substr(0, head)),
+                     to_utf8(codes.substr(codes.size() - (characters - head - 1))));
 }
 
 std::string base64(std::string_view bytes) {
@@ -123,10 +105,6 @@ std::string rounded(double value) {
   if (std::isnan(value)) return {};
   return std::abs(value) >= 100 && std::abs(value) < 1e12 ? fmt::format("{:.0f}", value)
                                                           : fmt::format("{:.3g}", value);
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string quantity_of(const Measure& measure) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include <schatten/system/text.hpp>
+
 #include "results.hpp"
 
 namespace schatten::report {
@@ -14,7 +16,6 @@ std::string markup(std::string_view text);
 std::string latex(std::string_view text);
 /// Lower-case letters, digits and hyphens only.
 std::string slug(std::string_view text);
-std::size_t character_count(std::string_view text);
 /// Cut to this many characters, with an ellipsis in the middle, since labels tend to differ at either end.
 std::string shortened(std::string_view text, std::size_t characters);
 std::string base64(std::string_view bytes);
@@ -24,8 +25,6 @@ std::string fixed(double value, int decimals);
 /// Three significant digits, or the whole number.
 std::string rounded(double value);
 
-/// "1 seed", "3 seeds".
-std::string counted(std::size_t count, std::string_view noun);
 /// "Test log-likelihood"
 std::string quantity_of(const Measure& measure);
 /// "lower bound"

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <schatten/data/readers/sparse_builder.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {

@@ -6,7 +6,7 @@
 #include <schatten/data/readers/formats.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {

@@ -6,8 +6,8 @@
 #include <schatten/data/readers/records.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
 #include <schatten/data/readers/words.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -18,12 +18,9 @@ namespace fs = std::filesystem;
 class WordCounter {
  public:
   void add(std::string_view text) {
-    for (std::string word; take_word(text, word);) {
-      const auto [entry, is_new] = columns_.try_emplace(word, counts_.size());
-      if (is_new) {
-        require_size(0, columns_.size());
-        counts_.push_back(0);
-      }
+    for (std::string word; !(word = take_word(text)).empty();) {
+      const auto [entry, is_new] = by_spelling_.try_emplace(word);
+      if (is_new) entry->second = column_for(word);
       if (counts_[entry->second]++ == 0) present_.push_back(entry->second);
     }
   }
@@ -40,13 +37,24 @@ class WordCounter {
     matrix.format = "documents";
     matrix.width = Matrix::Width::own_words;
     matrix.lines = std::move(lines_);
-    matrix.names.resize(counts_.size());
-    for (const auto& [word, column] : columns_) matrix.names[column] = word;
+    matrix.names = std::move(names_);
     return matrix;
   }
 
  private:
-  std::unordered_map<std::string, std::size_t> columns_;
+  std::size_t column_for(const std::string& spelling) {
+    const auto [entry, is_new] = by_folding_.try_emplace(folded(spelling), counts_.size());
+    if (is_new) {
+      require_size(0, by_folding_.size());
+      counts_.push_back(0);
+      names_.push_back(lower_case(spelling));
+    }
+    return entry->second;
+  }
+
+  std::unordered_map<std::string, std::size_t> by_spelling_;
+  std::unordered_map<std::string, std::size_t> by_folding_;
+  std::vector<std::string> names_;
   std::vector<std::size_t> counts_;
   std::vector<std::size_t> present_;
   std::vector<std::size_t> lines_;
@@ -200,13 +208,19 @@ Matrix read_document_folder(const fs::path& folder, Reading& reading) {
   if (files.empty())
     throw InputError("this folder holds no documents; name a data file, or a folder of text files");
   WordCounter counter;
+  std::size_t doubted = 0;
   for (const fs::path& file : files) {
-    naming("a folder is read as text documents, and in " + shown(file.lexically_relative(folder).string()),
-           [&] {
-             for_each_line(file, [&](std::string_view line, std::size_t /*number*/) { counter.add(line); });
-           });
+    const std::string name = shown(file.lexically_relative(folder).string());
+    Remarks own;
+    naming("a folder is read as text documents, and in " + name, [&] {
+      for_each_line(file, reading.text("encoding"), own,
+                    [&](std::string_view line, std::size_t /*number*/) { counter.add(line); });
+    });
     counter.end_document(0);
+    if (!own.warnings.empty() && doubted++ == 0) reading.remarks.add(name, own);
   }
+  if (doubted > 1)
+    reading.remarks.warn("the encoding of {} is in doubt too", counted(doubted - 1, "other file"));
   reading.remarks.note("read each of its {} as a document, in the order of their paths",
                        counted(files.size(), "file"));
   return std::move(counter).finish();

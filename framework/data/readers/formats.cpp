@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include <schatten/data/readers/npy.hpp>
+#include <schatten/data/readers/text_input.hpp>
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
 #include <schatten/data/readers/zip.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -52,7 +53,7 @@ std::string text_format(Input& input, const Reading& reading) {
 }
 
 Matrix read_text(Input& bytes, Reading& reading) {
-  Input input = as_text(bytes);
+  Input input = as_text(bytes, reading.text("encoding"), reading.remarks);
   std::string_view line;
   for (auto skip = reading.options.has("skip_lines") ? reading.options.integer("skip_lines") : 0; skip > 0;
        --skip) {

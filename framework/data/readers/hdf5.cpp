@@ -1,90 +1,39 @@
 // HDF5, which is also MATLAB's format 7.3. The library can crash or spin on a damaged file, so it runs in a
-// child process, which sends the variable back through a pipe.
+// program of its own, which sends the variable back through a pipe.
+#include <dlfcn.h>
 #include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 
 #include <schatten/data/readers/arrays.hpp>
-#include <schatten/data/readers/hdf5_sender.hpp>
+#include <schatten/data/readers/hdf5_messages.hpp>
 #include <schatten/data/readers/npy.hpp>
+#include <schatten/system/process.hpp>
 
 namespace schatten::readers {
 namespace {
 
 namespace fs = std::filesystem;
 
-void write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) throw Error("cannot unpack an HDF5 file: {}", std::strerror(errno));
-    if (written > 0) bytes.remove_prefix(written);
-  }
+/// It is installed beside this library.
+std::string sender_program() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&sender_program), &library) == 0)
+    throw Error("cannot find the data library");
+  return fs::weakly_canonical(library.dli_fname).parent_path() / "schatten/hdf5-sender";
 }
 
-[[noreturn]] void run_child(const fs::path& path, bool is_matlab, Reading& reading, int pipe) {
-  try {
-    const rlim_t seconds = 5 + fs::file_size(path) / 200'000;
-    const rlimit processor_time{seconds, seconds};
-    const rlimit no_core_file{0, 0};
-    ::setrlimit(RLIMIT_CPU, &processor_time);
-    ::setrlimit(RLIMIT_CORE, &no_core_file);
-    ::dup2(::open("/dev/null", O_WRONLY), STDERR_FILENO);
-    // Reading needs no lock, and cluster file systems often have none to give.
-    ::setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
-    send_hdf5(path, is_matlab, reading, [&](std::string_view bytes) { write_all(pipe, bytes); });
-  } catch (...) {
-    ::_exit(1);
-  }
-  ::_exit(0);
+/// The sender says when it is done, so the pipe's end means that it died.
+Input output_of(const Process& sender) {
+  return {[pipe = sender.channel()](std::span<char> into) -> std::size_t {
+            const ssize_t count = TEMP_FAILURE_RETRY(::read(pipe, into.data(), into.size()));
+            if (count <= 0) throw InputError("{}", kCorruptHdf5);
+            return count;
+          },
+          Input::kUnbounded};
 }
-
-class Child {
- public:
-  Child(const fs::path& path, bool is_matlab, Reading& reading) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", std::strerror(errno));
-    process_ = ::fork();
-    if (process_ == 0) {
-      ::close(ends[0]);
-      run_child(path, is_matlab, reading, ends[1]);
-    }
-    ::close(ends[1]);
-    pipe_ = ends[0];
-    if (process_ < 0) {
-      ::close(pipe_);
-      throw Error("cannot start a process to read {}", path.string());
-    }
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    ::close(pipe_);
-    ::kill(process_, SIGKILL);
-    ::waitpid(process_, nullptr, 0);
-  }
-
-  /// The child says when it is done, so the pipe's end means that it died.
-  Input output() const {
-    return {[pipe = pipe_](std::span<char> into) -> std::size_t {
-              ssize_t count = 0;
-              while ((count = ::read(pipe, into.data(), into.size())) < 0 && errno == EINTR) {
-              }
-              if (count <= 0) throw InputError("{}", kCorruptHdf5);
-              return count;
-            },
-            Input::kUnbounded};
-  }
-
- private:
-  pid_t process_;
-  int pipe_;
-};
 
 ElementStream receive_vector(Input& input) {
   const NpyHeader header = read_npy_header(input);
@@ -103,8 +52,11 @@ Matrix receive_sparse(Input& input) {
 }
 
 Matrix receive(const fs::path& path, bool is_matlab, Reading& reading) {
-  const Child child(path, is_matlab, reading);
-  Input input = child.output();
+  Process::Request request{sender_program(), {"hdf5-sender", path, is_matlab ? "matlab" : "plain"}};
+  if (reading.options.has("variable")) request.arguments.push_back(reading.text("variable"));
+  request.environment = {"OPENBLAS_NUM_THREADS=1"};
+  const Process sender(request);
+  Input input = output_of(sender);
   Matrix matrix;
   std::string name;
   for (std::string_view line; input.next_line(line) && !line.empty();) {
@@ -149,7 +101,10 @@ Matrix read_hdf5(Input& input, bool is_matlab, Reading& reading) {
   } const copy;
   if (copy.descriptor < 0)
     throw Error("cannot unpack an HDF5 file to {}: {}", copy.path, std::strerror(errno));
-  input.drain([&](std::string_view bytes) { write_all(copy.descriptor, bytes); });
+  input.drain([&](std::string_view bytes) {
+    if (::write(copy.descriptor, bytes.data(), bytes.size()) != std::ssize(bytes))
+      throw Error("cannot unpack an HDF5 file to {}: the write failed; is its disk full?", copy.path);
+  });
   return receive(copy.path, is_matlab, reading);
 }
 

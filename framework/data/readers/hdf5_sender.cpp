@@ -1,13 +1,16 @@
-#include <schatten/data/readers/hdf5_sender.hpp>
-
+// hdf5-sender FILE matlab|plain [VARIABLE] writes the chosen variable to its standard output. It closes
+// nothing, and may crash on a damaged file. After a failure in the middle of an array it just stops.
 #include <hdf5.h>
+#include <sys/resource.h>
 
 #include <array>
 
 #include <schatten/data/files.hpp>
 #include <schatten/data/readers/arrays.hpp>
+#include <schatten/data/readers/hdf5_messages.hpp>
 #include <schatten/data/readers/npy.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/data/request.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -38,10 +41,11 @@ std::vector<hsize_t> extent_of(hid_t dataset) {
   return sizes;
 }
 
+void write_out(std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), stdout); }
+
 class Sender {
  public:
-  Sender(const std::filesystem::path& path, bool is_matlab, std::function<void(std::string_view)> write)
-      : path_(path), is_matlab_(is_matlab), write_(std::move(write)) {}
+  Sender(const std::filesystem::path& path, bool is_matlab) : path_(path), is_matlab_(is_matlab) {}
 
   void send(Reading& reading) {
     try {
@@ -65,8 +69,8 @@ class Sender {
   }
 
  private:
-  void send_line(Hdf5Message message, const std::string& text) const {
-    write_(static_cast<char>(message) + text + '\n');
+  static void send_line(Hdf5Message message, const std::string& text) {
+    write_out(static_cast<char>(message) + text + '\n');
   }
 
   void start_arrays(Hdf5Message message) {
@@ -140,7 +144,7 @@ class Sender {
   void send_array(hid_t dataset) const {
     const std::vector<std::size_t> shape = shape_of(dataset);
     const std::size_t count = element_count(shape);
-    write_(npy_header(npy_type<double>(), shape, is_matlab_));
+    write_out(npy_header(npy_type<double>(), shape, is_matlab_));
     if (count == 0) return;
     std::vector<hsize_t> edge = shape.empty() ? std::vector<hsize_t>{1} : extent_of(dataset);
     std::vector<hsize_t> start(edge.size(), 0);
@@ -156,18 +160,18 @@ class Sender {
         checked(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, edge.data(), nullptr));
       const hid_t held = checked(H5Screate_simple(edge.size(), edge.data(), nullptr));
       checked(H5Dread(dataset, H5T_NATIVE_DOUBLE, held, stored, H5P_DEFAULT, slab.data()));
-      write_(bytes_of<double>(slab));
+      write_out(bytes_of<double>(slab));
     }
   }
 
   void send_sparse(hid_t group, const std::vector<std::size_t>& shape) {
     require_size(shape[0], shape[1]);
     start_arrays(kSparse);
-    write_(npy_header(npy_type<std::size_t>(), std::array{shape.size()}));
-    write_(bytes_of<std::size_t>(shape));
+    write_out(npy_header(npy_type<std::size_t>(), std::array{shape.size()}));
+    write_out(bytes_of<std::size_t>(shape));
     for (const char* name : {"jc", "ir", "data"}) {
       if (checked(H5Lexists(group, name, H5P_DEFAULT)) == 0) {  // A matrix of zeros has only jc.
-        write_(npy_header(npy_type<double>(), std::array<std::size_t, 1>{0}));
+        write_out(npy_header(npy_type<double>(), std::array<std::size_t, 1>{0}));
         continue;
       }
       const hid_t dataset = checked(H5Dopen2(group, name, H5P_DEFAULT));
@@ -178,7 +182,6 @@ class Sender {
 
   const std::filesystem::path& path_;
   bool is_matlab_;
-  std::function<void(std::string_view)> write_;
   bool has_started_arrays_ = false;
   std::size_t seen_ = 0;
   std::vector<Variable> variables_;
@@ -186,10 +189,25 @@ class Sender {
 };
 
 }  // namespace
-
-void send_hdf5(const std::filesystem::path& path, bool is_matlab, Reading& reading,
-               const std::function<void(std::string_view)>& write) {
-  Sender(path, is_matlab, write).send(reading);
-}
-
 }  // namespace schatten::readers
+
+int main(int argc, char** argv) try {
+  using namespace schatten;
+  if (argc < 3 || std::freopen("/dev/null", "w", stderr) == nullptr) return 2;
+  const std::filesystem::path path = argv[1];
+  const rlim_t seconds = 5 + file_size(path) / 200'000;
+  const rlimit processor_time{seconds, seconds};
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CPU, &processor_time);
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  // Reading needs no lock, and cluster file systems often have none to give.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
+  OptionValues options = SplitRequest::of(path).options;
+  if (argc > 3) options["variable"] = argv[3];
+  readers::Reading reading{Options(split_options(), options)};
+  readers::Sender(path, argv[2] == std::string_view("matlab")).send(reading);
+  std::fflush(stdout);
+  std::_Exit(0);
+} catch (...) {
+  return 1;
+}

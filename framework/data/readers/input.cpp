@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kChunk = 1 << 16;
 
+/// Over zlib, because libarchive's gzip filter never checks the sum, and so passes a damaged file.
 class Inflater {
  public:
   explicit Inflater(Input& outer) : outer_(outer) {
@@ -94,7 +95,6 @@ std::string_view Input::peek(std::size_t count) {
   while (end_ - begin_ < count && !has_ended_) {
     if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
-    // Sources may need room for a whole character.
     if (buffer_.size() < end_ + 64) {
       buffer_.resize(2 * end_ + 64 + static_cast<std::size_t>(std::min<double>(most_bytes_, kChunk)));
     }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -196,7 +196,7 @@ class LayoutFinder {
       lacks_first_name_ = last.width + 1 == width_ && last.width > 1 && has_distinct_cells(0);
       if (last.width == width_ || lacks_first_name_) {
         if (lacks_first_name_) layout_.names.emplace_back();
-        for (std::size_t i = 0; i < last.width; ++i) layout_.names.push_back(valid_utf8(last.cells[i]));
+        for (std::size_t i = 0; i < last.width; ++i) layout_.names.emplace_back(last.cells[i]);
         reading_.remarks.note("read a header");
         --titles;
       } else if (last.width > 1 && delimiter_ != ' ') {

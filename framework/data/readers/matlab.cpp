@@ -3,7 +3,7 @@
 #include <map>
 
 #include <schatten/data/readers/arrays.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {

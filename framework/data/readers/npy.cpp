@@ -1,7 +1,7 @@
 #include <schatten/data/readers/npy.hpp>
 
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -88,9 +88,7 @@ std::string read_npy_text(Input& input, const NpyHeader& header) {
   if (header.type.kind == ElementType::Kind::ascii) {
     text = input.take(header.type.size);
   } else {
-    for (std::size_t i = 0; i < header.type.size / 4; ++i) {
-      append_utf8(take_uint32(input, header.type.big_endian), text);
-    }
+    text = Decoder(header.type.big_endian ? "UTF-32BE" : "UTF-32LE").decode(input.take(header.type.size));
   }
   return text.substr(0, text.find('\0'));
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <schatten/data/readers/npy.hpp>
-#include <schatten/data/readers/unicode.hpp>
 #include <schatten/data/readers/zip.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 

@@ -2,7 +2,7 @@
 #include <schatten/data/readers/layout.hpp>
 #include <schatten/data/readers/limits.hpp>
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 
@@ -87,10 +87,6 @@ bool next_content_line(Input& input, std::string_view& line) {
     if (!line.empty() && !is_comment(line)) return true;
   }
   return false;
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace schatten::readers

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <schatten/data/readers/input.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 
@@ -67,8 +68,5 @@ bool is_comment(std::string_view line);
 
 /// The next line that is neither blank nor a comment, trimmed. False at the end.
 bool next_content_line(Input& input, std::string_view& line);
-
-/// "1 row", "2 rows"
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace schatten::readers

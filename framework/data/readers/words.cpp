@@ -1,38 +1,19 @@
 #include <schatten/data/readers/words.hpp>
 
 #include <algorithm>
-#include <clocale>
-#include <cwctype>
 
 #include <schatten/data/readers/limits.hpp>
+#include <schatten/data/readers/text_input.hpp>
 #include <schatten/data/readers/tokens.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
 
-/// Unicode's character classes, whatever the user's locale.
-locale_t unicode_locale() {
-  static const locale_t locale = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (locale == nullptr) throw Error("text beyond ASCII needs the locale C.UTF-8, which this system lacks");
-  return locale;
-}
-
-bool is_word_part(char32_t code) {
-  if (code < 0x80) return is_digit(static_cast<char>(code)) || ((code | 0x20) >= 'a' && (code | 0x20) <= 'z');
-  const bool is_combining_accent = code >= 0x300 && code < 0x370;
-  return is_combining_accent || ::iswalnum_l(code, unicode_locale()) != 0;
-}
-
-char32_t to_lower(char32_t code) {
-  if (code < 0x80) return code >= 'A' && code <= 'Z' ? code | 0x20 : code;
-  return ::towlower_l(code, unicode_locale());
-}
-
-void for_each_line(Input& bytes, const LineUser& use) {
+void for_each_line(Input& bytes, const std::string& encoding, Remarks& remarks, const LineUser& use) {
   std::optional<Input> unpacked;
   if (is_gzip(bytes.peek(2))) unpacked = inflated(bytes);
-  Input text = as_text(unpacked ? *unpacked : bytes);
+  Input text = as_text(unpacked ? *unpacked : bytes, encoding, remarks);
   for (std::string_view line; text.next_line(line);) use(line, text.line());
 }
 
@@ -62,25 +43,6 @@ void strip_numbers(std::vector<std::string>& lines) {
 
 }  // namespace
 
-bool take_word(std::string_view& text, std::string& word) {
-  word.clear();
-  while (!text.empty()) {
-    const char32_t code = take_code_point(text);
-    if (is_word_part(code)) {
-      append_utf8(to_lower(code), word);
-    } else if (!word.empty()) {
-      break;
-    }
-  }
-  return !word.empty();
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower;
-  while (!text.empty()) append_utf8(to_lower(take_code_point(text)), lower);
-  return lower;
-}
-
 bool is_meaningful(std::string_view word) {
   constexpr std::size_t kLongestWord = 64;
   return word.size() > 1 && word.size() <= kLongestWord && !std::ranges::all_of(word, is_digit);
@@ -89,40 +51,35 @@ bool is_meaningful(std::string_view word) {
 std::vector<std::string> english_stop_words() {
   std::string_view list =
       "an the this that these those each every either neither some any no all both few many much more most "
-      "other "
-      "another such same own "
-      "me my mine myself we us our ours ourselves you your yours yourself yourselves he him his himself she "
-      "her "
-      "hers herself it its itself they them their theirs themselves who whom whose which what "
-      "am is are was were be been being have has had having do does did doing "
-      "can cannot could may might must shall should will would "
-      "about above across after against along among around at before behind below between beyond by down "
-      "during "
-      "for from in into of off on onto out over per since through to toward towards under until up upon via "
-      "with "
-      "within without "
-      "and but or nor so yet although as because if than then though unless whereas whether while "
-      "again also even ever here how however just not now once only still there thus too very when where why "
-      "ll re ve aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn";
+      "other another such same own me my mine myself we us our ours ourselves you your yours yourself "
+      "yourselves he him his himself she her hers herself it its itself they them their theirs themselves "
+      "who whom whose which what am is are was were be been being have has had having do does did doing can "
+      "cannot could may might must shall should will would about above across after against along among "
+      "around at before behind below between beyond by down during for from in into of off on onto out over "
+      "per since through to toward towards under until up upon via with within without and but or nor so yet "
+      "although as because if than then though unless whereas whether while again also even ever here how "
+      "however just not now once only still there thus too very when where why ll re ve aren couldn didn "
+      "doesn don hadn hasn haven isn shouldn wasn weren wouldn";
   std::vector<std::string> words;
   while (!list.empty()) words.emplace_back(take_token(list));
   return words;
 }
 
-void for_each_line(const std::filesystem::path& path, const LineUser& use) {
+void for_each_line(const std::filesystem::path& path, const std::string& encoding, Remarks& remarks,
+                   const LineUser& use) {
   Input input = Input::open(path);
-  for_each_line(input, use);
+  for_each_line(input, encoding, remarks, use);
 }
 
-std::vector<std::string> read_word_list(Input& input, Remarks& remarks) {
+std::vector<std::string> read_word_list(Input& input, const std::string& encoding, Remarks& remarks) {
   std::vector<std::string> words;
   std::size_t last_line = 0;
   std::size_t first_gap = 0;
-  for_each_line(input, [&](std::string_view line, std::size_t number) {
+  for_each_line(input, encoding, remarks, [&](std::string_view line, std::size_t number) {
     if (trimmed(line).empty()) return;
     if (first_gap == 0 && number > last_line + 1) first_gap = last_line + 1;
     last_line = number;
-    words.push_back(valid_utf8(trimmed(line)));
+    words.emplace_back(trimmed(line));
     require_size(0, words.size());
   });
   if (words.empty()) throw InputError("it holds no words");
@@ -137,11 +94,12 @@ std::vector<std::string> read_word_list(Input& input, Remarks& remarks) {
   return words;
 }
 
-std::vector<std::string> read_word_list(const std::filesystem::path& path, Remarks& remarks) {
+std::vector<std::string> read_word_list(const std::filesystem::path& path, const std::string& encoding,
+                                        Remarks& remarks) {
   Remarks own;
   std::vector<std::string> words = naming(path.string(), [&] {
     Input input = Input::open(path);
-    return read_word_list(input, own);
+    return read_word_list(input, encoding, own);
   });
   remarks.add(path.string(), own);
   return words;

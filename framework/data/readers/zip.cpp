@@ -6,7 +6,7 @@
 #include <set>
 
 #include <schatten/data/readers/limits.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include <schatten/data/files.hpp>
-#include <schatten/data/readers/unicode.hpp>
+#include <schatten/data/readers/text_input.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/settings.hpp>
 
@@ -281,7 +281,8 @@ Json read_json(const fs::path& file) {
   const std::string bytes = read_file(file);
   const std::string text = at_place(file.string(), [&] {
     readers::Input input = readers::Input::of(bytes);
-    return readers::as_text(input).rest();
+    Remarks unheard;
+    return readers::as_text(input, "", unheard).rest();
   });
   Json json = parse_json(text, file.string());
   if (!json.is_object())

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <schatten/host/listener.hpp>
+#include <schatten/system/listener.hpp>
 
 namespace schatten {
 

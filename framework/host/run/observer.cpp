@@ -70,28 +70,18 @@ void Observer::rewind(std::string metrics, std::uint64_t updates) {
   }
 }
 
-std::string Observer::curve_lines(const Trainer& trainer, const Json& point) const {
+std::string Observer::curve_lines(const Trainer& trainer, CurvePoint point) const {
   const auto bound = model_.bind(trainer.parameters());
   Listener nobody;
   const RunContext quiet{context_.registry, nobody, context_.stop};
   std::string lines;
   for (std::size_t i = 0; i < scorers_.size(); ++i) {
     ResumableEvaluation evaluation(record_.seed, "curve", {}, quiet);
-    for (const Score& score : scorers_[i].score(*bound, evaluation)) {
-      const Result& result = score.result;
-      if (!std::isfinite(result.value)) continue;
-      Json line = point;
-      line.update({{"split", setup_.curves[i].split},
-                   {"evaluator", setup_.curves[i].evaluator.plugin},
-                   {"metric", result.metric},
-                   {"value", result.value},
-                   {"standard_error", result.standard_error},
-                   {"kind", name_of(result.kind)},
-                   {"warned", !result.warnings.empty()},
-                   {"warnings", result.warnings},
-                   {"scored", result.examples},
-                   {"baseline", score.baseline ? Json(score.baseline->value) : Json()}});
-      lines += json_text(line) + '\n';
+    for (Score& score : scorers_[i].score(*bound, evaluation)) {
+      if (!std::isfinite(score.result.value)) continue;
+      point.score = std::move(score);
+      point.score->split = setup_.curves[i].split;
+      lines += json_text(to_json(point)) + '\n';
     }
   }
   return lines;
@@ -109,15 +99,13 @@ void Observer::observe(const Trainer& trainer, double before, double now, Traini
   const bool over_allowance =
       setup_.budget.unit == "seconds" && now < 1 &&
       cost.curve_seconds > setup_.budget.amount / 2 * (points - 1) / curve_marks_.size();
-  Json point{{"update", trainer.updates()},
-             {"examples", trainer.examples()},
-             {"seconds", cost.train_seconds},
-             {"batch", trainer.last_batch()}};
   const Stopwatch watch;
-  if (const LoggedNumbers logged = trainer.logged(); !logged.empty()) point["logged"] = logged;
+  const CurvePoint point{
+      {1.0 * trainer.updates(), 1.0 * trainer.examples(), cost.train_seconds, 1.0 * trainer.last_batch()},
+      trainer.logged()};
   std::string lines = scorers_.empty() || over_allowance ? "" : curve_lines(trainer, point);
   cost.curve_seconds += watch.seconds();
-  if (lines.empty()) lines = json_text(point) + '\n';
+  if (lines.empty()) lines = json_text(to_json(point)) + '\n';
   if (!metrics_file_.write(lines.data(), lines.size()).flush()) {
     const std::string cause = std::strerror(errno);
     metrics_file_.close();

@@ -8,6 +8,7 @@
 #include <schatten/host/evaluation.hpp>
 #include <schatten/host/model_store.hpp>
 #include <schatten/host/run/context.hpp>
+#include <schatten/host/run/metrics.hpp>
 #include <schatten/host/run/store.hpp>
 #include <schatten/host/training.hpp>
 
@@ -29,7 +30,7 @@ class Observer {
   void observe(const Trainer& trainer, double before, double now, TrainingCost& cost);
 
  private:
-  std::string curve_lines(const Trainer& trainer, const Json& point) const;
+  std::string curve_lines(const Trainer& trainer, CurvePoint point) const;
 
   const Setup& setup_;
   const Model& model_;

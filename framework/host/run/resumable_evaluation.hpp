@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include <schatten/core/evaluator.hpp>
-#include <schatten/host/console.hpp>
 #include <schatten/host/run/context.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 

@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include <schatten/core/units.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/host/run/task_json.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten {
 namespace {
@@ -24,7 +26,8 @@ HeldOutRequest held_out_of(const Json& json) {
 
 }  // namespace
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Units, {{Units::binary, "binary"}, {Units::counts, "counts"}})
+void to_json(Json& json, Units units) { json = name_of(units); }
+void from_json(const Json& json, Units& units) { units = units_named(json); }
 NLOHMANN_JSON_SERIALIZE_ENUM(TaskKind, {{TaskKind::run, "run"},
                                         {TaskKind::pretraining, "pretraining"},
                                         {TaskKind::reference, "reference"}})
@@ -71,18 +74,10 @@ std::string key_of(const Json& json) {
 }
 
 std::string slug_of(std::string_view text) {
-  constexpr std::size_t kLongest = 48;
-  std::string slug;
-  for (const unsigned char letter : text) {
-    const bool continues_character = (letter & 0xC0U) == 0x80U;
-    if (slug.size() >= kLongest + (continues_character ? 3 : 0)) break;
-    if (std::isalnum(letter) != 0 || letter >= 0x80U || (!slug.empty() && (letter == '_' || letter == '.'))) {
-      slug += static_cast<char>(letter);
-    } else if (!slug.empty() && slug.back() != '-') {
-      slug += '-';
-    }
-  }
-  if (slug.ends_with('-')) slug.pop_back();
+  const std::string slug = hyphenated(text, 48, [](char32_t code, bool is_first) {
+    return code >= 0x80 || std::isalnum(static_cast<int>(code)) != 0 ||
+           (!is_first && (code == '_' || code == '.'));
+  });
   return slug.empty() ? "unnamed" : slug;
 }
 

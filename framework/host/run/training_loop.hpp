@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include <schatten/host/console.hpp>
 #include <schatten/host/run/context.hpp>
 #include <schatten/host/run/store.hpp>
 #include <schatten/host/training.hpp>
+#include <schatten/system/console.hpp>
 
 namespace schatten {
 

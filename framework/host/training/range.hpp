@@ -20,21 +20,6 @@ template <class Body>
   return (flags & kSign) == 0;
 }
 
-#ifdef __x86_64__
-template <class Body>
-[[gnu::target("avx2")]] bool wide_piece_in_range(std::size_t begin, std::size_t end, const Body& body) {
-  return piece_in_range(begin, end, body);
-}
-#endif
-
-template <class Body>
-bool fastest_piece_in_range(std::size_t begin, std::size_t end, const Body& body) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return wide_piece_in_range(begin, end, body);
-#endif
-  return piece_in_range(begin, end, body);
-}
-
 /// Calls body(i) for i in [0, count) on all threads, and says whether every value that it returned is finite,
 /// also as a float, in which the kernels work.
 template <class Body>
@@ -44,7 +29,8 @@ bool all_in_range(std::size_t count, const Body& body) {
     std::atomic<bool> in_range = true;
   } shared{body};
   parallel_for(count, entrywise::kPiece, [&shared](std::size_t begin, std::size_t end) {
-    if (!fastest_piece_in_range(begin, end, shared.body)) shared.in_range = false;
+    if (!entrywise::vectorised([&] { return piece_in_range(begin, end, shared.body); }))
+      shared.in_range = false;
   });
   return shared.in_range;
 }

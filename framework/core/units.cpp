@@ -1,0 +1,59 @@
+#include <schatten/core/units.hpp>
+
+#include <cmath>
+
+namespace schatten {
+
+void UnitKind::check(const Examples& examples) const {
+  if (examples.units() != units_named(name()) || !examples.has_values()) {
+    throw InputError("the model's units are {}, and these examples are not", name());
+  }
+  for (std::size_t row = 0; row < examples.rows(); ++row) {
+    examples.for_each_nonzero(row, [&](std::size_t column, double value) {
+      if (const std::string why = objection_to(value); !why.empty()) {
+        throw InputError("example {}, column {}: the value {} {}", row, column, value, why);
+      }
+    });
+  }
+}
+
+void UnitKind::to_float_means(std::span<float> logits, float length) const {
+  std::vector<double> means(logits.begin(), logits.end());
+  to_means(means);
+  for (std::size_t i = 0; i < means.size(); ++i) logits[i] = static_cast<float>(length * means[i]);
+}
+
+double UnitKind::float_normalizer(const float* logits, const float* weights, float sign,
+                                  std::size_t size) const {
+  std::vector<double> sums(size);
+  for (std::size_t i = 0; i < size; ++i) sums[i] = double{logits[i]} + sign * weights[i];
+  return normalizer(sums);
+}
+
+FlipKernel UnitKind::flip_kernel() const {
+  // A trial without an answer is worked out from the logits.
+  const auto decline = [](std::span<flip_kernels::Trial> trials, std::size_t /*size*/) {
+    for (flip_kernels::Trial& trial : trials) trial.total = NAN;
+  };
+  return {decline, false};
+}
+
+std::vector<std::uint64_t> UnitKind::lengths(const LayerStates& layer) const {
+  std::vector<std::uint64_t> all(layer.rows());
+  for (std::size_t row = 0; row < all.size(); ++row) all[row] = std::llround(length(layer, row));
+  return all;
+}
+
+arma::rowvec UnitKind::normalizers(const arma::mat& logits) const {
+  arma::rowvec all(logits.n_cols);
+  for (std::size_t i = 0; i < logits.n_cols; ++i) all[i] = normalizer({logits.colptr(i), logits.n_rows});
+  return all;
+}
+
+arma::mat UnitKind::means(arma::mat logits, const arma::rowvec& lengths) const {
+  for (std::size_t i = 0; i < logits.n_cols; ++i) to_means({logits.colptr(i), logits.n_rows});
+  if (!lengths.empty()) logits.each_row() %= lengths;
+  return logits;
+}
+
+}  // namespace schatten

@@ -1,0 +1,126 @@
+#pragma once
+
+// Kinds of unit. Given logits a, a layer's values x have
+//
+//     log p(x | a) = x.a + log m(x) - D A(a)
+//
+// with a measure m, a normaliser A, and a length D that is 1 for anything but a document. The built-in kinds
+// are in toolkit/units. The short way to a new one is ScalarUnits, in toolkit/units/scalar.hpp.
+
+#include <armadillo>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <schatten/core/examples.hpp>
+#include <schatten/numerics/flip_kernels.hpp>
+#include <schatten/numerics/random.hpp>
+#include <schatten/numerics/table.hpp>
+
+namespace schatten {
+
+/// One layer of a block of chains, held as its kernels want it. It is used by one thread.
+class DrawnLayer {
+ public:
+  /// The layer that takes input from this one.
+  enum class Neighbour { below, above };
+
+  virtual ~DrawnLayer() = default;
+
+  /// Means are drawn from.
+  virtual void set(const LayerStates& values, std::span<Stream> streams) = 0;
+  /// Draws each row with the logits beta input + (1 - beta) base. No betas stand for ones, and no base for
+  /// zeros.
+  virtual void draw(const Table& input, std::span<const double> betas, const float* base,
+                    std::span<Stream> streams) = 0;
+  virtual LayerStates values() const = 0;
+  /// (slopes - base).x
+  virtual double dot(std::size_t row, const float* slopes, const float* base) const = 0;
+
+  // A neighbour keeps its input up to date by adding this layer's changes, or starts a row afresh where that
+  // is cheaper.
+
+  /// How many more terms the row's changes have than the row itself.
+  virtual std::ptrdiff_t excess_changes(std::size_t row, Neighbour neighbour) const = 0;
+  /// The neighbour has started this row afresh, so its next changes are from zero.
+  virtual void forget(std::size_t row, Neighbour neighbour) = 0;
+  virtual const SparseRows& take_changes(Neighbour neighbour) = 0;
+};
+
+/// How a flip of one parent is tried from the odds exp(a): see Flipper.
+struct FlipKernel {
+  void (*try_flips)(std::span<flip_kernels::Trial> trials, std::size_t size);
+  /// Whether a trial's total is exp(A), rather than A.
+  bool is_exponential;
+};
+
+class UnitKind {
+ public:
+  virtual ~UnitKind() = default;
+
+  /// As files record it: "binary".
+  virtual std::string name() const = 0;
+  /// Whether a row is D draws that share their logits, as a document is. Z then depends on D.
+  virtual bool has_lengths() const { return false; }
+  /// D. An Unset layer has it too.
+  virtual double length(const LayerStates& /*layer*/, std::size_t /*row*/) const { return 1; }
+
+  /// A(a)
+  virtual double normalizer(std::span<const double> logits) const = 0;
+  /// The logits become dA/da, which is the mean at length 1.
+  virtual void to_means(std::span<double> logits) const = 0;
+  /// log m(x)
+  virtual double log_measure(const LayerStates& /*layer*/, std::size_t /*row*/) const { return 0; }
+  /// The logits of independent units that fit the data, with this count added to each outcome.
+  virtual std::vector<double> independent_logits(const DataSummary& data, double added_count) const = 0;
+
+  /// Every state of a layer, and their number. A document counts once for each order of its words.
+  virtual Examples all_states(std::size_t size, std::uint64_t length) const = 0;
+  virtual double state_count(std::size_t size, std::uint64_t length) const = 0;
+  /// One row, as near to these means as the kind allows.
+  virtual Examples nearest_state(std::span<const float> means, double length) const = 0;
+  /// About what one stored row takes.
+  virtual double row_bytes(std::size_t size, double length) const = 0;
+
+  /// Empty if a unit can have this value. Otherwise the reason: "is not 0 or 1".
+  virtual std::string objection_to(double value) const = 0;
+  /// Throws InputError unless a program's own examples are of this kind.
+  virtual void check(const Examples& examples) const;
+
+  // Kernels in float, on rows of a Table. The defaults go through the methods above.
+
+  /// `lengths` has an entry for each row.
+  virtual std::unique_ptr<DrawnLayer> drawn_layer(std::size_t size,
+                                                  std::vector<std::uint64_t> lengths) const = 0;
+  /// The logits become the means at this length.
+  virtual void to_float_means(std::span<float> logits, float length) const;
+  /// A(logits + sign * weights)
+  virtual double float_normalizer(const float* logits, const float* weights, float sign,
+                                  std::size_t size) const;
+  virtual FlipKernel flip_kernel() const;
+
+  // For whole layers. Matrices hold one state in each column.
+
+  std::vector<std::uint64_t> lengths(const LayerStates& layer) const;
+  arma::rowvec normalizers(const arma::mat& logits) const;
+  /// No lengths stand for ones.
+  arma::mat means(arma::mat logits, const arma::rowvec& lengths = {}) const;
+};
+
+/// Throws InputError for a kind that a file names, if no loaded plugin defines it.
+const UnitKind& kind_of(Units units);
+/// The name need not be defined yet.
+Units units_named(const std::string& name);
+std::string name_of(Units units);
+
+/// Enters a kind in the table, where it stays. Several plugins may define one name if they agree on it.
+Units register_units(const UnitKind& kind);
+template <class Kind>
+Units units_of() {
+  static const Kind kind;
+  static const Units units = register_units(kind);
+  return units;
+}
+
+}  // namespace schatten

@@ -1,0 +1,49 @@
+#pragma once
+
+// Text as UTF-8. ICU decodes it, and knows its letters. A byte that is not valid counts as U+FFFD.
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct UConverter;
+
+namespace schatten {
+
+std::u32string code_points(std::string_view text);
+std::string to_utf8(std::u32string_view code_points);
+
+/// The Unicode encoding that ICU sees in these bytes, or nothing.
+std::string unicode_encoding_of(std::string_view sample);
+
+/// Turns bytes into UTF-8, a piece at a time.
+class Decoder {
+ public:
+  /// Throws InputError for a name that ICU does not know.
+  explicit Decoder(const std::string& encoding);
+  /// An empty piece ends the text.
+  std::string decode(std::string_view bytes);
+
+ private:
+  std::shared_ptr<UConverter> converter_;
+  /// Half of a surrogate pair may wait here.
+  std::u16string pending_;
+};
+
+/// Removes and returns the next run of letters, marks and digits; empty at the end.
+std::string_view take_word(std::string_view& text);
+/// Both in normal form C. Words that differ only in case or in how accents are written fold alike.
+std::string lower_case(std::string_view text);
+std::string folded(std::string_view text);
+
+/// Users' text for a terminal: valid, and with control characters escaped.
+std::string printable(std::string_view text);
+/// The same for a message: in quotes, and cut short.
+std::string shown(std::string_view text);
+/// Characters for which `keeps` holds, with one hyphen for each run of others, in about `longest` bytes.
+std::string hyphenated(std::string_view text, std::size_t longest,
+                       bool (*keeps)(char32_t code, bool is_first));
+/// "1 row", "2 rows"
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace schatten

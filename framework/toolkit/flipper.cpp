@@ -1,0 +1,216 @@
+#include <schatten/toolkit/flipper.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include <schatten/numerics/parallel.hpp>
+
+namespace schatten {
+namespace {
+
+using flip_kernels::Trial;
+
+/// Rows that go through each column together, and so share the cost of fetching it.
+constexpr std::size_t kLargestGroup = 32;
+/// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
+constexpr std::size_t kSweepsPerRefresh = 8;
+
+}  // namespace
+
+FlipTables::FlipTables(const Table& bias, const Table& columns, const UnitKind& child)
+    : bias(bias),
+      columns(columns),
+      child(child),
+      kernel(child.flip_kernel()),
+      up(columns.rows(), columns.columns()),
+      down(columns.rows(), columns.columns()),
+      ones(1, columns.columns()),
+      in_range(columns.rows()) {
+  std::ranges::fill(ones[0], 1.0F);
+  parallel_for(columns.rows(), 1 + 16384 / columns.columns(), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t j = begin; j < end; ++j) {
+      in_range[j] =
+          flip_kernels::exponentiate(columns[j].data(), columns.columns(), up[j].data(), down[j].data());
+    }
+  });
+}
+
+Flipper::Flipper(const FlipTables& tables, Bits parents)
+    : tables_(tables),
+      parents_(std::move(parents)),
+      logits_(parents_.rows(), tables.columns.columns()),
+      odds_(parents_.rows(), tables.columns.columns()),
+      thresholds_(kLargestGroup, parents_.columns()),
+      rows_(parents_.rows()) {}
+
+void Flipper::refresh_if_due() {
+  if (sweeps_until_refresh_ > 0) return;
+  sweeps_until_refresh_ = kSweepsPerRefresh;
+  compute_logits(0, rows_.size());
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    rows_[row].careful = false;
+    compute_odds(row);
+  }
+}
+
+void Flipper::compute_logits(std::size_t first, std::size_t count) {
+  active_.clear();
+  for (std::size_t row = first; row < first + count; ++row) {
+    active_.push_back(parents_[row]);
+    std::ranges::copy(tables_.bias[0], logits_[row].begin());
+  }
+  add_product(active_, 0, count, tables_.columns, logits_, first);
+}
+
+/// From up-to-date logits.
+void Flipper::compute_odds(std::size_t row) {
+  Row& state = rows_[row];
+  const float* logits = logits_[row].data();
+  const std::size_t size = logits_.columns();
+  const auto exact_total = [&] { return tables_.child.float_normalizer(logits, logits, 0, size); };
+  const float shift = tables_.kernel.is_exponential ? static_cast<float>(exact_total()) : 0;
+  state.shift = shift;
+  const bool unclamped = flip_kernels::odds_from(logits, shift, odds_[row].data(), size);
+
+  Trial as_it_is{odds_[row].data(), tables_.ones[0].data(), state.careful};
+  run({&as_it_is, 1});
+  if (!std::isfinite(as_it_is.total) && !state.careful) {
+    as_it_is.careful = state.careful = true;
+    run({&as_it_is, 1});
+  }
+  state.total = as_it_is.total;
+  state.wide = !unclamped || !std::isfinite(state.total);
+  if (state.wide) state.wide_total = exact_total();
+}
+
+void Flipper::widen(std::size_t row) {
+  if (rows_[row].wide) return;
+  compute_logits(row, 1);
+  const float* logits = logits_[row].data();
+  rows_[row].wide_total = tables_.child.float_normalizer(logits, logits, 0, logits_.columns());
+  rows_[row].wide = true;
+}
+
+inline void Flipper::run(std::span<Trial> trials) const { tables_.kernel.try_flips(trials, odds_.columns()); }
+
+inline float Flipper::change_in_odds(std::size_t row, const Trial& tried) const {
+  return tables_.kernel.is_exponential ? std::log(tried.total / rows_[row].total)
+                                       : tried.total - rows_[row].total;
+}
+
+inline double Flipper::change(std::size_t row, std::size_t unit, Trial& tried) {
+  const float difference = change_in_odds(row, tried);
+  if (tables_.in_range[unit] != 0 && std::isfinite(difference)) [[likely]] {
+    return difference;
+  }
+  return change_from_logits(row, unit, tried);
+}
+
+/// Leaves the row wide unless the trial could be mended.
+double Flipper::change_from_logits(std::size_t row, std::size_t unit, Trial& tried) {
+  if (tables_.in_range[unit] != 0 && !tried.careful) {
+    tried.careful = rows_[row].careful = true;
+    run({&tried, 1});
+    if (std::isfinite(change_in_odds(row, tried))) return change_in_odds(row, tried);
+  }
+  widen(row);
+  const float sign = parents_[row][unit] != 0 ? -1 : 1;
+  return tables_.child.float_normalizer(logits_[row].data(), tables_.columns[unit].data(), sign,
+                                        logits_.columns()) -
+         rows_[row].wide_total;
+}
+
+void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
+  Row& state = rows_[row];
+  const bool on = (parents_[row][unit] ^= 1) != 0;
+  if (state.wide) {
+    const std::span<float> logits = logits_[row];
+    const std::span<const float> weights = tables_.columns[unit];
+    const float sign = on ? 1 : -1;
+    for (std::size_t i = 0; i < logits.size(); ++i) logits[i] += sign * weights[i];
+    compute_odds(row);
+    return;
+  }
+  state.total = tried.total;
+  if (!flip_kernels::apply(odds_[row].data(), tried.factor, odds_.columns())) {
+    compute_logits(row, 1);
+    compute_odds(row);
+  }
+}
+
+void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
+                    std::span<Stream> streams, const Averaging* averaging) {
+  refresh_if_due();
+  const std::size_t groups = (rows_.size() + thresholds_.rows() - 1) / thresholds_.rows();
+  for (std::size_t group = 0; group < groups; ++group) {
+    const std::size_t first = rows_.size() * group / groups;
+    const std::size_t count = rows_.size() * (group + 1) / groups - first;
+    for (std::size_t i = 0; i < count; ++i) {
+      streams[first + i].fill(thresholds_[i]);
+      flip_kernels::logits_of(thresholds_[i].data(), parents_.columns());
+    }
+    sweep_group(first, count, fields, scales, reverse, averaging);
+  }
+  --sweeps_until_refresh_;
+}
+
+/// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but one loop
+/// over the rows that do.
+void Flipper::sweep_group(std::size_t first, std::size_t count, const Table& fields,
+                          std::span<const double> scales, bool reverse, const Averaging* averaging) {
+  const std::size_t units = parents_.columns();
+  std::array<Trial, kLargestGroup> trials;
+  std::array<std::size_t, kLargestGroup> tried_rows;
+  for (std::size_t visit = 0; visit < units; ++visit) {
+    const std::size_t unit = reverse ? units - 1 - visit : visit;
+    const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
+    // Rows with the unit off come first, so that one factor at a time stays in the first-level cache.
+    std::size_t front = 0, back = count;
+    for (std::size_t row = first; row < first + count; ++row) {
+      const std::size_t on = parents_[row][unit];
+      back -= on;
+      const std::size_t i = front + on * (back - front);
+      front += 1 - on;
+      trials[i] = {odds_[row].data(), factors[on], rows_[row].careful};
+      tried_rows[i] = row;
+    }
+    run({trials.data(), count});
+    std::uint32_t flipping = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t row = tried_rows[i];
+      const int on = static_cast<int>(i >= front);
+      double log_odds = fields[row][unit] + (2 * on - 1) * scales[row] * change(row, unit, trials[i]);
+      if (averaging != nullptr) {
+        float& average = averaging->log_odds[row][unit];
+        log_odds = average += averaging->rate * (static_cast<float>(log_odds) - average);
+      }
+      flipping |= static_cast<std::uint32_t>(static_cast<int>(thresholds_[row - first][unit] < log_odds) ^ on)
+                  << i;
+    }
+    for (; flipping != 0; flipping &= flipping - 1) {
+      const int i = std::countr_zero(flipping);
+      flip(tried_rows[i], unit, trials[i]);
+    }
+  }
+}
+
+double Flipper::normalizer(std::size_t row) {
+  refresh_if_due();
+  const Row& state = rows_[row];
+  if (state.wide) return state.wide_total;
+  return tables_.kernel.is_exponential ? state.shift + std::log(double{state.total}) : state.total;
+}
+
+void Flipper::flip_changes(std::size_t row, std::span<double> changes) {
+  refresh_if_due();
+  for (std::size_t unit = 0; unit < changes.size(); ++unit) {
+    const Table& factors = parents_[row][unit] != 0 ? tables_.down : tables_.up;
+    Trial tried{odds_[row].data(), factors[unit].data(), rows_[row].careful};
+    run({&tried, 1});
+    changes[unit] = change(row, unit, tried);
+  }
+}
+
+}  // namespace schatten

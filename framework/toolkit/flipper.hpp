@@ -1,0 +1,90 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <schatten/core/units.hpp>
+#include <schatten/numerics/flip_kernels.hpp>
+#include <schatten/numerics/random.hpp>
+#include <schatten/numerics/rows.hpp>
+#include <schatten/numerics/table.hpp>
+
+namespace schatten {
+
+/// A child layer with logits a = bias + W h, prepared for flips of its binary parents h.
+/// A(a) is its kind's normaliser.
+struct FlipTables {
+  /// `columns` has one row for each parent. It and `bias`, of one row, must outlive the tables.
+  FlipTables(const Table& bias, const Table& columns, const UnitKind& child);
+  FlipTables(const Table& bias, const Table& columns, bool counts)
+      : FlipTables(bias, columns, kind_of(counts ? Units::counts : Units::binary)) {}
+
+  const Table& bias;
+  const Table& columns;
+  const UnitKind& child;
+  FlipKernel kernel;
+  bool counts = child.has_lengths();
+  /// exp(+-W), ones, and whether each parent's weights are small enough to use them.
+  Table up;
+  Table down;
+  Table ones;
+  std::vector<std::uint8_t> in_range;
+};
+
+/// Gibbs sweeps over parents whose log-odds are field[j] - scale * (A with j on - A with j off).
+///
+/// It keeps exp(a), so that trying a flip takes no exp and one log, and taking it is one product. A row that
+/// leaves the range of float goes on from its logits instead. No row's draws depend on the other rows.
+class Flipper {
+ public:
+  Flipper(const FlipTables& tables, Bits parents);
+
+  const Bits& parents() const { return parents_; }
+
+  /// Mean-field iteration by sampling: each unit is drawn from a running average of its log-odds.
+  struct Averaging {
+    Rows<float>& log_odds;
+    float rate;
+  };
+  void sweep(const Table& fields, std::span<const double> scales, bool reverse, std::span<Stream> streams,
+             const Averaging* averaging = nullptr);
+
+  /// A at this row's parents.
+  double normalizer(std::size_t row);
+  /// A with unit j flipped minus A as it is, for every j.
+  void flip_changes(std::size_t row, std::span<double> changes);
+
+ private:
+  struct Row {
+    /// Trial::total for the odds as they are, and what was taken off the logits before exp.
+    float total = 0;
+    double shift = 0;
+    /// Whether the logits are kept up to date, with A from them. They are when some odds are clamped.
+    bool wide = false;
+    double wide_total = 0;
+    bool careful = false;
+  };
+
+  void refresh_if_due();
+  void compute_logits(std::size_t first, std::size_t count);
+  void compute_odds(std::size_t row);
+  void widen(std::size_t row);
+  void sweep_group(std::size_t first, std::size_t count, const Table& fields, std::span<const double> scales,
+                   bool reverse, const Averaging* averaging);
+  void run(std::span<flip_kernels::Trial> trials) const;
+  float change_in_odds(std::size_t row, const flip_kernels::Trial& tried) const;
+  double change(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
+  double change_from_logits(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
+  void flip(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried);
+
+  const FlipTables& tables_;
+  Bits parents_;
+  Table logits_;
+  Table odds_;
+  Table thresholds_;
+  std::vector<Row> rows_;
+  SparseRows active_;
+  std::size_t sweeps_until_refresh_ = 0;
+};
+
+}  // namespace schatten

@@ -1,0 +1,223 @@
+#include <schatten/toolkit/links/belief_chains.hpp>
+
+#include <numbers>
+
+#include <schatten/core/draws.hpp>
+#include <schatten/numerics/logs.hpp>
+#include <schatten/toolkit/stack/energy.hpp>
+
+namespace schatten::layers {
+namespace {
+
+/// Whether the path is p(h) p(v|h)^t, or else exp(-t E). A deep prior has modes of its own, and chains that
+/// start in the wrong one take many steps to leave it, so annealing tempers the prior too.
+bool keeps_prior(const Network& network, bool warm) {
+  return network.normalized() && (warm || network.depth() == 1);
+}
+
+class BeliefChains final : public Chains {
+ public:
+  BeliefChains(const Tables& tables, States start, std::vector<Stream> streams, bool warm)
+      : tables_(tables),
+        network_(tables.network()),
+        keeps_prior_(keeps_prior(network_, warm)),
+        streams_(std::move(streams)),
+        lengths_(network_.lengths(start[0])),
+        scales_(streams_.size()) {
+    if (start[1].is<Unset>()) draw_start(start, warm);
+    visible_ = std::move(start[0]);
+    to_sparse(visible_, sparse_);
+    const double top_normalizer =
+        network_.normalized() && !keeps_prior_
+            ? network_.kind(network_.depth()).normalizers(network_.bias(network_.depth()))[0]
+            : 0;
+    for (std::size_t row = 0; row < rows(); ++row)
+      fixed_terms_.push_back(dot(sparse_[row], tables.bias(0)[0]) - top_normalizer);
+    for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
+      from_below_.emplace_back(rows(), network_.sizes[layer]);
+      fields_.emplace_back(rows(), network_.sizes[layer]);
+      if (layer <= network_.directed)
+        flippers_.emplace_back(tables.flips(layer), std::move(start[layer].as<Bits>()));
+    }
+    if (!network_.normalized()) top_ = std::move(start.layers.back().as<Bits>());
+    set_to_zero(from_below_[0]);
+    add_product(sparse_, tables.upward(1), from_below_[0]);
+  }
+
+  void sweep(std::span<const double> at, Order order) override {
+    for (std::size_t visit = 0; visit < network_.depth(); ++visit) {
+      sweep_layer(order == Order::forward ? visit + 1 : network_.depth() - visit, at, order, nullptr);
+    }
+  }
+
+  /// A sweep that draws each unit from the running average of its log-odds, which `log_odds` holds.
+  void averaging_sweep(std::span<const double> at, float rate, std::vector<Means>& log_odds) {
+    for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
+      const Flipper::Averaging averaging{log_odds[layer - 1], rate};
+      sweep_layer(layer, at, Order::forward, &averaging);
+    }
+  }
+
+  void add_log_ratio(std::span<const double> from, std::span<const double> to,
+                     std::span<double> log_weights) override {
+    const std::size_t tempered_links = keeps_prior_ ? 1 : network_.depth();
+    for (std::size_t link = 2; link <= tempered_links; ++link) update_from_below(link);
+    for (std::size_t row = 0; row < rows(); ++row) {
+      double tempered = fixed_terms_[row];
+      for (std::size_t link = 1; link <= tempered_links; ++link) {
+        tempered += dot(bits(link)[row], from_below_[link - 1][row]);
+        if (link <= network_.directed) tempered -= length(link, row) * flippers_[link - 1].normalizer(row);
+        if (!keeps_prior_) tempered += dot(bits(link)[row], tables_.bias(link)[0]);
+      }
+      log_weights[row] += (to[row] - from[row]) * tempered;
+    }
+  }
+
+  States states() override {
+    States states{{visible_}};
+    for (std::size_t layer = 1; layer <= network_.depth(); ++layer) states.layers.emplace_back(bits(layer));
+    return states;
+  }
+
+ private:
+  std::size_t rows() const { return streams_.size(); }
+  const Bits& bits(std::size_t layer) const {
+    return layer <= network_.directed ? flippers_[layer - 1].parents() : top_;
+  }
+  double length(std::size_t link, std::size_t row) const { return link == 1 ? lengths_[row] : 1; }
+
+  void draw_start(States& states, bool warm) {
+    if (keeps_prior_) {
+      states.layers.back() = tables_.draw_top(streams_);
+      tables_.draw_downward(network_.depth(), 1, states, streams_);
+      return;
+    }
+    for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
+      states[layer] =
+          warm ? tables_.draw_upward(layer, states, streams_) : tables_.draw_uniform(layer, streams_);
+    }
+  }
+
+  void update_from_below(std::size_t layer) {
+    set_to_zero(from_below_[layer - 1]);
+    to_sparse(bits(layer - 1), sparse_);
+    add_product(sparse_, tables_.upward(layer), from_below_[layer - 1]);
+  }
+
+  /// The log-odds are prior_beta * a + child_beta * (child' W - change in the child's normaliser).
+  void sweep_layer(std::size_t layer, std::span<const double> at, Order order,
+                   const Flipper::Averaging* averaging) {
+    Table& fields = fields_[layer - 1];
+    tables_.set_to_bias(layer, {}, fields);
+    if (layer < network_.depth()) {
+      to_sparse(bits(layer + 1), sparse_);
+      add_product(sparse_, tables_.downward(layer + 1), fields);
+    }
+    if (layer > 1) update_from_below(layer);
+    for (std::size_t row = 0; row < rows(); ++row) {
+      const float prior_beta = keeps_prior_ ? 1 : at[row];
+      const float child_beta = keeps_prior_ && layer > 1 ? 1 : at[row];
+      const std::span<float> field = fields[row];
+      const std::span<const float> below = from_below_[layer - 1][row];
+      for (std::size_t j = 0; j < field.size(); ++j) field[j] = prior_beta * field[j] + child_beta * below[j];
+      scales_[row] = child_beta * length(layer, row);
+    }
+    if (layer <= network_.directed) {
+      flippers_[layer - 1].sweep(fields, scales_, order == Order::reverse, streams_, averaging);
+      return;
+    }
+    for (std::size_t row = 0; averaging != nullptr && row < rows(); ++row) {
+      const std::span<float> average = averaging->log_odds[row];
+      for (std::size_t j = 0; j < average.size(); ++j) {
+        fields[row][j] = average[j] += averaging->rate * (fields[row][j] - average[j]);
+      }
+    }
+    draw_rows(fields, {}, streams_, top_);
+  }
+
+  const Tables& tables_;
+  const Network& network_;
+  bool keeps_prior_;
+  std::vector<Stream> streams_;
+  std::vector<std::uint64_t> lengths_;
+  std::vector<double> scales_;
+  Examples visible_;
+  /// What is tempered and does not depend on h: c.v, less a tempered top prior's normaliser.
+  std::vector<double> fixed_terms_;
+  /// For each link: the layer above it if it is directed, that layer's input from below, and its fields.
+  std::vector<Flipper> flippers_;
+  std::vector<Table> from_below_;
+  std::vector<Table> fields_;
+  /// The layer above an undirected link.
+  Bits top_;
+  SparseRows sparse_;
+};
+
+/// Builds the tables now, on all threads, rather than inside one thread's chains.
+void prepare(const Tables& tables) {
+  for (std::size_t link = 1; link <= tables.network().depth(); ++link) {
+    tables.upward(link);
+    if (link <= tables.network().directed) tables.flips(link);
+  }
+}
+
+class BeliefPath final : public Path {
+ public:
+  BeliefPath(const Tables& tables, bool warm) : tables_(tables), warm_(warm) { prepare(tables); }
+
+  std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
+    return std::make_unique<BeliefChains>(tables_, std::move(start), std::move(streams), warm_);
+  }
+  double log_base(const Examples& examples, std::size_t row) const override {
+    const Network& network = tables_.network();
+    return network.kind(0).log_measure(examples, row) +
+           (keeps_prior(network, warm_) ? 0 : network.units_above(0) * std::numbers::ln2);
+  }
+  /// The energy varies most at the base, so the steps start small.
+  double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
+
+ private:
+  const Tables& tables_;
+  bool warm_;
+};
+
+class BeliefMeanField final : public MeanField {
+ public:
+  explicit BeliefMeanField(const Tables& tables) : tables_(tables) { prepare(tables); }
+
+  States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> streams) const override {
+    const Network& network = tables_.network();
+    States states = States::clamped(examples, network.depth() + 1);
+    BeliefChains chains(tables_, states, std::move(streams), true);
+    std::vector<Means> log_odds;
+    for (std::size_t layer = 1; layer <= network.depth(); ++layer)
+      log_odds.emplace_back(examples.rows(), network.sizes[layer]);
+    std::vector<double> at(examples.rows());
+    for (std::size_t sweep = 0; sweep < sweeps; ++sweep) {
+      const auto [beta, rate] = mean_field_stage(sweep, sweeps);
+      std::ranges::fill(at, beta);
+      chains.averaging_sweep(at, static_cast<float>(rate), log_odds);
+    }
+    for (std::size_t layer = 1; layer <= network.depth(); ++layer) {
+      for (float& value : log_odds[layer - 1].values()) value = static_cast<float>(sigmoid(value));
+      states[layer] = std::move(log_odds[layer - 1]);
+    }
+    return states;
+  }
+  bool linear() const override { return false; }
+
+ private:
+  const Tables& tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<Path> belief_path(const Tables& tables, bool warm) {
+  return std::make_unique<BeliefPath>(tables, warm);
+}
+
+std::unique_ptr<MeanField> belief_mean_field(const Tables& tables) {
+  return std::make_unique<BeliefMeanField>(tables);
+}
+
+}  // namespace schatten::layers

@@ -1,0 +1,242 @@
+#include <schatten/toolkit/links/boltzmann_chains.hpp>
+
+#include <algorithm>
+#include <numbers>
+#include <utility>
+
+#include <schatten/numerics/vectors.hpp>
+#include <schatten/toolkit/stack/enumeration.hpp>
+
+namespace schatten::layers {
+namespace {
+
+using Neighbour = DrawnLayer::Neighbour;
+
+/// Inputs follow their neighbours' changes, and are summed afresh this often so that rounding cannot build
+/// up.
+constexpr std::size_t kUpdatesPerRebuild = 32;
+
+class BoltzmannChains final : public Chains {
+ public:
+  /// No base means that v is clamped.
+  BoltzmannChains(const Tables& tables, const Table* base, States start, std::vector<Stream> streams)
+      : tables_(tables),
+        network_(tables.network()),
+        lowest_(network_.directed),
+        base_(base),
+        streams_(std::move(streams)),
+        lengths_(network_.lengths(start[0])),
+        layers_(network_.depth() + 1) {
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
+      LayerState& state = layers_[layer];
+      state.drawn = network_.kind(layer).drawn_layer(network_.sizes[layer], lengths_);
+      if (!is_clamped(layer)) state.input = Table(rows(), network_.sizes[layer]);
+    }
+    take_start(start);
+  }
+
+  void sweep(std::span<const double> at, Order /*order*/) override {
+    draw_alternate_layers(lowest_ + 1, at);
+    draw_alternate_layers(base_ != nullptr ? lowest_ : 2, at);
+  }
+
+  void add_log_ratio(std::span<const double> from, std::span<const double> to,
+                     std::span<double> log_weights) override {
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
+      if (is_odd(layer)) update_input(layer);
+      for (std::size_t row = 0; row < rows(); ++row) {
+        // The kernels see the temperatures in float, so the densities must too.
+        const float before = from[row];
+        const float after = to[row];
+        log_weights[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], before, after)
+                                          : (double{after} - before) *
+                                                bias_term(layer, row, layer == lowest_ ? base_ : nullptr);
+      }
+    }
+  }
+
+  std::optional<std::vector<double>> log_densities() override {
+    std::vector<double> logs(rows());
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
+      if (is_odd(layer)) update_input(layer);
+      for (std::size_t row = 0; row < rows(); ++row) {
+        logs[row] +=
+            is_odd(layer) ? softplus_change(layers_[layer].input[row], 0, 1) : bias_term(layer, row, nullptr);
+      }
+    }
+    return logs;
+  }
+
+  States states() override {
+    draw_alternate_layers(lowest_ + 1, std::vector<double>(rows(), 1));
+    States states = unset_states();
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) states[layer] = values(layer);
+    tables_.draw_downward(lowest_, 0, states, streams_);
+    return states;
+  }
+
+  States statistics() override {
+    States states = unset_states();
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
+      if (is_odd(layer)) update_input(layer);
+      states[layer] = is_odd(layer) ? means_of(layers_[layer].input) : values(layer);
+    }
+    return states;
+  }
+
+ private:
+  struct LayerState {
+    std::unique_ptr<DrawnLayer> drawn;
+    /// The layer's logits at t = 1.
+    Table input;
+    bool stale = true;
+    std::size_t updates = 0;
+  };
+
+  std::size_t rows() const { return streams_.size(); }
+  bool is_odd(std::size_t layer) const { return (layer - lowest_) % 2 == 1; }
+  bool is_clamped(std::size_t layer) const { return layer == 0 && base_ == nullptr; }
+  States unset_states() const {
+    return States::clamped(Unset{std::vector<std::uint64_t>(rows())}, layers_.size());
+  }
+
+  void take_start(States& start) {
+    const bool from_data = base_ != nullptr && !start[0].is<Unset>();
+    const std::size_t last_even = network_.depth() - (is_odd(network_.depth()) ? 1 : 0);
+    for (std::size_t layer = 1; from_data && layer <= last_even; ++layer) {
+      if (start[layer].is<Unset>()) start[layer] = tables_.draw_upward(layer, start, streams_);
+    }
+    const std::vector<double> at_base(rows());
+    for (std::size_t layer = lowest_; layer <= last_even; layer += 2) {
+      if (start[layer].is<Unset>()) {
+        set_to_zero(layers_[layer].input);
+        draw_layer(layer, at_base);
+      } else {
+        layers_[layer].drawn->set(start[layer], streams_);
+      }
+    }
+  }
+
+  LayerStates values(std::size_t layer) const { return layers_[layer].drawn->values(); }
+
+  /// (b - base).x for an even layer.
+  double bias_term(std::size_t layer, std::size_t row, const Table* base) const {
+    return layers_[layer].drawn->dot(row, tables_.bias(layer)[0].data(),
+                                     base != nullptr ? (*base)[0].data() : nullptr);
+  }
+
+  /// Few units change from one sweep to the next, so adding their rows of W is usually cheaper than adding
+  /// the rows of all that are on. Each chain takes the cheaper way.
+  void update_input(std::size_t layer) {
+    LayerState& state = layers_[layer];
+    if (!std::exchange(state.stale, false)) return;
+    DrawnLayer* below = layer > lowest_ ? layers_[layer - 1].drawn.get() : nullptr;
+    DrawnLayer* above = layer < network_.depth() ? layers_[layer + 1].drawn.get() : nullptr;
+    const bool rebuild_all = state.updates++ % kUpdatesPerRebuild == 0;
+    const bool scales_bias = network_.scales_bias(layer);
+    const auto excess_changes = [&](std::size_t row) {
+      return (below != nullptr ? below->excess_changes(row, Neighbour::above) : 0) +
+             (above != nullptr ? above->excess_changes(row, Neighbour::below) : 0);
+    };
+    for (std::size_t row = 0; row < rows(); ++row) {
+      if (!rebuild_all && excess_changes(row) < 0) continue;
+      const float scale = scales_bias ? lengths_[row] : 1;
+      std::ranges::transform(tables_.bias(layer)[0], state.input[row].begin(),
+                             [scale](float b) { return scale * b; });
+      if (below != nullptr) below->forget(row, Neighbour::above);
+      if (above != nullptr) above->forget(row, Neighbour::below);
+    }
+    if (below != nullptr)
+      add_product(below->take_changes(Neighbour::above), tables_.upward(layer), state.input);
+    if (above != nullptr)
+      add_product(above->take_changes(Neighbour::below), tables_.downward(layer + 1), state.input);
+  }
+
+  void draw_layer(std::size_t layer, std::span<const double> at) {
+    LayerState& state = layers_[layer];
+    state.drawn->draw(state.input, at, layer == lowest_ ? (*base_)[0].data() : nullptr, streams_);
+    if (layer > lowest_) layers_[layer - 1].stale = true;
+    if (layer < network_.depth()) layers_[layer + 1].stale = true;
+  }
+
+  void draw_alternate_layers(std::size_t first, std::span<const double> at) {
+    for (std::size_t layer = first; layer < layers_.size(); layer += 2) {
+      update_input(layer);
+      draw_layer(layer, at);
+    }
+  }
+
+  const Tables& tables_;
+  const Network& network_;
+  std::size_t lowest_;
+  const Table* base_;
+  std::vector<Stream> streams_;
+  std::vector<std::uint64_t> lengths_;
+  std::vector<LayerState> layers_;
+};
+
+class BoltzmannPath : public Path {
+ public:
+  explicit BoltzmannPath(const Tables& tables) : tables_(tables) {
+    // Builds the tables now, on all threads, rather than inside one thread's chains.
+    for (std::size_t link = network().directed + 1; link <= network().depth(); ++link) tables.upward(link);
+  }
+
+ protected:
+  const Network& network() const { return tables_.network(); }
+  double log_hidden_states() const { return network().units_above(network().directed) * std::numbers::ln2; }
+
+  const Tables& tables_;
+};
+
+class ClampedPath final : public BoltzmannPath {
+ public:
+  using BoltzmannPath::BoltzmannPath;
+
+  std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
+    return std::make_unique<BoltzmannChains>(tables_, nullptr, std::move(start), std::move(streams));
+  }
+  double log_base(const Examples& examples, std::size_t row) const override {
+    return log_hidden_states() + network().kind(0).log_measure(examples, row);
+  }
+  double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
+  std::optional<std::vector<double>> log_sums(const Examples& examples) const override {
+    if (network().depth() > 1) return std::nullopt;
+    return rbm_log_marginals(network(), examples);
+  }
+};
+
+class FreePath final : public BoltzmannPath {
+ public:
+  FreePath(const Tables& tables, const std::vector<double>& base_logits, std::string base_name)
+      : BoltzmannPath(tables),
+        base_(1, base_logits.size(), base_logits.data()),
+        base_name_(std::move(base_name)) {}
+
+  std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
+    return std::make_unique<BoltzmannChains>(tables_, &base_, std::move(start), std::move(streams));
+  }
+  double log_base(const Examples& examples, std::size_t row) const override {
+    const UnitKind& kind = network().kind(network().directed);
+    const std::vector<double> logits(base_[0].begin(), base_[0].end());
+    return log_hidden_states() + kind.length(examples, row) * kind.normalizer(logits);
+  }
+  std::string base_name() const override { return base_name_; }
+
+ private:
+  Table base_;
+  std::string base_name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Path> clamped_boltzmann_path(const Tables& tables) {
+  return std::make_unique<ClampedPath>(tables);
+}
+
+std::unique_ptr<Path> free_boltzmann_path(const Tables& tables, const std::vector<double>& base_logits,
+                                          std::string base_name) {
+  return std::make_unique<FreePath>(tables, base_logits, std::move(base_name));
+}
+
+}  // namespace schatten::layers

@@ -1,0 +1,50 @@
+// An undirected link adds x' W y to -E and normalises nothing, so it gives the model a Z.
+
+#include <schatten/toolkit/links/link.hpp>
+#include <schatten/toolkit/stack/gradient_sum.hpp>
+
+namespace schatten::layers {
+namespace {
+
+class UndirectedLink final : public Link {
+ public:
+  void add_log_terms(const Network& /*network*/, std::size_t /*link*/, const arma::mat& /*above*/,
+                     UpperTerms& /*terms*/) const override {}
+
+  arma::mat pull(const Network& /*network*/, std::size_t /*link*/, const arma::mat& below,
+                 const arma::mat& /*above*/, const arma::rowvec& /*lengths*/) const override {
+    return -below;
+  }
+
+  /// dE/dW = -below above', summed over whichever side is sparse.
+  void add_gradient(GradientSum& sum, std::size_t link) const override {
+    sum.subtract_values(link - 1);
+    const std::vector<std::size_t>& sizes = sum.tables.network().sizes;
+    double* sums = sum.gradient[weights_block(link)].memptr();
+    if (sum.states[link].has_values() && sum.states[link - 1].is<Means>()) {
+      add_product_by_rows(sum.sparse(link).transposed(sizes[link], sum.negated_weights), sum.dense(link - 1),
+                          sums);
+    } else {
+      add_product_by_columns(sum.sparse(link - 1).transposed(sizes[link - 1], sum.negated_weights),
+                             sum.dense(link), sums);
+    }
+  }
+
+  std::vector<Offset> offsets(const Architecture& architecture, std::size_t link) const override {
+    std::vector<Offset> terms;
+    // A bias that is multiplied by the length cannot absorb an offset that is not.
+    if (!architecture.scales_bias(link - 1))
+      terms.push_back({weights_block(link), bias_block(link - 1), link, false});
+    terms.push_back({weights_block(link), bias_block(link), link - 1, true});
+    return terms;
+  }
+};
+
+}  // namespace
+
+const Link& undirected() {
+  static const UndirectedLink link;
+  return link;
+}
+
+}  // namespace schatten::layers

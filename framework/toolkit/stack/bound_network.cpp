@@ -1,0 +1,233 @@
+#include <schatten/toolkit/stack/bound_network.hpp>
+
+#include <schatten/numerics/logs.hpp>
+#include <schatten/numerics/parallel.hpp>
+#include <schatten/numerics/vectors.hpp>
+#include <schatten/toolkit/links/belief_chains.hpp>
+#include <schatten/toolkit/links/boltzmann_chains.hpp>
+#include <schatten/toolkit/links/length_chains.hpp>
+#include <schatten/toolkit/stack/energy.hpp>
+#include <schatten/toolkit/stack/enumeration.hpp>
+#include <schatten/toolkit/stack/fast_gradient.hpp>
+#include <schatten/toolkit/stack/network_landscape.hpp>
+
+namespace schatten::layers {
+namespace {
+
+constexpr std::size_t kMostUnitsDrawnByTable = 16;
+
+std::unique_ptr<Path> clamped_path(const Tables& tables, bool warm) {
+  return tables.network().directed > 0 ? belief_path(tables, warm) : clamped_boltzmann_path(tables);
+}
+
+/// From the data's frequencies; above directed links, which the data do not reach, from the layer's own
+/// biases.
+std::unique_ptr<Path> informed_path(const Tables& tables, const DataSummary& data) {
+  const Network& network = tables.network();
+  if (network.directed == 0)
+    return free_boltzmann_path(tables, data.independent_logits(), "the data's frequencies");
+  const arma::mat& bias = network.bias(network.directed);
+  return free_boltzmann_path(tables, {bias.begin(), bias.end()}, "the biases");
+}
+
+class LayeredChains final : public GibbsChains {
+ public:
+  explicit LayeredChains(const Tables& tables) : tables_(tables) {}
+
+  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, true); }
+  std::unique_ptr<Path> free(const DataSummary& data) const override {
+    if (tables_.network().normalized())
+      throw Unsupported("a directed model is drawn from exactly, not by chains");
+    return informed_path(tables_, data);
+  }
+
+ private:
+  const Tables& tables_;
+};
+
+class LayeredAnnealing final : public Annealing {
+ public:
+  explicit LayeredAnnealing(const Tables& tables) : tables_(tables) {}
+
+  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, false); }
+  std::vector<std::unique_ptr<Path>> free(const DataSummary& data) const override {
+    const Network& network = tables_.network();
+    std::vector<std::unique_ptr<Path>> paths;
+    if (network.normalized()) return paths;
+    if (network.scales_bias(1)) {
+      paths.push_back(length_path(tables_));
+    } else {
+      paths.push_back(informed_path(tables_, data));
+      paths.push_back(
+          free_boltzmann_path(tables_, std::vector<double>(network.sizes[network.directed]), "uniform"));
+    }
+    return paths;
+  }
+
+ private:
+  const Tables& tables_;
+};
+
+/// Coordinate ascent, a layer at a time: mu_l = sigmoid(s b_l + W_l' mu_(l-1) + W_(l+1) mu_(l+1)).
+class BoltzmannMeanField final : public MeanField {
+ public:
+  explicit BoltzmannMeanField(const Tables& tables) : tables_(tables) { tables.upward(1); }
+
+  States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> /*streams*/) const override {
+    const Network& network = tables_.network();
+    const std::size_t top = network.depth();
+    const auto lengths = network.lengths(examples);
+    std::vector<SparseRows> sparse(top + 1);
+    to_sparse(examples, sparse[0]);
+    Table from_visible(examples.rows(), network.sizes[1]);
+    tables_.set_to_bias(1, lengths, from_visible);
+    add_product(sparse[0], tables_.upward(1), from_visible);
+    if (top == 1) return {{examples, means_of(from_visible)}};
+
+    States states = States::clamped(examples, top + 1);
+    std::vector<Table> inputs;
+    for (std::size_t layer = 1; layer <= top; ++layer)
+      inputs.emplace_back(examples.rows(), network.sizes[layer]);
+    for (std::size_t sweep = 0; sweep < sweeps; ++sweep) {
+      for (std::size_t layer = 1; layer <= top; ++layer) {
+        Table& input = inputs[layer - 1];
+        if (layer == 1) {
+          for (std::size_t row = 0; row < input.rows(); ++row)
+            std::ranges::copy(from_visible[row], input[row].begin());
+        } else {
+          tables_.set_to_bias(layer, lengths, input);
+          add_product(sparse[layer - 1], tables_.upward(layer), input);
+        }
+        if (layer < top && sweep > 0) add_product(sparse[layer + 1], tables_.downward(layer + 1), input);
+        if (sweep + 1 == sweeps) states[layer] = means_of(input);
+        keep_notable_means(input, sparse[layer]);
+      }
+    }
+    return states;
+  }
+  bool linear() const override { return true; }
+
+ private:
+  /// Most means of a trained model are all but zero, and the iteration is faster without them.
+  static void keep_notable_means(Table& input, SparseRows& sparse) {
+    constexpr float kLeastMean = 1e-4F;
+    sparse.clear();
+    for (std::size_t row = 0; row < input.rows(); ++row) {
+      sigmoid_in_place(input[row]);
+      for (float& mean : input[row]) mean = mean < kLeastMean ? 0 : mean;
+      sparse.push_back(std::span<const float>(input[row]));
+    }
+  }
+
+  const Tables& tables_;
+};
+
+class AncestralDraws final : public ExactDraws {
+ public:
+  explicit AncestralDraws(const Tables& tables) : tables_(tables) {}
+
+  States draw(std::span<const std::uint64_t> lengths, std::vector<Stream> streams) const override {
+    const Network& network = tables_.network();
+    States states;
+    if (network.normalized()) {
+      states = States::clamped(Unset{{lengths.begin(), lengths.end()}}, network.depth() + 1);
+      states.layers.back() = tables_.draw_top(streams);
+    } else {
+      states = draw_by_enumeration(network, lengths, streams);
+    }
+    tables_.draw_downward(std::min(network.depth(), network.directed + 1), 0, states, streams);
+    return states;
+  }
+
+ private:
+  const Tables& tables_;
+};
+
+/// log f(v) = c.v + sum softplus(b + W'v), so flipping a visible unit is a flip with h as the child.
+class RbmPseudoLikelihood final : public PseudoLikelihood {
+ public:
+  explicit RbmPseudoLikelihood(const Tables& tables)
+      : tables_(tables), flips_(tables.bias(1), tables.upward(1), tables.network().kind(1)) {}
+
+  std::vector<double> log_values(const Examples& examples) const override {
+    std::vector<double> values(examples.rows());
+    parallel_for(values.size(), 16, [&](std::size_t begin, std::size_t end) {
+      Flipper flipper(flips_, examples.slice(begin, end).as<Bits>());
+      std::vector<double> changes(examples.columns());
+      for (std::size_t row = 0; row < end - begin; ++row) {
+        flipper.flip_changes(row, changes);
+        for (std::size_t unit = 0; unit < changes.size(); ++unit) {
+          const double bias = tables_.network().bias(0)[unit];
+          values[begin + row] -= softplus(changes[unit] + (flipper.parents()[row][unit] != 0 ? -bias : bias));
+        }
+      }
+    });
+    return values;
+  }
+
+ private:
+  const Tables& tables_;
+  FlipTables flips_;
+};
+
+class BoundNetwork final : public BoundModel {
+ public:
+  BoundNetwork(const Model& model, const Architecture& architecture, const Parameters& parameters)
+      : BoundModel(model), network_{architecture, parameters}, tables_(network_) {}
+
+  arma::vec log_joint(const States& states) const override { return layers::log_joint(network_, states); }
+
+  void add_energy_gradient(const States& states, double scale, Parameters& gradient) const override {
+    if (states.exact) {
+      add_exact_gradient(network_, states, scale, gradient);
+    } else {
+      add_fast_gradient(tables_, states, scale, gradient);
+    }
+  }
+
+  /// States of one form are summed together, with signed weights: the passes over W cost more than the
+  /// products.
+  void add_contrast(const States& posterior, const States& free, Parameters& gradient) const override {
+    const auto form = [](const LayerStates& layer) { return layer.storage().index(); };
+    if (posterior.exact || free.exact || !std::ranges::equal(posterior.layers, free.layers, {}, form, form)) {
+      return BoundModel::add_contrast(posterior, free, gradient);
+    }
+    States both = posterior;
+    both.append(free);
+    for (std::size_t row = 0; row < posterior.rows(); ++row) both.weights.push_back(posterior.weight(row));
+    for (std::size_t row = 0; row < free.rows(); ++row) both.weights.push_back(-free.weight(row));
+    add_fast_gradient(tables_, both, 1, gradient);
+  }
+
+  std::unique_ptr<Capability> offer(std::string_view name) const override {
+    const bool undirected = network_.directed == 0;
+    if (name == GibbsChains::kName) return std::make_unique<LayeredChains>(tables_);
+    if (name == Annealing::kName) return std::make_unique<LayeredAnnealing>(tables_);
+    if (name == Enumeration::kName) return make_enumeration(network_);
+    if (name == Landscape::kName && !network_.normalized()) return network_landscape(model(), tables_);
+    if (name == MeanField::kName) {
+      return undirected ? std::make_unique<BoltzmannMeanField>(tables_) : belief_mean_field(tables_);
+    }
+    if (name == ExactDraws::kName && network_.units_above(network_.directed) <= kMostUnitsDrawnByTable) {
+      return std::make_unique<AncestralDraws>(tables_);
+    }
+    if (name == PseudoLikelihood::kName && undirected && network_.depth() == 1 &&
+        network_.visible == Units::binary) {
+      return std::make_unique<RbmPseudoLikelihood>(tables_);
+    }
+    return nullptr;
+  }
+
+ private:
+  Network network_;
+  Tables tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<BoundModel> bind_network(const Model& model, const Architecture& architecture,
+                                         const Parameters& parameters) {
+  return std::make_unique<BoundNetwork>(model, architecture, parameters);
+}
+
+}  // namespace schatten::layers

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <schatten/toolkit/stack/tables.hpp>
+
+namespace schatten::layers {
+
+/// add_exact_gradient in float, with sparse products, on all threads.
+void add_fast_gradient(const Tables& tables, const States& states, double scale, Parameters& gradient);
+
+}  // namespace schatten::layers

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <armadillo>
+#include <vector>
+
+#include <schatten/core/model.hpp>
+#include <schatten/core/units.hpp>
+
+namespace schatten::layers {
+
+/// The kinds of link, which are in toolkit/links.
+class Link;
+const Link& directed();
+const Link& undirected();
+
+/// Layers x_0 = v, x_1 .. x_T, binary above the visible one. Link l joins layers l - 1 and l by W_l.
+/// The lowest `directed` links point down; the rest are undirected and give the model its Z.
+struct Architecture {
+  Units visible;
+  std::vector<std::size_t> sizes;
+  std::size_t directed;
+
+  std::size_t depth() const { return sizes.size() - 1; }
+  bool normalized() const { return directed == depth(); }
+  Units units(std::size_t layer) const { return layer == 0 ? visible : Units::binary; }
+  const UnitKind& kind(std::size_t layer) const { return kind_of(units(layer)); }
+  const Link& link(std::size_t index) const;
+  /// Each row's length: a document's, or 1.
+  std::vector<std::uint64_t> lengths(const LayerStates& layer) const { return kind(0).lengths(layer); }
+  bool is_counts(std::size_t layer) const { return kind(layer).has_lengths(); }
+  /// Whether this layer's bias is multiplied by the document's length.
+  bool scales_bias(std::size_t layer) const { return layer == 1 && directed == 0 && is_counts(0); }
+  /// How many units the layers above this one have.
+  std::size_t units_above(std::size_t layer) const;
+};
+
+/// Blocks come in the order c, W1, b1, W2, b2, ...
+constexpr std::size_t bias_block(std::size_t layer) { return 2 * layer; }
+constexpr std::size_t weights_block(std::size_t link) { return 2 * link - 1; }
+
+std::vector<Offset> offsets_of(const Architecture& architecture);
+
+/// An architecture at given parameters, in double.
+struct Network : Architecture {
+  const Parameters& parameters;
+
+  const arma::mat& bias(std::size_t layer) const { return parameters[bias_block(layer)]; }
+  const arma::mat& weights(std::size_t link) const { return parameters[weights_block(link)]; }
+  /// a_l = b_l + W_(l+1) x_(l+1), for one state per column.
+  arma::mat input_from_above(std::size_t layer, const arma::mat& above) const;
+};
+
+}  // namespace schatten::layers

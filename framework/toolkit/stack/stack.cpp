@@ -1,0 +1,108 @@
+#include <schatten/toolkit/stack.hpp>
+
+#include <schatten/toolkit/stack/bound_network.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr std::size_t kMostLayers = 64;
+constexpr double kMostUnits = 1e9;
+
+}  // namespace
+
+Stack::Stack(StackLayer visible) : architecture_{visible.units, {}, 0} { add_layer(std::move(visible)); }
+
+void Stack::add_layer(StackLayer layer) {
+  const std::size_t index = architecture_.sizes.size();
+  architecture_.sizes.push_back(layer.size);
+  Block& bias = blocks_.emplace_back(Block::bias(index == 0 ? "c" : fmt::format("b{}", index), layer.size));
+  if (!layer.bias.empty()) bias.geometries = std::move(layer.bias);
+  bias.safe_geometry = bias.geometries.size() - 1;
+  bias.layers = {index};
+}
+
+Stack& Stack::add(StackLink link, StackLayer above) {
+  if (above.units != Units::binary) throw Error("the hidden layers of a stack must be binary");
+  const bool points_down = &link.kind == &directed();
+  if (points_down && !architecture_.normalized())
+    throw Error("a stack's directed links must come before its undirected ones");
+  const std::size_t index = architecture_.sizes.size();
+  architecture_.directed += points_down ? 1 : 0;
+  Block& weights =
+      blocks_.emplace_back(Block::weights(fmt::format("W{}", index), top(), above.size, points_down));
+  if (!link.weights.empty()) weights.geometries = std::move(link.weights);
+  weights.layers = {index - 1, index};
+  add_layer(std::move(above));
+  return *this;
+}
+
+std::vector<Block> Stack::blocks() const {
+  std::vector<Block> blocks = blocks_;
+  const std::size_t first_undirected = layers::bias_block(architecture_.directed);
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    blocks[i].joint_factor =
+        i < first_undirected ? 2 : undirected_joint_factor.value_or(blocks.size() - first_undirected);
+  }
+  return blocks;
+}
+
+std::vector<Option> StackModel::options(std::string hidden_help, double init_scale) {
+  return {Option::integers("hidden", std::move(hidden_help))
+              .at_least(1)
+              .at_most(kMostUnits)
+              .by_default(std::int64_t{50}),
+          Option::real("init_scale", "Standard deviation of the initial weights")
+              .at_least(0)
+              .by_default(init_scale),
+          Option::real("init_bias", "The initial bias of every hidden unit; below 0 the codes start sparse")
+              .by_default(0.0)};
+}
+
+std::vector<std::size_t> StackModel::hidden_sizes(const Options& options) {
+  const auto& hidden = options.integers("hidden");
+  if (hidden.size() > kMostLayers) {
+    throw InputError("\"hidden\" lists {} layers; expected at most {}", hidden.size(), kMostLayers);
+  }
+  return {hidden.begin(), hidden.end()};
+}
+
+StackModel::StackModel(const Stack& stack, const Options& options, const DataSummary& data)
+    : architecture_(stack.architecture()),
+      blocks_(stack.blocks()),
+      visible_logits_(data.independent_logits()),
+      init_scale_(options.real("init_scale")),
+      init_bias_(options.real("init_bias")),
+      mean_length_(data.mean_length()) {
+  if (architecture_.depth() == 0) throw Error("a stack needs a hidden layer");
+}
+
+std::vector<Layer> StackModel::layers() const {
+  std::vector<Layer> layers;
+  for (const std::size_t size : architecture_.sizes)
+    layers.push_back({architecture_.units(layers.size()), size});
+  return layers;
+}
+
+std::unique_ptr<BoundModel> StackModel::bind(const Parameters& parameters) const {
+  return bind_network(*this, architecture_, parameters);
+}
+
+Parameters StackModel::initial_parameters(Stream stream) const {
+  Parameters parameters = random_parameters(blocks_, init_scale_, stream);
+  parameters[layers::bias_block(0)] = arma::vec(visible_logits_);
+  for (std::size_t layer = 1; layer <= architecture_.depth(); ++layer) {
+    parameters[layers::bias_block(layer)].fill(init_bias_ /
+                                               (architecture_.scales_bias(layer) ? mean_length_ : 1));
+  }
+  return parameters;
+}
+
+ModelDefaults StackModel::defaults() const {
+  ModelDefaults defaults = Model::defaults();
+  defaults.posterior_sampler = architecture_.directed == 0
+                                   ? Choice{"mean_field"}
+                                   : Choice{"gibbs", {{"anneal", true}, {"persistent", true}}};
+  return defaults;
+}
+
+}  // namespace schatten

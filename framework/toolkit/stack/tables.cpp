@@ -1,0 +1,156 @@
+#include <schatten/toolkit/stack/tables.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include <schatten/numerics/vectors.hpp>
+
+namespace schatten::layers {
+namespace {
+
+void draw_row(const Tempered& logits, Stream& stream, std::span<std::uint8_t> bits) {
+  thread_local std::vector<std::uint64_t> words;
+  words.resize(words_for(bits.size()));
+  draw_bits(logits, stream, words.data());
+  unpack_bits(words.data(), bits);
+}
+
+Bits draw_independent(const Table& logits, float beta, std::span<Stream> streams) {
+  Bits bits(streams.size(), logits.columns());
+  for (std::size_t row = 0; row < bits.rows(); ++row) draw_row({logits[0], beta}, streams[row], bits[row]);
+  return bits;
+}
+
+}  // namespace
+
+Tables::Tables(const Network& network) : network_(network), links_(network.depth() + 1) {
+  for (std::size_t layer = 0; layer <= network.depth(); ++layer) {
+    biases_.emplace_back(1, network.sizes[layer], network.bias(layer).memptr());
+  }
+}
+
+const Table& Tables::downward(std::size_t link) const {
+  auto& lazy = links_[link].downward;
+  const arma::mat& weights = network_.weights(link);
+  std::call_once(lazy.once, [&] { lazy.value.emplace(weights.n_cols, weights.n_rows, weights.memptr()); });
+  return *lazy.value;
+}
+
+const Table& Tables::upward(std::size_t link) const {
+  auto& lazy = links_[link].upward;
+  std::call_once(lazy.once, [&] { lazy.value = downward(link).transposed(); });
+  return *lazy.value;
+}
+
+const FlipTables& Tables::flips(std::size_t link) const {
+  auto& lazy = links_[link].flips;
+  std::call_once(lazy.once,
+                 [&] { lazy.value.emplace(bias(link - 1), downward(link), network_.kind(link - 1)); });
+  return *lazy.value;
+}
+
+void Tables::set_to_bias(std::size_t layer, std::span<const std::uint64_t> lengths, Table& input) const {
+  const bool scales = network_.scales_bias(layer);
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    const float scale = scales ? lengths[row] : 1;
+    std::ranges::transform(bias(layer)[0], input[row].begin(),
+                           [scale](float value) { return scale * value; });
+  }
+}
+
+void Tables::draw_downward(std::size_t layer, std::size_t lowest, States& states,
+                           std::span<Stream> streams) const {
+  const auto lengths = network_.lengths(states[0]);
+  SparseRows above;
+  for (; layer > lowest; --layer) {
+    Table input(streams.size(), network_.sizes[layer - 1]);
+    set_to_bias(layer - 1, lengths, input);
+    to_sparse(states[layer], above);
+    add_product(above, downward(layer), input);
+    const auto drawn = network_.kind(layer - 1).drawn_layer(input.columns(), lengths);
+    drawn->draw(input, {}, nullptr, streams);
+    states[layer - 1] = drawn->values();
+  }
+}
+
+Bits Tables::draw_top(std::span<Stream> streams) const {
+  return draw_independent(biases_.back(), 1, streams);
+}
+
+Bits Tables::draw_uniform(std::size_t layer, std::span<Stream> streams) const {
+  return draw_independent(bias(layer), 0, streams);
+}
+
+Bits Tables::draw_upward(std::size_t layer, const States& states, std::span<Stream> streams) const {
+  Table input(streams.size(), network_.sizes[layer]);
+  set_to_bias(layer, network_.lengths(states[0]), input);
+  SparseRows below;
+  to_sparse(states[layer - 1], below);
+  add_product(below, upward(layer), input);
+  Bits bits(input.rows(), input.columns());
+  draw_rows(input, {}, streams, bits);
+  return bits;
+}
+
+void to_sparse(const Bits& bits, SparseRows& sparse) {
+  sparse.clear();
+  for (std::size_t row = 0; row < bits.rows(); ++row) sparse.push_back(bits[row]);
+}
+
+void to_sparse(const LayerStates& layer, SparseRows& sparse) {
+  sparse.clear();
+  const auto add_rows = [&]<class T>(const T& values) {
+    for (std::size_t row = 0; row < values.rows(); ++row) {
+      if constexpr (requires { sparse.push_back(values[row]); }) {
+        sparse.push_back(values[row]);
+      } else {
+        Term* next = sparse.begin_row(values.columns());
+        layer.for_each_nonzero(row, [&](std::size_t unit, double value) {
+          *next++ = {static_cast<std::uint32_t>(unit), static_cast<float>(value)};
+        });
+        sparse.end_row(next);
+      }
+    }
+  };
+  std::visit(add_rows, layer.storage());
+}
+
+void draw_rows(const Table& input, std::span<const double> betas, std::span<Stream> streams, Bits& bits) {
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    draw_row({input[row], betas.empty() ? 1 : static_cast<float>(betas[row])}, streams[row], bits[row]);
+  }
+}
+
+Means means_of(const Table& input) {
+  Means means(input.rows(), input.columns());
+  Table row_means(1, input.columns());
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    std::ranges::copy(input[row], row_means[0].begin());
+    sigmoid_in_place(row_means[0]);
+    std::ranges::copy(row_means[0], means[row].begin());
+  }
+  return means;
+}
+
+void set_to_zero(Table& table) {
+  for (std::size_t row = 0; row < table.rows(); ++row) std::ranges::fill(table[row], 0.0F);
+}
+
+double dot(std::span<const Term> terms, std::span<const float> values) {
+  double sum = 0;
+  for (const auto [index, value] : terms) sum += double{value} * values[index];
+  return sum;
+}
+
+double dot(std::span<const std::uint8_t> bits, std::span<const float> values) {
+  double sum = 0;
+  for (std::size_t first = 0; first < bits.size(); first += 64) {
+    for (std::uint64_t word = pack_bits(bits.subspan(first)); word != 0; word &= word - 1) {
+      sum += values[first + std::countr_zero(word)];
+    }
+  }
+  return sum;
+}
+
+}  // namespace schatten::layers
