@@ -3,7 +3,7 @@
 // Schatten as a library: what the commands do, as functions. Link Schatten::library.
 //
 //     const schatten::Host host;
-//     const schatten::StoredModel model = host.train(examples, {.model = {"rbm"}, .optimizer = {"adam"}});
+//     const schatten::StoredModel model = host.train(examples, {.model = {"rbm"}});
 //     const double nats = host.score(model, examples).front().result.value;
 //
 // Bad input throws InputError, and any other failure Error. Nothing is printed, and no signal handler is set.
@@ -39,7 +39,7 @@ struct HostSettings {
 /// does.
 struct TrainingRequest {
   Choice model;
-  Choice optimizer;
+  Choice optimizer{kDefaultOptimizer};
   /// A phase that none of them covers takes the model's default.
   std::vector<Choice> samplers;
   Budget budget;

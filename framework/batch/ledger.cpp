@@ -1,6 +1,7 @@
 #include <schatten/batch/ledger.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include <schatten/host/manifest/variation.hpp>
 
@@ -13,16 +14,18 @@ void flag_edges(const Tuning& tuning, Verdict& verdict) {
     bool numeric = true;
     bool lower = false;
     bool higher = false;
-    for (const Json& values : tuning.values) {
+    for (const std::size_t trial : verdict.trials) {
+      const Json& values = tuning.values[trial];
       numeric = numeric && values[key].is_number();
       lower = lower || values[key] < best;
       higher = higher || values[key] > best;
     }
     if (!numeric || lower == higher) continue;
     verdict.at_edge = true;
-    verdict.warnings.push_back(fmt::format(
-        "tuning chose {}={}, the {} value tried; a better one may lie beyond it, so widen the range", key,
-        json_text(best), lower ? "highest" : "lowest"));
+    verdict.warnings.push_back(
+        fmt::format("tuning chose {}={}, the {} value tried; a better one may lie beyond it, so widen the "
+                    "range, or set tuning.widen",
+                    key, json_text(best), lower ? "highest" : "lowest"));
   }
 }
 
@@ -61,29 +64,59 @@ const Verdict& Ledger::verdict(std::size_t tuning) {
   return known;
 }
 
+TrialOutcome Ledger::outcome(const Tuning& tuning, std::size_t trial) {
+  TrialOutcome outcome;
+  for (const std::size_t run : tuning.runs_of(trial)) {
+    const TaskState own = state(plan_.runs.at(run));
+    if (own.status == Status::failed) outcome.failed = 1;
+    if (!own.scores.empty()) outcome.scores.push_back(own.scores.front());
+  }
+  for (const Score& score : outcome.scores) outcome.mean += score.result.value / outcome.scores.size();
+  return outcome;
+}
+
 Verdict Ledger::judge(const Tuning& tuning) {
-  Verdict verdict;
+  std::vector<std::size_t> trials(tuning.trials.size() - tuning.reserves.size());
+  std::iota(trials.begin(), trials.end(), 0);
+  while (true) {
+    Verdict verdict = judge(tuning, trials);
+    verdict.trials = trials;
+    for (const auto& [edge, beyond] : tuning.reserves) {
+      if (edge == verdict.winner && std::ranges::count(trials, beyond) == 0) trials.push_back(beyond);
+    }
+    if (trials.size() == verdict.trials.size()) return verdict;
+  }
+}
+
+Verdict Ledger::judge(const Tuning& tuning, const std::vector<std::size_t>& trials) {
+  Verdict verdict{.trials = trials};
+  for (const std::size_t trial : trials) {
+    std::ranges::copy_if(tuning.runs_of(trial), std::back_inserter(verdict.awaited), [&](std::size_t run) {
+      return state(plan_.runs.at(run)).status == Status::pending;
+    });
+  }
+  if (!verdict.awaited.empty()) return verdict;
   std::size_t failed = 0;
-  Result best;
+  // A setting that is lost on some seed ranks below those that are not.
+  std::pair<std::size_t, double> best;
   std::vector<std::string> doubts;
-  for (std::size_t trial = 0; trial < tuning.trials.size(); ++trial) {
-    const TaskState outcome = state(plan_.runs.at(tuning.trials[trial]));
-    if (outcome.status == Status::pending) return {};
-    if (outcome.status == Status::failed) ++failed;
-    if (outcome.scores.empty()) continue;
-    const Score& score = outcome.scores.front();
-    const Result& result = score.result;
-    if (score.split != "validation") {
+  for (const std::size_t trial : trials) {
+    const TrialOutcome own = outcome(tuning, trial);
+    failed += own.failed;
+    if (own.scores.empty()) continue;
+    const Score& first = own.scores.front();
+    if (first.split != "validation") {
       return {.status = Status::failed,
               .warnings = {fmt::format(
-                  "{} does not score the validation data; name another as tuning.evaluator", score.label)}};
+                  "{} does not score the validation data; name another as tuning.evaluator", first.label)}};
     }
-    if (!verdict.winner ||
-        (result.higher_is_better ? result.value > best.value : result.value < best.value)) {
-      verdict.winner = trial;
-      best = result;
-      doubts = accuracy_warnings(score);
-    }
+    const std::pair merit(own.scores.size(), first.result.higher_is_better ? own.mean : -own.mean);
+    if (verdict.winner && merit <= best) continue;
+    verdict.winner = trial;
+    best = merit;
+    doubts.clear();
+    for (const Score& score : own.scores)
+      std::ranges::copy(accuracy_warnings(score), std::back_inserter(doubts));
   }
   if (!verdict.winner && failed > 0)
     return {.status = Status::failed, .warnings = {"every tuning trial failed or diverged"}};
@@ -105,9 +138,8 @@ Verdict Ledger::judge(const Tuning& tuning) {
         "\"test\" split");
   }
   if (failed > 0) {
-    verdict.warnings.push_back(
-        fmt::format("{} of {} tuning trials failed, so the winner is the best of the rest", failed,
-                    tuning.trials.size()));
+    verdict.warnings.push_back(fmt::format(
+        "{} of {} tuning trials failed, so the winner is the best of the rest", failed, trials.size()));
   }
   return verdict;
 }

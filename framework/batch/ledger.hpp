@@ -21,6 +21,18 @@ struct Verdict {
   bool at_edge = false;
   bool evaluation_warned = false;
   std::vector<std::string> warnings;
+  /// The trials that count: those of the range, and those in reserve that were called on.
+  std::vector<std::size_t> trials;
+  /// While it is pending, the runs that it waits for.
+  std::vector<std::size_t> awaited;
+};
+
+/// A trial, over its seeds.
+struct TrialOutcome {
+  std::size_t failed = 0;
+  /// Those that gave a score, and the mean of them.
+  std::vector<Score> scores;
+  double mean = 0;
 };
 
 /// How far a plan has come, as its output folder tells. It reads each folder once, until refresh().
@@ -40,6 +52,7 @@ class Ledger {
   /// Nothing for a final run while its tuning has no winner.
   std::optional<Job> job(const PlannedRun& run);
   const Verdict& verdict(std::size_t tuning);
+  TrialOutcome outcome(const Tuning& tuning, std::size_t trial);
 
   void refresh(Job job) { states_.erase(job); }
   /// Looks again at all that was pending, which another command may have finished.
@@ -54,6 +67,7 @@ class Ledger {
  private:
   TaskState& own_state(Job job);
   Verdict judge(const Tuning& tuning);
+  Verdict judge(const Tuning& tuning, const std::vector<std::size_t>& trials);
 
   const Plan& plan_;
   std::filesystem::path output_folder_;

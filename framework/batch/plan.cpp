@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include <schatten/core/errors.hpp>
@@ -21,8 +22,22 @@ bool answers_to(const std::string& label, const std::string& typed) {
 
 SCHATTEN_JSON_FIELDS(PlannedProblem, label, rows, columns, warnings, reference)
 SCHATTEN_JSON_FIELDS(PlannedRun, id, problem, model_label, optimizer_label, varied, role, seed, setup, tuning)
-SCHATTEN_JSON_FIELDS(Tuning, trials, values, finals)
+SCHATTEN_JSON_GROWN_FIELDS(Tuning, R"({"seeds": 1, "reserves": []})", trials, values, finals, seeds, reserves)
 SCHATTEN_JSON_FIELDS(Plan, name, software, problems, data, setups, tunings, runs)
+
+std::vector<std::size_t> Tuning::runs_of(std::size_t trial) const {
+  std::vector<std::size_t> indices(seeds);
+  std::iota(indices.begin(), indices.end(), trials.at(trial));
+  return indices;
+}
+
+std::vector<std::size_t> Tuning::runs() const {
+  std::vector<std::size_t> indices(seeds * trials.size());
+  std::iota(indices.begin(), indices.end(), trials.at(0));
+  return indices;
+}
+
+std::size_t Tuning::trial_of(std::size_t run) const { return (run - trials.at(0)) / seeds; }
 
 std::optional<Job> Plan::pretraining(Job job) const {
   const std::optional<std::size_t> setup = setups.at(job.setup).pretraining;
@@ -44,9 +59,10 @@ Task Plan::task(Job job) const {
 
 std::string Plan::title(const PlannedRun& run) const {
   std::string which = fmt::format("seed {}", run.seed);
-  if (run.role == "trial") {
-    const std::vector<std::size_t>& trials = tunings.at(*run.tuning).trials;
-    which = fmt::format("trial {}", &run - &runs.at(trials.at(0)) + 1);
+  if (run.role != "final") {
+    const Tuning& tuning = tunings.at(*run.tuning);
+    which = fmt::format("trial {}{}", tuning.trial_of(&run - runs.data()) + 1,
+                        tuning.seeds > 1 ? ", " + which : "");
   }
   return fmt::format("{}{}, {}, {}", problems.size() > 1 ? problems.at(run.problem).label + ", " : "",
                      run.model_label, run.optimizer_label, which);
@@ -89,8 +105,10 @@ std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::st
     if (!matches) continue;
     selected.insert(index);
     if (!run.setup)
-      selected.insert(plan.tunings[*run.tuning].trials.begin(), plan.tunings[*run.tuning].trials.end());
+      std::ranges::copy(plan.tunings[*run.tuning].runs(), std::inserter(selected, selected.end()));
   }
+  // The final runs that wait for a trial in reserve start it.
+  std::erase_if(selected, [&](std::size_t index) { return plan.runs[index].role == "reserve"; });
   if (selected.empty())
     throw InputError("--only: no run has all of those labels; schatten check lists the runs");
   return {selected.begin(), selected.end()};
@@ -106,7 +124,7 @@ void write_plan(const std::filesystem::path& file, const Plan& plan) {
     entry["path"] = run.setup ? Json(plan.folder({*run.setup, run.seed})) : Json();
     entry["after"] = Json::array();
     if (!run.setup) {
-      for (const std::size_t trial : plan.tunings[*run.tuning].trials)
+      for (const std::size_t trial : plan.tunings[*run.tuning].runs())
         entry["after"].push_back(plan.runs[trial].id);
     } else if (const auto before = plan.pretraining({*run.setup, run.seed})) {
       entry["after"].push_back(plan.folder(*before));

@@ -36,7 +36,7 @@ struct PlannedRun {
   std::string model_label;
   std::string optimizer_label;
   Json varied;
-  /// "trial" or "final".
+  /// "trial", "final", or "reserve" for a trial beyond a tuning's range, which runs only if that edge wins.
   std::string role;
   std::uint64_t seed;
   /// Nothing for a final run that waits for its tuning.
@@ -46,11 +46,20 @@ struct PlannedRun {
 
 /// The trials of one optimizer on one model. Each vector has an entry for each trial.
 struct Tuning {
-  /// Indices of runs.
+  /// Indices of runs, on the first seed. Those on the other seeds follow each directly.
   std::vector<std::size_t> trials;
   std::vector<Json> values;
   /// The setup of the final runs, should that trial win.
   std::vector<std::size_t> finals;
+  std::size_t seeds = 1;
+  /// Pairs of trials: the second is in reserve, and runs if the first is the best so far.
+  std::vector<std::pair<std::size_t, std::size_t>> reserves;
+
+  /// Indices of the runs of one trial, and of all.
+  std::vector<std::size_t> runs_of(std::size_t trial) const;
+  std::vector<std::size_t> runs() const;
+  /// The trial that a run belongs to.
+  std::size_t trial_of(std::size_t run) const;
 };
 
 struct Plan {

@@ -133,12 +133,12 @@ class Planner {
     plugins.insert(setup.model.plugin);
     for (const Choice& sampler : setup.samplers) plugins.insert(sampler.plugin);
     if (setup.kind == TaskKind::run) plugins.insert(setup.optimizer.plugin);
-    Json inputs = Json::array({setup.model, setup.samplers, setup.optimizer, setup.budget.unit,
-                               setup.budget.amount, setup.batch, setup.snapshots, setup.curve_points,
-                               data.checksums.at("train"), data.checksums.at("preprocessing"), data.synthetic,
-                               setup.init ? setup.init->checksum : "",
-                               setup.pretraining ? plan_.setups[*setup.pretraining].key : "",
-                               plan_.software.host.checksum, plan_.software.core.checksum});
+    Json inputs = Json::array(
+        {setup.model, setup.samplers, setup.optimizer, setup.budget.unit, setup.budget.amount, setup.batch,
+         setup.snapshots, setup.curve_points, data.checksums.at("train"), data.checksums.at("preprocessing"),
+         data.synthetic, setup.init ? setup.init->checksum : "",
+         setup.pretraining ? plan_.setups[*setup.pretraining].key : "", plan_.software.host.checksum,
+         plan_.software.core.checksum, setup.stopping.keeps_best, setup.stopping.patience});
     for (const std::string& plugin : plugins) inputs.push_back(checksum_of_plugin(plugin));
     for (std::vector<EvaluationSpec>* specs : {&setup.curves, &setup.evaluations}) {
       for (EvaluationSpec& spec : *specs) {
@@ -166,6 +166,7 @@ class Planner {
     SetupMaker& maker = maker_for(problem, candidate.model);
     Setup setup = is_trial ? maker.trial(candidate) : maker.final_run(candidate);
     if (auto before = maker.pretraining(candidate)) setup.pretraining = add_setup(std::move(*before));
+    add_new(maker.warnings(), plan_.problems.back().warnings);
     planning_.memory = std::max(planning_.memory, data_bytes_ + maker.memory());
     return add_setup(std::move(setup));
   }
@@ -179,6 +180,36 @@ class Planner {
     plan_.runs.push_back(std::move(run));
   }
 
+  Tuning add_trials(const Problem& problem, const Configuration& configuration, const PlannedRun& final_run) {
+    Tuning tuning{.seeds = problem.tuning.seeds.size()};
+    // By candidate. One beyond the range that the model, the data or the memory does not allow has none.
+    std::map<std::size_t, std::size_t> trial_of;
+    for (std::size_t index = 0; const Candidate& candidate : configuration.candidates) {
+      const std::size_t own = index++;
+      if (candidate.beyond && !trial_of.contains(*candidate.beyond)) continue;
+      PlannedRun trial = final_run;
+      try {
+        trial.setup = add_setup(problem, candidate, true);
+        tuning.finals.push_back(add_setup(problem, candidate, false));
+      } catch (const InputError&) {
+        if (candidate.beyond) continue;
+        throw;
+      }
+      trial_of[own] = tuning.trials.size();
+      if (candidate.beyond) tuning.reserves.emplace_back(trial_of[*candidate.beyond], trial_of[own]);
+      tuning.trials.push_back(plan_.runs.size());
+      tuning.values.push_back(candidate.tuned);
+      trial.role = candidate.beyond ? "reserve" : "trial";
+      trial.varied.update(candidate.tuned);
+      for (const std::uint64_t seed : problem.tuning.seeds) {
+        trial.seed = seed;
+        add_run(trial, fmt::format("trial{}{}", tuning.trials.size(),
+                                   tuning.seeds > 1 ? fmt::format("_seed{}", seed) : ""));
+      }
+    }
+    return tuning;
+  }
+
   void add_runs(const Problem& problem, const Configuration& configuration) {
     PlannedRun run{.problem = plan_.problems.size() - 1,
                    .model_label = configuration.model_label,
@@ -187,19 +218,7 @@ class Planner {
                    .role = "final"};
     if (configuration.is_tuned()) {
       run.tuning = plan_.tunings.size();
-      Tuning tuning;
-      for (const Candidate& candidate : configuration.candidates) {
-        PlannedRun trial = run;
-        trial.role = "trial";
-        trial.seed = problem.seeds.front();
-        trial.varied.update(candidate.tuned);
-        trial.setup = add_setup(problem, candidate, true);
-        tuning.trials.push_back(plan_.runs.size());
-        tuning.values.push_back(candidate.tuned);
-        tuning.finals.push_back(add_setup(problem, candidate, false));
-        add_run(std::move(trial), fmt::format("trial{}", tuning.trials.size()));
-      }
-      plan_.tunings.push_back(std::move(tuning));
+      plan_.tunings.push_back(add_trials(problem, configuration, run));
     } else {
       run.setup = add_setup(problem, configuration.candidates.front(), false);
     }

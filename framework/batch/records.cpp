@@ -37,6 +37,8 @@ constexpr std::array kResultColumns{"evaluator",
                                     "baseline",
                                     "log_z_floor",
                                     "far_mass"};
+/// They follow the result's, so that the older columns keep their places.
+constexpr std::array kLaterRunColumns{"best_update", "training_warnings"};
 constexpr std::array kCurveColumns{"update", "examples", "seconds",        "batch", "split", "evaluator",
                                    "metric", "value",    "standard_error", "kind",  "warned"};
 
@@ -63,7 +65,8 @@ std::string summary_rows(Json run) {
   const std::string shared = cells_of(run, kRunColumns);
   std::string rows;
   for (const Json& result : run["results"])
-    rows += fmt::format("{},{}\n", shared, cells_of(result, kResultColumns));
+    rows +=
+        fmt::format("{},{},{}\n", shared, cells_of(result, kResultColumns), cells_of(run, kLaterRunColumns));
   return rows;
 }
 
@@ -122,6 +125,8 @@ Json run_json(const RunRecord& run) {
             {"train_seconds", run.seconds},
             {"cpu", run.cpu},
             {"threads", run.threads},
+            {"best_update", run.best_update ? Json(*run.best_update) : Json()},
+            {"training_warnings", run.warnings},
             {"tuning", run.tuning ? tuning_json(*run.tuning) : Json()}};
   json.update(outcome_json(run));
   json["curves"] = Json::array();
@@ -144,6 +149,8 @@ RunRecord run_of(const Json& json, const fs::path& output_folder) {
       json.at("role") == "trial",      json.at("seed"),  json.at("updates"),   json.at("examples"),
       json.at("train_seconds"),        json.at("cpu"),   json.at("threads")};
   if (!json.at("tuning").is_null()) run.tuning = tuning_of(json["tuning"]);
+  if (json.value("best_update", Json()).is_number()) run.best_update = json["best_update"];
+  take(json, "training_warnings", run.warnings);
   run.read_points();
   return run;
 }
@@ -215,7 +222,8 @@ void write_summary(const BatchRecord& batch, const fs::path& folder) {
             {"problems", Json::array()},
             {"runs", Json::array()}};
   for (const ProblemRecord& problem : batch.problems) json["problems"].push_back(problem_json(problem));
-  std::string table = fmt::format("{},{}\n", fmt::join(kRunColumns, ","), fmt::join(kResultColumns, ","));
+  std::string table = fmt::format("{},{},{}\n", fmt::join(kRunColumns, ","), fmt::join(kResultColumns, ","),
+                                  fmt::join(kLaterRunColumns, ","));
   std::string curves = fmt::format("run,{}\n", fmt::join(kCurveColumns, ","));
   for (const RunRecord& run : batch.runs) {
     table += summary_rows(json["runs"].emplace_back(run_json(run)));

@@ -98,6 +98,9 @@ struct RunRecord : Outcome {
   /// Its metrics.jsonl, and the same as curves.
   std::vector<CurvePoint> points;
   std::vector<Curve> curves;
+  std::optional<std::uint64_t> best_update;
+  /// About its training.
+  std::vector<std::string> warnings;
 
   std::map<std::string, Varied> varied() const;
   /// Fills `points` and `curves` from its folder.

@@ -113,7 +113,7 @@ std::string tuned_text(const Group& group, Ledger& ledger) {
   const Verdict& verdict = ledger.verdict(*group.tuning);
   if (!verdict.winner) return "";
   return fmt::format("{} ({}{})", varied_text(tuning.values[*verdict.winner]),
-                     counted(tuning.trials.size(), "trial"), verdict.at_edge ? ", at the edge" : "");
+                     counted(verdict.trials.size(), "trial"), verdict.at_edge ? ", at the edge" : "");
 }
 
 /// A column that says the same in every row is said once, below the table.
@@ -156,6 +156,8 @@ std::string results_table(Ledger& ledger) {
       Row& row = rows.emplace_back(start);
       if (!sets.empty()) std::ranges::copy(mean_cells(sets[i]), std::back_inserter(row));
       row.resize(rows.front().size());
+      if (std::ranges::any_of(done, [](const TaskState& state) { return !state.warnings.empty(); }))
+        row.back() = "warned";
       if (sets.empty()) continue;
       legends.insert(baseline_legend(sets[i].front()));
       if (sets[i].size() > 1) legends.insert("± is the 95% interval over seeds.");
@@ -196,6 +198,8 @@ std::vector<std::string> result_warnings(Ledger& ledger) {
       const std::string run = group.seeds.empty() ? title : fmt::format("{}, seed {}", title, group.seeds[i]);
       if (!state.error.empty())
         warnings.push_back(fmt::format("{}: {}: {}", run, name_of(state.status), state.error));
+      for (const std::string& warning : state.warnings)
+        warnings.push_back(fmt::format("{}: {}", run, warning));
       for (const Score& score : state.scores) {
         for (const std::string& warning : score.result.warnings)
           warnings.push_back(fmt::format("{}, {}: {}", run, score.label, warning));

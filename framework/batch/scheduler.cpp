@@ -77,21 +77,37 @@ class Scheduler {
     if (goal.kind == Goal::Kind::reference_of_problem)
       return plan_.problems[goal.index].label + ", generating model";
     const PlannedRun& run = plan_.runs[goal.index];
+    for (const std::size_t index :
+         run.setup ? std::vector<std::size_t>() : plan_.tunings[*run.tuning].runs()) {
+      const PlannedRun& trial = plan_.runs[index];
+      if (Job{*trial.setup, trial.seed} == job) return plan_.title(trial);
+    }
     if (plan_.setups[job.setup].kind == TaskKind::run) return plan_.title(run);
     return fmt::format("{}, seed {}, pre-training", run.model_label, run.seed);
   }
 
   bool has_ended(Goal goal) {
+    retry(goal, ledger_);
     const std::optional<Job> job = job_of(goal, ledger_);
-    if (job) ledger_.retry(*job);
     const Status status = (job ? ledger_.state(*job) : ledger_.state(plan_.runs[goal.index])).status;
     succeeded_ = succeeded_ && status != Status::failed;
     return status != Status::pending;
   }
 
-  /// The goal's pre-training while that is pending, then its own job.
+  /// One of the trials in reserve that a final run waits for.
+  std::optional<Job> reserve_trial(const PlannedRun& run) {
+    for (const std::size_t index : ledger_.verdict(*run.tuning).awaited) {
+      const PlannedRun& trial = plan_.runs[index];
+      if (trial.role == "reserve" && !is_running(plan_.folder(*ledger_.job(trial))))
+        return ledger_.job(trial);
+    }
+    return std::nullopt;
+  }
+
+  /// The goal's own job, or first whatever of its tuning and pre-training falls to it.
   std::optional<Job> next_job(Goal goal) {
-    const std::optional<Job> job = job_of(goal, ledger_);
+    std::optional<Job> job = job_of(goal, ledger_);
+    if (!job && goal.kind == Goal::Kind::run) job = reserve_trial(plan_.runs[goal.index]);
     const std::optional<Job> before = job ? plan_.pretraining(*job) : std::nullopt;
     return before && ledger_.state(*before).status == Status::pending ? before : job;
   }
@@ -138,6 +154,7 @@ class Scheduler {
 
   void fail(Goal goal, Job job, const std::string& error) {
     ledger_.fail(job, error);
+    succeeded_ = false;
     listener_.note(fmt::format("{}: failed: {}", title(goal, job), error));
   }
 
@@ -270,6 +287,17 @@ std::optional<Job> job_of(Goal goal, Ledger& ledger) {
   if (goal.kind == Goal::Kind::reference_of_problem) return plan.reference(goal.index);
   const std::optional<Job> job = ledger.job(plan.runs.at(goal.index));
   return job && goal.kind == Goal::Kind::pretraining_of_run ? plan.pretraining(*job) : job;
+}
+
+void retry(Goal goal, Ledger& ledger) {
+  const Plan& plan = ledger.plan();
+  if (goal.kind == Goal::Kind::run && !plan.runs[goal.index].setup) {
+    const Tuning& tuning = plan.tunings[*plan.runs[goal.index].tuning];
+    for (const auto& [edge, trial] : tuning.reserves) {
+      for (const std::size_t run : tuning.runs_of(trial)) ledger.retry(*ledger.job(plan.runs[run]));
+    }
+  }
+  if (const std::optional<Job> job = job_of(goal, ledger)) ledger.retry(*job);
 }
 
 Parallelism choose_parallelism(std::optional<std::size_t> jobs, std::optional<std::size_t> threads,

@@ -22,6 +22,8 @@ struct Goal {
 std::vector<Goal> goals_for(const Plan& plan, const std::vector<std::size_t>& runs);
 /// Nothing for a final run while its tuning has no winner.
 std::optional<Job> job_of(Goal goal, Ledger& ledger);
+/// Makes the jobs that fall to a goal pending again, if an earlier command left them failed.
+void retry(Goal goal, Ledger& ledger);
 
 struct Parallelism {
   std::size_t jobs;

@@ -8,6 +8,7 @@
 #include <schatten/host/guards.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/host/model_store.hpp>
+#include <schatten/host/run/checkpoint.hpp>
 #include <schatten/host/run/observer.hpp>
 #include <schatten/host/task_data.hpp>
 
@@ -28,29 +29,47 @@ Pairing SetupMaker::pairing() const {
   return {registry_, *prepared_->bound, prepared_->choice.plugin, dataset_.source->summary()};
 }
 
-const PreparedModel& SetupMaker::prepare(const Entry& model, const std::filesystem::path& init,
-                                         std::size_t batch) {
+const PreparedModel& SetupMaker::prepare(const Candidate& candidate) {
+  const Entry& model = candidate.model;
+  const std::filesystem::path& init = candidate.init;
   const std::string wanted = json_text(to_json(model.choice)) + init.string();
   if (prepared_ && prepared_for_ == wanted) return *prepared_;
-  prepared_for_ = wanted;
+  prepared_for_.clear();
   prepared_ = std::make_unique<PreparedModel>();
   PreparedModel& prepared = *prepared_;
   const DataSummary& data = dataset_.source->summary();
   at_place(model.place, [&] {
     prepared.choice = registry_.with_defaults(PluginKind::model, model.choice);
     prepared.model = registry_.make_model(prepared.choice, data);
-    check_fits_in_memory(training_memory(*prepared.model, std::min(batch, data.rows)), "training this model",
-                         "make it or the batch smaller");
+    check_fits_in_memory(training_memory(*prepared.model, std::min(candidate.batch, data.rows)),
+                         "training this model", "make it or the batch smaller");
     if (init.empty()) {
       prepared.parameters = prepared.model->initial_parameters(Stream(0, "initial parameters"));
     } else {
-      prepared.parameters = parameters_from(read_model_file(init).arrays, prepared.model->blocks(), init);
-      prepared.init = {init.string(), checksum_of_file(init)};
+      read_start(candidate);
     }
     prepared.bound = prepared.model->bind(prepared.parameters);
     if (init.empty() && prepared.model->pretrains()) prepared.pretraining_plugins = rehearse_pretraining();
   });
+  prepared_for_ = wanted;
   return prepared;
+}
+
+void SetupMaker::read_start(const Candidate& candidate) {
+  PreparedModel& prepared = *prepared_;
+  const std::vector<Block> blocks = prepared.model->blocks();
+  const std::filesystem::path file = candidate.continues ? state_to_continue(candidate.init) : candidate.init;
+  prepared.continues = candidate.continues && file != TaskFolder(candidate.init).model();
+  if (prepared.continues) {
+    prepared.parameters = iterate_in(file, prepared.choice.plugin, blocks);
+  } else {
+    prepared.parameters = parameters_from(read_model_file(file).arrays, blocks, file);
+  }
+  prepared.init = {file.string(), checksum_of_file(file)};
+  if (prepared.continues || !candidate.continues) return;
+  warnings_.insert(fmt::format(
+      "{} holds only weights, so training starts from them with a new optimizer state and new chains",
+      candidate.init.string()));
 }
 
 /// Pre-training on a few examples and with no updates shows which plugins it needs, and that they suit it.
@@ -102,7 +121,7 @@ std::string SetupMaker::scored_split() const {
 }
 
 Setup SetupMaker::training(const Candidate& candidate) {
-  const PreparedModel& prepared = prepare(candidate.model, candidate.init, candidate.batch);
+  const PreparedModel& prepared = prepare(candidate);
   std::vector<Choice> listed;
   listed.reserve(candidate.samplers.size());
   for (const Entry& sampler : candidate.samplers) listed.push_back(sampler.choice);
@@ -115,14 +134,21 @@ Setup SetupMaker::training(const Candidate& candidate) {
       .budget = candidate.budget,
       .batch = candidate.batch,
       .snapshots = candidate.snapshots,
-      .init = prepared.init};
+      .init = prepared.init,
+      .stopping = candidate.stopping,
+      .continues = prepared.continues};
   double rows = std::min(candidate.batch, dataset_.source->summary().rows);
   for (const Choice& sampler : setup.samplers) rows += pairing().make_sampler(sampler)->cost().chains;
   memory_ = std::max(memory_, training_memory(*prepared.model, rows));
   at_place(candidate.model.place, [&] {
     check_fits_in_memory(memory_, "training this model", "use fewer chains or a smaller batch");
   });
-  if (problem_.curves.wanted) add_curves(candidate, setup);
+  if (candidate.stopping.needs_curve() && !dataset_.validation) {
+    throw InputError(R"({}: train.{} judges by validation data, never by test data, and there is none; )"
+                     R"(add "validation": 0.1, or a file)",
+                     problem_.data_place, candidate.stopping.keeps_best ? "keep" : "patience");
+  }
+  if (problem_.curves.wanted || candidate.stopping.needs_curve()) add_curves(candidate, setup);
   return setup;
 }
 
@@ -131,9 +157,11 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
   const Entry evaluator = curves.evaluator.value_or(default_entry(
       prepared_->model->defaults().curve_evaluator, candidate.model, R"(evaluator for "curves")"));
   // Curves are watched while a recipe is chosen, so they keep off the test data where they can.
-  const std::vector<std::string> splits =
-      curves.splits.empty() ? std::vector{dataset_.validation ? "validation" : scored_split()}
-                            : curves.splits;
+  std::vector<std::string> splits = curves.splits.empty()
+                                        ? std::vector{dataset_.validation ? "validation" : scored_split()}
+                                        : curves.splits;
+  if (candidate.stopping.needs_curve() && std::ranges::count(splits, "validation") == 0)
+    splits.emplace_back("validation");
   for (const std::string& split : splits) {
     if (find_split(dataset_, split) == nullptr) {
       throw InputError(R"({}.splits: the data has no "{}" split; add one, or leave it out here)",
@@ -174,6 +202,11 @@ Setup SetupMaker::final_run(const Candidate& candidate) {
   Setup setup = training(candidate);
   for (const Entry& evaluator : evaluators(candidate.model))
     setup.evaluations.push_back(evaluation(evaluator, scored_split()));
+  if (candidate.stopping.keeps_best && !dataset_.test) {
+    warnings_.insert(fmt::format(
+        R"({}: the best model is scored on the validation data that chose it, which flatters it; add a "test" split)",
+        problem_.data_place));
+  }
   return setup;
 }
 
@@ -202,7 +235,7 @@ Setup SetupMaker::trial(const Candidate& candidate) {
 }
 
 std::optional<Setup> SetupMaker::pretraining(const Candidate& candidate) {
-  const PreparedModel& prepared = prepare(candidate.model, candidate.init, candidate.batch);
+  const PreparedModel& prepared = prepare(candidate);
   if (!prepared.pretraining_plugins) return std::nullopt;
   return Setup{.kind = TaskKind::pretraining,
                .data = data_index_,
@@ -211,7 +244,9 @@ std::optional<Setup> SetupMaker::pretraining(const Candidate& candidate) {
 }
 
 Setup SetupMaker::reference(const Entry& model) {
-  Setup setup{.kind = TaskKind::reference, .data = data_index_, .model = prepare(model, {}, 1).choice};
+  Setup setup{.kind = TaskKind::reference,
+              .data = data_index_,
+              .model = prepare({.model = model, .batch = 1}).choice};
   const auto add = [&](const Entry& evaluator) {
     try {
       setup.evaluations.push_back(evaluation(evaluator, scored_split()));

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct PreparedModel {
   Parameters parameters;
   std::unique_ptr<BoundModel> bound;
   std::optional<Fingerprint> init;
+  /// Whether `init` is a run's whole state.
+  bool continues = false;
   /// The plugins that its pre-training uses, or nothing if it has none.
   std::optional<std::vector<std::string>> pretraining_plugins;
 };
@@ -38,9 +41,11 @@ class SetupMaker {
   Setup reference(const Entry& model);
   /// Roughly the bytes that the largest of these setups needs, without the data.
   double memory() const { return memory_; }
+  std::vector<std::string> warnings() const { return {warnings_.begin(), warnings_.end()}; }
 
  private:
-  const PreparedModel& prepare(const Entry& model, const std::filesystem::path& init, std::size_t batch);
+  const PreparedModel& prepare(const Candidate& candidate);
+  void read_start(const Candidate& candidate);
   std::vector<std::string> rehearse_pretraining() const;
   Pairing pairing() const;
   template <class Check>
@@ -60,6 +65,7 @@ class SetupMaker {
   std::unique_ptr<PreparedModel> prepared_;
   std::string prepared_for_;
   double memory_ = 0;
+  std::set<std::string> warnings_;
   /// By model.
   std::map<std::string, CurveSize> curve_sizes_;
 };

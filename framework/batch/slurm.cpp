@@ -58,7 +58,7 @@ std::string identity_of(Goal goal, Ledger& ledger) {
   const PlannedRun& run = plan.runs[goal.index];
   const Tuning& tuning = plan.tunings[*run.tuning];
   std::string all;
-  for (const std::size_t trial : tuning.trials) all += identity(*ledger.job(plan.runs[trial]));
+  for (const std::size_t trial : tuning.runs()) all += identity(*ledger.job(plan.runs[trial]));
   for (const std::size_t setup : tuning.finals) all += identity({setup, run.seed});
   return key_of(all);
 }
@@ -124,8 +124,8 @@ class Submitter {
 
   void consider(Goal goal) {
     const Plan& plan = ledger_.plan();
+    retry(goal, ledger_);
     const std::optional<Job> job = job_of(goal, ledger_);
-    if (job) ledger_.retry(*job);
     if ((job ? ledger_.state(*job) : ledger_.state(plan.runs[goal.index])).status != Status::pending) return;
     const std::string identity = identity_of(goal, ledger_);
     const bool is_pretraining = goal.kind == Goal::Kind::pretraining_of_run;

@@ -15,13 +15,12 @@ TuningRecord tuning_of(std::size_t index, std::size_t tuning_index, Ledger& ledg
   const Plan& plan = ledger.plan();
   const Tuning& tuning = plan.tunings[tuning_index];
   const Verdict& verdict = ledger.verdict(tuning_index);
-  const std::optional<std::size_t> winner =
-      verdict.winner ? std::optional(tuning.trials[*verdict.winner]) : std::nullopt;
-  const std::optional<std::size_t> trial = plan.runs[index].role == "trial" ? index : winner;
-  const std::vector<Score> scores = trial ? ledger.state(plan.runs[*trial]).scores : std::vector<Score>{};
-  TuningRecord record{.trials = std::ssize(tuning.trials),
-                      .chosen = winner && trial == winner,
-                      .score = scores.empty() ? kMissing : scores.front().result.value,
+  const std::optional<std::size_t> trial =
+      plan.runs[index].role == "final" ? verdict.winner : tuning.trial_of(index);
+  const TrialOutcome outcome = trial ? ledger.outcome(tuning, *trial) : TrialOutcome();
+  TuningRecord record{.trials = std::ssize(verdict.trials),
+                      .chosen = trial && trial == verdict.winner,
+                      .score = outcome.scores.empty() ? kMissing : outcome.mean,
                       .at_edge = verdict.at_edge,
                       .evaluation_warned = verdict.evaluation_warned,
                       .warnings = verdict.warnings};
@@ -46,7 +45,7 @@ RunRecord run_of(std::size_t index, Ledger& ledger) {
                 setup.model.plugin,
                 setup.optimizer.plugin,
                 json_text(varied),
-                planned.role == "trial",
+                planned.role != "final",
                 planned.seed,
                 1.0 * state.cost.updates,
                 1.0 * state.cost.examples,
@@ -54,8 +53,16 @@ RunRecord run_of(std::size_t index, Ledger& ledger) {
                 state.cost.cpu,
                 static_cast<std::int64_t>(state.cost.threads)};
   if (planned.tuning) run.tuning = tuning_of(index, *planned.tuning, ledger);
+  run.best_update = state.best_update;
+  run.warnings = state.warnings;
   run.read_points();
   return run;
+}
+
+bool is_unused_reserve(std::size_t index, Ledger& ledger) {
+  const PlannedRun& run = ledger.plan().runs[index];
+  return run.role == "reserve" && std::ranges::count(ledger.verdict(*run.tuning).trials,
+                                                     ledger.plan().tunings[*run.tuning].trial_of(index)) == 0;
 }
 
 ProblemRecord problem_of(std::size_t index, Ledger& ledger) {
@@ -76,7 +83,9 @@ void write_summary(Ledger& ledger) {
   BatchRecord batch{plan.name, std::string(version()), plan.manifest};
   for (std::size_t index = 0; index < plan.problems.size(); ++index)
     batch.problems.push_back(problem_of(index, ledger));
-  for (std::size_t index = 0; index < plan.runs.size(); ++index) batch.runs.push_back(run_of(index, ledger));
+  for (std::size_t index = 0; index < plan.runs.size(); ++index) {
+    if (!is_unused_reserve(index, ledger)) batch.runs.push_back(run_of(index, ledger));
+  }
   write_summary(batch, ledger.output_folder());
 }
 

@@ -38,6 +38,9 @@ struct Block {
   /// The layer whose units index its rows, then for weights the one for its columns. Empty if the model does
   /// not say.
   std::vector<std::size_t> layers{};
+  /// For each row, about the loss's curvature in the logit of that row's unit. A model gives it where rows
+  /// differ by orders of magnitude, as words do, and steps in its geometries are then bounded row by row.
+  std::vector<double> row_curvature{};
 
   /// Blocks whose model has nothing to say of their geometry: spectral steps of 4 / columns on weights
   /// (1 / sqrt(rows x columns) if the model has a Z), and l2 steps on biases.

@@ -26,6 +26,9 @@ class Gradients {
   virtual const States& states(Phase /*phase*/) { throw Error("these gradients do not keep their states"); }
 };
 
+/// What trains a model where nothing else is named.
+inline constexpr const char* kDefaultOptimizer = "ssd_white";
+
 /// How an optimizer treats one block.
 struct Rule {
   /// For the record: "spectral", "adam".

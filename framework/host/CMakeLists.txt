@@ -13,6 +13,7 @@ add_library(schatten_host SHARED
   scores.cpp
   task_data.cpp
   version.cpp
+  run/checkpoint.cpp
   run/metrics.cpp
   run/observer.cpp
   run/perform.cpp
@@ -21,6 +22,7 @@ add_library(schatten_host SHARED
   run/store.cpp
   run/task.cpp
   run/training_loop.cpp
+  run/validation_curve.cpp
 )
 add_dependencies(schatten_host hdf5-sender)
 set_target_properties(schatten_host PROPERTIES DEFINE_SYMBOL "")

@@ -34,6 +34,8 @@ struct TrainingSettings {
   /// Zero for a plugin that declares "momentum" itself.
   double momentum = 0;
   double average = 0;
+  /// For a plugin that declares "center" itself: a model without offsets is then trained as it is.
+  bool center_is_optional = false;
 };
 
 /// `options` were checked against optimizer_options(own). Throws InputError if they contradict each other.

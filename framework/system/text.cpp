@@ -52,6 +52,8 @@ std::string to_utf8(std::u32string_view code_points) {
 std::string unicode_encoding_of(std::string_view sample) {
   // ICU gives this much to bytes that merely do not rule an encoding out.
   constexpr std::int32_t kNoEvidence = 15;
+  // One stray zero byte is evidence of UTF-16 to it, so the wider forms must be certain.
+  constexpr std::int32_t kCertain = 100;
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
@@ -59,7 +61,8 @@ std::string unicode_encoding_of(std::string_view sample) {
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
   for (const UCharsetMatch* match : std::span(matches, U_SUCCESS(status) != 0 ? count : 0)) {
     std::string name = ucsdet_getName(match, &status);
-    if (name.starts_with("UTF-") && ucsdet_getConfidence(match, &status) > kNoEvidence) return name;
+    const std::int32_t confidence = ucsdet_getConfidence(match, &status);
+    if (name.starts_with("UTF-") && confidence > (name == "UTF-8" ? kNoEvidence : kCertain - 1)) return name;
   }
   return "";
 }

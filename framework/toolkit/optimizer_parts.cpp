@@ -136,12 +136,36 @@ BlockStep sharp_step(const Options& options, const Block& block, Norm norm) {
   return [norm](const arma::mat& gradient, arma::mat& step) { sharp(norm, gradient, step, -1); };
 }
 
+static double env(const char* name, double value) {
+  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
+}
+BlockStep bounded_by_rows(BlockStep direction, const Block& block, double rate, std::size_t batch) {
+  if (block.row_curvature.empty()) return direction;
+  // One occurrence in a batch says little of a rare word, so each is given a few more.
+  const double kPriorCount = env("PRIOR", 4);
+  // A row of weights moves its logit through all the units above, of which about half are on.
+  const double gain = block.role == Block::Role::bias
+                          ? env("BG", 1)
+                          : env("WG", 0.25) * std::pow(block.columns, env("WP", 1));
+  const arma::vec reach = 1 / (rate * gain * (arma::vec(block.row_curvature) + kPriorCount / batch));
+  // NOLINTNEXTLINE(bugprone-exception-escape): Armadillo's moves may allocate
+  return [direction = std::move(direction), reach](const arma::mat& gradient, arma::mat& step) {
+    direction(gradient, step);
+    const arma::vec lengths = arma::sqrt(arma::sum(arma::square(step), 1));
+    arma::vec shares = reach % arma::sqrt(arma::sum(arma::square(gradient), 1));
+    for (std::size_t i = 0; i < shares.n_elem; ++i)
+      shares[i] = shares[i] < lengths[i] ? shares[i] / lengths[i] : 1;
+    step.each_col() %= shares;
+  };
+}
+
 std::vector<Option> SteepestDescent::options() {
-  return {
-      Option::word("step_rule", "The model's practical steps, or 1 / L, with which exact gradients descend",
-                   {"practical", "safe"})
-          .by_default("practical"),
-      sharp_option()};
+  return {Option::word("step_rule",
+                       "The model's practical steps, bounded for each word or as they are; or 1 / L, with "
+                       "which exact gradients descend",
+                       {"bounded", "practical", "safe"})
+              .by_default("bounded"),
+          sharp_option()};
 }
 
 SteepestDescent::SteepestDescent(const Options& options, const OptimizerContext& context,
@@ -151,8 +175,10 @@ SteepestDescent::SteepestDescent(const Options& options, const OptimizerContext&
   schedule_ = safe ? "constant" : context.model_schedule;
   for (const Block& block : context.blocks) {
     const Geometry& geometry = geometry_of(block, safe, preferred);
-    add({std::string(name_of(geometry.norm)), safe ? 1 / joint_lipschitz(block, geometry) : geometry.step},
-        sharp_step(options, block, geometry.norm));
+    const double rate = safe ? 1 / joint_lipschitz(block, geometry) : geometry.step;
+    BlockStep step = sharp_step(options, block, geometry.norm);
+    if (options.text("step_rule") == "bounded") step = bounded_by_rows(step, block, rate, context.batch);
+    add({std::string(name_of(geometry.norm)), rate}, step);
   }
 }
 

@@ -149,6 +149,10 @@ double joint_lipschitz(const Block& block, const Geometry& geometry);
 Option sharp_option();
 BlockStep sharp_step(const Options& options, const Block& block, Norm norm);
 
+/// Shortens each row of `direction` that, at the given rate, would go further than a damped Newton step. It
+/// leaves a block without a Block::row_curvature as it is.
+BlockStep bounded_by_rows(BlockStep direction, const Block& block, double rate, std::size_t batch);
+
 /// ssd, to derive variants from: x -= rate g#, with each block's norm and rate from the model.
 class SteepestDescent : public BlockwiseOptimizer {
  public:

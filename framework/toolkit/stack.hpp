@@ -22,6 +22,8 @@ struct StackLayer {
   Units units;
   std::size_t size;
   std::vector<Geometry> bias{};
+  /// Block::row_curvature, for its bias and for the link above it.
+  std::vector<double> curvature{};
 };
 
 struct StackLink {

@@ -26,7 +26,8 @@ Stack words_and_topics(const DataSummary& data, std::size_t size) {
   const Geometry by_rows{Norm::row, std::min(1 / topics, 2 / data.mean_length()), squared_length};
   const Geometry topic_bias{Norm::l2, 1 / (squared_length * topics), squared_length * topics};
 
-  Stack stack({Units::counts, data.columns, {word_bias}});
+  // The curvature in a word's logit is about its mean count.
+  Stack stack({Units::counts, data.columns, {word_bias}, data.means});
   stack.add({undirected(), {spectral, by_rows}}, {Units::binary, size, {topic_bias}});
   return stack;
 }

@@ -23,7 +23,8 @@ Stack topic_net(const DataSummary& data, const std::vector<std::size_t>& hidden)
   // Above the words it is an sbn.
   const Geometry bias{.norm = Norm::l2, .step = 4, .lipschitz = 0.25};
 
-  Stack stack({Units::counts, data.columns, {word_bias}});
+  // The curvature in a word's logit is about its mean count.
+  Stack stack({Units::counts, data.columns, {word_bias}, data.means});
   stack.add({directed(), {spectral, by_rows}}, {Units::binary, hidden.front(), {bias}});
   for (const std::size_t size : std::span(hidden).subspan(1)) {
     stack.add({directed(), {{Norm::spectral, 8.0 / size, size / 4.0}}}, {Units::binary, size, {bias}});

@@ -1,6 +1,6 @@
 #pragma once
 
-// What muon, shampoo and soap share. They work in float.
+// What muon, shampoo, soap and ssd_white share. They work in float.
 
 #include <string>
 
@@ -48,6 +48,24 @@ inline void step_against(const arma::fmat& direction, arma::mat& step) {
                  [in = direction.memptr(), move = step.memptr()](std::size_t i) { move[i] = -in[i]; });
 }
 
+/// A symmetric matrix's eigenvalues, ascending, and its eigenvectors: NaN if it is not finite.
+inline void decompose(const arma::fmat& matrix, arma::fvec& values, arma::fmat& vectors) {
+  if (!matrix.is_finite()) {
+    values.set_size(matrix.n_rows);
+    vectors.set_size(matrix.n_rows, matrix.n_rows);
+    values.fill(arma::fdatum::nan);
+    vectors.fill(arma::fdatum::nan);
+  } else if (!arma::eig_sym(values, vectors, matrix, "dc") &&
+             !arma::eig_sym(values, vectors, matrix, "std")) {
+    throw Error("neither of LAPACK's eigensolvers converged; try another seed or a lower rate");
+  }
+}
+
+inline void compose(const arma::fvec& values, const arma::fmat& vectors, arma::fmat& matrix) {
+  const arma::fmat scaled = vectors.each_row() % values.t();
+  symmetric_product(view(scaled), view(vectors).t(), matrix);
+}
+
 /// The rows or the columns of a matrix, with the running mean of g g' or of g'g, and a square matrix that
 /// transforms that side. A side that is too long is left alone.
 class Side {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
@@ -88,19 +106,6 @@ class Side {  // NOLINT(bugprone-exception-escape): Armadillo's moves may alloca
     symmetric_product(g, g.t(), square_);
     for_each_entry(square_.n_elem, [keep = decay_, mean = statistic_->memptr(), x = square_.memptr()](
                                        std::size_t i) { mean[i] = blend(mean[i], x[i], keep); });
-  }
-
-  /// The statistic's eigenvalues, ascending, and its eigenvectors: NaN if it is not finite.
-  void decompose(arma::fvec& values, arma::fmat& vectors) const {
-    if (!statistic_->is_finite()) {
-      values.set_size(statistic_->n_rows);
-      vectors.set_size(statistic_->n_rows, statistic_->n_rows);
-      values.fill(arma::fdatum::nan);
-      vectors.fill(arma::fdatum::nan);
-    } else if (!arma::eig_sym(values, vectors, *statistic_, "dc") &&
-               !arma::eig_sym(values, vectors, *statistic_, "std")) {
-      throw Error("neither of LAPACK's eigensolvers converged; try another seed or a lower rate");
-    }
   }
 
   /// With T the transform, x becomes T'x or x T; undone, T x or x T'.

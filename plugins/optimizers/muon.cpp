@@ -3,7 +3,7 @@
 //
 //     M = momentum M + (1 - momentum) g        X = (1 - momentum) g + momentum M,  over its Frobenius norm
 //     five times:  A = X'X,  X = X (a + b A + c A^2)
-//     W -= rate X
+//     W -= rate X,  or with "shape_factor" rate sqrt(max(1, rows / columns)) X
 //
 // Unlike ssd's, the step does not shrink with the gradient. Vectors are moved by Adam.
 //
@@ -26,7 +26,9 @@ class PolarStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may a
   PolarStep(SavedState& state, const Options& options, const Block& block)
       : mean_(&state.matrix<float>(block, "mean")),
         momentum_(options.real("momentum")),
-        rounds_(options.integer("rounds")) {}
+        rounds_(options.integer("rounds")),
+        factor_(options.flag("shape_factor") ? std::sqrt(std::max(1.0, 1.0 * block.rows / block.columns))
+                                             : 1) {}
 
   void operator()(const arma::mat& gradient, arma::mat& step) {
     take_gradient(gradient, x_, *mean_, momentum_);
@@ -34,6 +36,7 @@ class PolarStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may a
     const float size = arma::norm(x_, "fro");
     if (size != 0) x_ /= size;
     for (std::int64_t round = 0; round < rounds_; ++round) flatten();
+    x_ *= factor_;
     step_against(x_, step);
   }
 
@@ -53,6 +56,7 @@ class PolarStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may a
   arma::fmat* mean_;
   float momentum_;
   std::int64_t rounds_;
+  float factor_;
   arma::fmat x_, next_, gram_, polynomial_;
 };
 
@@ -62,7 +66,9 @@ class Muon final : public BlockwiseOptimizer {
     return {"muon",
             "Steps along the polar factor of the gradient's running mean; Adam on vectors",
             {Momentum::option(0.95),
-             Option::integer("rounds", "Newton-Schulz rounds").at_least(1).at_most(10).by_default(5)}};
+             Option::integer("rounds", "Newton-Schulz rounds").at_least(1).at_most(10).by_default(5),
+             Option::flag("shape_factor",
+                          "Multiply the step by sqrt(max(1, rows / columns)), as its authors do")}};
   }
 
   Muon(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {

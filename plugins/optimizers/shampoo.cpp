@@ -45,12 +45,11 @@ class RootStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may al
     const float power = sides_[0].active() && sides_[1].active() ? -0.25F : -0.5F;
     arma::fvec values;
     arma::fmat vectors;
-    side.decompose(values, vectors);
+    decompose(side.statistic(), values, vectors);
     const float floor = epsilon_ * values.back();
     // With no gradient yet, there is nothing to scale.
     for (float& value : values) value = floor <= 0 ? 0 : std::pow(std::max(value, 0.0F) + floor, power);
-    const arma::fmat scaled = vectors.each_row() % values.t();
-    symmetric_product(view(scaled), view(vectors).t(), side.transform());
+    compose(values, vectors, side.transform());
   }
 
   std::array<Side, 2> sides_;

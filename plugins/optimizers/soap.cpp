@@ -7,6 +7,9 @@
 // The bases are renewed at the first update and every `refresh` after it. S is then reordered, so that each
 // of its rows and columns keeps to its eigenvector. Vectors are moved by Adam.
 //
+// With "lagged", as in the authors' code, A and B take in a gradient only after its step, and the first
+// gradient only sets the bases.
+//
 //     {"plugin": "soap", "rate": 0.01, "schedule": "cosine"}
 
 #include <array>
@@ -33,35 +36,51 @@ class RotatedAdamStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves
         squares_(&state.matrix<float>(block, "squares")),
         count_(&state.number(block.name + ".count")),
         settings_{options.real("momentum"), options.real("decay"), options.real("epsilon")},
-        refresh_(options.integer("refresh")) {}
+        refresh_(options.integer("refresh")),
+        lagged_(options.flag("lagged")) {}
 
   void operator()(const arma::mat& gradient, arma::mat& step) {
     const auto earlier = static_cast<std::int64_t>((*count_)++);
-    take_gradient(gradient, g_, *mean_, settings_.momentum);
+    const std::int64_t steps = lagged_ ? earlier : earlier + 1;
+    take_gradient(gradient, g_, *mean_, steps == 0 ? 1 : settings_.momentum);
+    if (!lagged_) observe(earlier);
+    if (steps == 0) {
+      step.zeros();
+    } else {
+      move(steps, step);
+    }
+    if (lagged_) observe(earlier);
+  }
+
+ private:
+  void observe(std::int64_t earlier) {
     for (Side& side : sides_) {
       side.observe(g_);
       if (side.active() && earlier % refresh_ == 0) renew_basis(side);
     }
+  }
+
+  void move(std::int64_t steps, arma::mat& step) {
     x_ = *mean_;
+    rotated_ = g_;
     for (Side& side : sides_) {
-      side.apply(g_);
+      side.apply(rotated_);
       side.apply(x_);
     }
-    divide_by_roots();
+    divide_by_roots(steps);
     for (Side& side : sides_) side.apply(x_, /*undo=*/true);
     step_against(x_, step);
   }
 
- private:
-  void divide_by_roots() {
-    const float mean_scale = 1 / (1 - std::pow(settings_.momentum, *count_));
-    const float square_scale = 1 / (1 - std::pow(settings_.decay, *count_));
+  void divide_by_roots(double steps) {
+    const float mean_scale = 1 / (1 - std::pow(settings_.momentum, steps));
+    const float square_scale = 1 / (1 - std::pow(settings_.decay, steps));
     const float decay = settings_.decay;
     const float epsilon = settings_.epsilon;
     const bool diagonal = *count_ == 1 && sides_[0].active() && sides_[1].active();
     const float rounding = (diagonal ? kFirstRounding : kRounding) * arma::norm(g_, "fro");
     for_each_entry(x_.n_elem,
-                   [=, g = g_.memptr(), x = x_.memptr(), squares = squares_->memptr()](std::size_t i) {
+                   [=, g = rotated_.memptr(), x = x_.memptr(), squares = squares_->memptr()](std::size_t i) {
                      squares[i] = blend(squares[i], g[i] * g[i], decay);
                      const float root = std::sqrt(square_scale * squares[i]);
                      const float quotient = mean_scale * x[i] / (root + epsilon);
@@ -78,7 +97,7 @@ class RotatedAdamStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves
       const arma::uvec order = arma::stable_sort_index(values);
       *squares_ = side.of_rows() ? arma::fmat(squares_->rows(order)) : arma::fmat(squares_->cols(order));
     }
-    side.decompose(values, side.transform());
+    decompose(side.statistic(), values, side.transform());
   }
 
   std::array<Side, 2> sides_;
@@ -87,7 +106,8 @@ class RotatedAdamStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves
   double* count_;
   AdamSettings settings_;
   std::int64_t refresh_;
-  arma::fmat g_, x_;
+  bool lagged_;
+  arma::fmat g_, rotated_, x_;
 };
 
 class Soap final : public BlockwiseOptimizer {
@@ -96,6 +116,8 @@ class Soap final : public BlockwiseOptimizer {
     std::vector<Option> options = Side::options();
     options.push_back(Momentum::option(0.95));
     options.push_back(epsilon_option(1e-8));
+    options.push_back(
+        Option::flag("lagged", "Take the bases from earlier gradients only, as its authors do"));
     return {"soap", "Adam in the eigenbases of Shampoo's statistics; Adam on vectors", options};
   }
 

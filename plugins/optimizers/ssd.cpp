@@ -4,7 +4,8 @@
 //     F(x) + <g, U> + (L / 2) |U|^2
 //
 // in that block's own norm, which the model supplies. The minimum is at U = -g# / L, where g# is the sharp of
-// the gradient: for a weight matrix, (sum of its singular values) U V'.
+// the gradient: for a weight matrix, (sum of its singular values) U V'. The practical steps are far longer
+// than 1 / L. On documents they overshoot, so by default each word's row is bounded by its own curvature.
 //
 //     {"plugin": "ssd", "step_rule": "safe", "sharp": "exact"}
 
@@ -29,7 +30,9 @@ class SpectralDescent final : public BlockwiseOptimizer {
     for (const Block& block : context.blocks) {
       const Geometry& geometry = block.geometries.at(safe ? block.safe_geometry : 0);
       const double rate = safe ? 1 / joint_lipschitz(block, geometry) : geometry.step;
-      add({std::string(name_of(geometry.norm)), rate}, sharp_step(options, block, geometry.norm));
+      BlockStep step = sharp_step(options, block, geometry.norm);
+      if (options.text("step_rule") == "bounded") step = bounded_by_rows(step, block, rate, context.batch);
+      add({std::string(name_of(geometry.norm)), rate}, step);
     }
   }
 

@@ -35,6 +35,9 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
              .by_default(1.0 / 3),
          Option::integer("first_batch", "The first and smallest batch").at_least(1).by_default(10),
          Option::integer("max_batch", "The largest batch; by default all the training data").at_least(1),
+         Option::real("growth", "The most that one update multiplies the batch by; 0 for no limit")
+             .at_least(0)
+             .by_default(1.01),
          Option::integer("sub_batches", "Parts of a batch, from whose spread the noise is estimated")
              .at_least(2)
              .at_most(100)
@@ -48,6 +51,7 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
   AdaptiveSpectralDescent(const Options& options, const OptimizerContext& context)
       : SteepestDescent(options, context),
         noise_ratio_(options.real("noise_ratio")),
+        growth_(options.real("growth")),
         watched_(first_weights(context.blocks)),
         mean_(zeros_like(context.blocks)),
         momentum_(state(), context.blocks, options.real("momentum")),
@@ -66,11 +70,13 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
 
  private:
   const Parameters& draw(Gradients& gradients) override {
-    grow_parts(gradients, 0, part_size_);
-    double needed = needed_part_size(part_size_);
-    if (needed > part_size_) {
-      grow_parts(gradients, part_size_, needed);
-      needed = needed_part_size(needed);
+    const double size = std::floor(part_size_);
+    const double limit = growth_ == 0 ? largest_part_ : part_size_ * growth_;
+    grow_parts(gradients, 0, size);
+    double needed = std::min(needed_part_size(size), limit);
+    if (const double larger = std::floor(needed); larger > size) {
+      grow_parts(gradients, size, larger);
+      needed = std::min(needed_part_size(larger), limit);
     }
     part_size_ = std::max(needed, smallest_part_);
     return momentum_(mean_);
@@ -99,12 +105,13 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
   }
 
   double noise_ratio_;
+  double growth_;
   std::size_t watched_;
   Parameters mean_;
   /// Each part's gradient of the watched block.
   std::vector<arma::mat> parts_;
   Momentum momentum_;
-  /// In examples.
+  /// In examples. Its fraction keeps the growth of a small batch from being rounded away.
   double& part_size_;
   double smallest_part_;
   double largest_part_;

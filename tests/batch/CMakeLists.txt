@@ -1,5 +1,6 @@
 schatten_pytest(runs)
 schatten_pytest(resume)
+schatten_pytest(stopping)
 schatten_pytest(tuning)
 schatten_pytest(verdicts)
 schatten_pytest(slurm)

@@ -13,6 +13,7 @@ from support.experiments import wait_until
 from support.program import schatten_json
 
 RBM = {"plugin": "rbm", "hidden": 4}
+TRAIN = {"updates": 1000, "batch": 10, "snapshots": 8}
 CHECKPOINTS = "*/*/checkpoint.npz"
 
 
@@ -31,6 +32,8 @@ def cases():
                         "optimizers": {"plugin": "sgd", "momentum": 0.9, "center": True, "average": 0.9,
                                        "schedule": "cosine"}}, id="persistent chains and the loop's state")
     yield pytest.param({"models": {"plugin": "rs_rbm", "hidden": 4, "sampler": "pcd"}}, id="count chains")
+    yield pytest.param({"optimizers": {"plugin": "adam", "rate": 0.5},
+                        "train": {**TRAIN, "keep": "best", "patience": 25}}, id="the best model")
     yield pytest.param({"data": {"train": "grey.npy", "binarize": "dynamic"}}, id="dynamic binarisation")
 
 
@@ -57,8 +60,7 @@ def undisturbed(experiment):
 @pytest.mark.parametrize("keys", cases())
 def test_killed_at_random_moments(experiment, keys):
     np.save(experiment.folder / "grey.npy", np.random.default_rng(0).random((50, 12)))
-    experiment.change(train={"updates": 1000, "batch": 10, "snapshots": 8},
-                      curves={"evaluator": "exact", "points": 30}, **keys)
+    experiment.change(train=TRAIN, curves={"evaluator": "exact", "points": 30}).change(**keys)
     expected = undisturbed(experiment)
     moments = random.Random(str(keys))
     signals = [signal.SIGKILL, moments.choice([signal.SIGINT, signal.SIGTERM]), signal.SIGKILL]
@@ -146,4 +148,15 @@ def test_a_damaged_checkpoint_restarts_its_run(experiment, damage):
     checkpoint, = experiment.out.glob(CHECKPOINTS)
     checkpoint.write_bytes(damage(checkpoint.read_bytes()))
     assert "checkpoint is damaged" in experiment.run().stderr
+    assert experiment.outcome() == expected
+
+
+def test_a_continued_run_survives_a_kill(experiment):
+    experiment.change(optimizers="ssd_white", train=TRAIN).run()
+    shutil.move(experiment.out / experiment.runs()[0]["path"], experiment.folder / "first")
+    shutil.rmtree(experiment.out)
+    experiment.change(models={**RBM, "continue": "first"}, curves={"evaluator": "exact", "points": 30})
+    expected = undisturbed(experiment)
+    assert any([stop_after_a_checkpoint(experiment, signal.SIGKILL, delay=0.02) for _ in range(2)])
+    assert "damaged" not in experiment.run().stderr
     assert experiment.outcome() == expected

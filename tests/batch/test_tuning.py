@@ -94,3 +94,36 @@ def test_simulated_data_picks_no_winner(experiment):
 def test_tuning_needs_validation_data(experiment):
     experiment.change(optimizers=sgd([0.1, 1]), data={"train": "train.npy", "test": "test.npy"})
     assert "never on test data" in experiment.refusal()
+
+
+@pytest.mark.parametrize("seeds, used", [(3, [7, 8, 9]), ([2, 5], [2, 5])])
+def test_the_winner_is_the_best_on_average_over_the_tuning_seeds(experiment, seeds, used):
+    experiment.change(optimizers=sgd([0.01, 1, 30]), seeds=[7, 8], tuning={"seeds": seeds}).run()
+    trials = experiment.runs("trial")
+    assert [run["seed"] for run in trials] == used * 3
+    validation = np.load(experiment.folder / "validation.npy")
+    means = np.reshape([rbm_log_likelihoods(experiment.model(run), validation).mean() for run in trials],
+                       (3, -1)).mean(1)
+    assert [run["tuning"]["score"] for run in trials] == pytest.approx(np.repeat(means, len(used)))
+    for run in experiment.runs("final"):
+        assert (run["varied"]["rate"], run["tuning"]["trials"]) == ([0.01, 1, 30][means.argmax()], 3)
+
+
+@pytest.mark.parametrize("rates, added", [([0.01, 0.04], [0.16, 0.64, 2.56]), ([64, 256], [16, 4, 1, 0.25])])
+def test_a_range_is_widened_until_its_edge_loses(experiment, rates, added):
+    experiment.change(optimizers=sgd(rates), tuning={"widen": 8, "seeds": 2}, seeds=[1, 2]).run()
+    trials = experiment.runs("trial")
+    assert [run["varied"]["rate"] for run in trials[::2]] == rates + added
+    assert set(experiment.statuses()) == {"done"} and len(experiment.stamps()) == len(trials)
+    final = experiment.runs("final")[0]
+    assert final["varied"]["rate"] == added[-2] and not final["tuning"]["at_edge"]
+    assert final["tuning"]["score"] == max(run["tuning"]["score"] for run in trials)
+    assert "already finished" in experiment.run().stderr
+
+
+def test_widening_ends_at_its_count_and_at_an_options_own_limit(experiment):
+    momenta = {"plugin": "adam", "rate": 1e-4, "momentum": {"tune": [0.3, 0.6]}}
+    done = experiment.change(optimizers=[sgd([1e-6, 1e-5]), momenta], tuning={"widen": True}).run()
+    assert [values["rate"] for values in tried(experiment)[:5]] == [1e-6, 1e-5, 1e-4, 1e-3, 1e-2]
+    assert experiment.runs("final")[0]["tuning"]["at_edge"] and "rate=0.01, the highest" in done.stderr
+    assert max(values["momentum"] for values in tried(experiment)[5:]) == 0.6

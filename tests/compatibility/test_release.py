@@ -114,3 +114,16 @@ def test_training_goes_on_from_its_checkpoint(release):
     assert (folder / "metrics.jsonl").read_text().startswith(json.loads(saved["metadata"].item())["metrics"])
     # One step of Adam, at its default rate of 0.005.
     assert 0 < np.abs(np.load(folder / "model.npz")["W1"] - saved["iterate/W1"].T).max() < 0.02
+
+
+def test_continue_opens_its_checkpoint(release):
+    checkpoint, = release.glob("unfinished/runs/*/checkpoint.npz")
+    saved = np.load(checkpoint)
+    done = schatten("run", release / "unfinished.json", "--out", release / "new", "--set", "train.updates=0",
+                    "--set", f"models.continue={checkpoint.parent}")
+    assert "afresh" not in done.stderr
+    state, = release.glob("new/runs/*/state.npz")
+    now = np.load(state)
+    kept = [name for name in saved if name != "metadata"]
+    assert any(name.startswith("optimizer/") for name in kept)
+    assert all(np.array_equal(now[name], saved[name]) for name in kept)

@@ -152,7 +152,7 @@ TEST_CASE("bad input is refused by name") {
   };
   refuses([&] { host.train(Bits(3, 2, 7), small()); }, "value 7");
   refuses([&] { host.train(Bits(), small()); }, "no examples");
-  refuses([&] { host.train(examples, small("rsbn")); }, "Counts");
+  refuses([&] { host.train(examples, small("rsbn")); }, "units are counts");
   refuses([&] { host.train(Counts(3, {0, 1}, {{5, 1}}), small("rsbn")); }, "word 5");
   refuses([&] { host.train(examples, {.model = {"rbm"}, .optimizer = {"adan"}}); }, "adam");
   refuses([&] { host.train(examples, {.model = {"rbm"}, .optimizer = {"sgd"}, .batch = 0}); }, "batch");

@@ -46,6 +46,7 @@ void add_run_warnings(const Comparison& comparison, const OptimizerRuns& optimiz
         }
       };
       if (run->lost()) note(run->status + (run->error.empty() ? "" : ": " + run->error));
+      for (const std::string& warning : run->warnings) note(warning);
       for (const Score& score : run->scores) {
         for (const std::string& warning : score.result.warnings) note(score.label + ": " + warning);
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <schatten/core/optimizer.hpp>
 #include <schatten/data/request.hpp>
 
 namespace schatten {
@@ -10,9 +11,9 @@ namespace {
 std::vector<Key> inherited_keys() {
   return {{"data", "The splits, and how to read them"},
           {"models", "Model entries"},
-          {"optimizers", "Optimizer entries"},
+          {"optimizers", fmt::format("Optimizer entries; {} if absent", kDefaultOptimizer)},
           {"evaluators", "Evaluator entries; each model's default if absent, and none if empty"},
-          {"train", "The budget, the batch size and snapshots"},
+          {"train", "The budget, the batch size, snapshots, and when to stop"},
           {"curves", "Learning curves, or false for none"},
           {"tuning", "The budget of every optimizer that has a \"tune\""},
           {"seeds", "One run for each; [1] if absent"}};
@@ -75,6 +76,13 @@ Section train_section() {
                                 .at_least(0)
                                 .at_most(1e4)
                                 .by_default(0));
+  section.options.push_back(
+      Option::word("keep", "Which model is the result: the last, or the validation curve's best",
+                   {"last", "best"})
+          .by_default("last"));
+  section.options.push_back(
+      Option::integer("patience", "Stop after this many points of the validation curve without a new best")
+          .at_least(1));
   return section;
 }
 
@@ -88,7 +96,10 @@ Section curves_section() {
 }
 
 Section tuning_section() {
-  Section section{budget_options(), {{"evaluator", "What picks the winner; the first evaluator if absent"}}};
+  Section section{budget_options(),
+                  {{"evaluator", "What picks the winner; the first evaluator if absent"},
+                   {"seeds", "The seeds that each trial runs on, or how many; the first seed if absent"},
+                   {"widen", "Go on past an edge that wins: true for up to 3 more values, or how many"}}};
   section.options.push_back(
       Option::integer("trials", "Trials for each optimizer on each model").at_least(1).at_most(kMostRuns));
   return section;
@@ -114,6 +125,8 @@ Section entry_section() { return {{Option::text("plugin", "The plugin's name").r
 Section model_entry_section() {
   Section section = entry_section();
   section.options.push_back(Option::text("init", "An .npz to start from"));
+  section.options.push_back(
+      Option::text("continue", "A run's folder, from whose last state training goes on"));
   section.keys.push_back(
       {"sampler", "One or two sampler entries; the model's default for a phase that none covers"});
   return section;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <schatten/core/optimizer.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/readers/text_input.hpp>
 #include <schatten/host/registry.hpp>
@@ -56,6 +57,27 @@ std::vector<std::uint64_t> read_seeds(const Node& node) {
   return seeds;
 }
 
+/// A list, or a count: the first of the runs' seeds, and after those the next numbers.
+std::vector<std::uint64_t> read_tuning_seeds(const Node& node, std::vector<std::uint64_t> seeds) {
+  constexpr double kMost = 1000;
+  if (node.json().is_array()) return read_seeds(node);
+  const std::size_t count =
+      node.json().is_null()
+          ? 1
+          : std::get<std::int64_t>(node.value(Option::integer("seeds", "").at_least(1).at_most(kMost)));
+  while (seeds.size() < count) seeds.push_back(std::ranges::max(seeds) + 1);
+  seeds.resize(count);
+  return seeds;
+}
+
+std::size_t read_widening(const Node& node) {
+  constexpr std::size_t kUsual = 3;
+  constexpr double kMost = 20;
+  if (node.json().is_null() || node.json().is_boolean()) return node.json() == true ? kUsual : 0;
+  if (!node.json().is_number()) node.expected("true, false, or how many values to add beyond an edge");
+  return std::get<std::int64_t>(node.value(Option::integer("widen", "").at_least(0).at_most(kMost)));
+}
+
 SlurmSettings read_slurm(const Node& node) {
   // sbatch takes minutes and megabytes as bare numbers.
   Json json = node.json();
@@ -70,6 +92,29 @@ SlurmSettings read_slurm(const Node& node) {
     slurm.arguments.push_back(item.json());
   }
   return slurm;
+}
+
+/// From each trial at an edge, a row of up to `count` further candidates, each of which follows the last.
+void add_beyond_edges(const std::vector<std::vector<Json>>& designed, std::size_t count,
+                      const std::function<void(const std::vector<Json>&)>& add_candidate,
+                      std::vector<Candidate>& candidates) {
+  for (std::size_t start = 0; start < designed.size() && count > 0; ++start) {
+    for (std::size_t way = 0; way < 2 * designed[start].size(); ++way) {
+      const std::size_t axis = way / 2;
+      std::vector<Json> point = designed[start];
+      for (std::size_t step = 0; step < count; ++step) {
+        const std::optional<Json> value = value_beyond(designed, point, axis, way % 2 == 1);
+        if (!value) break;
+        point[axis] = *value;
+        try {
+          add_candidate(point);
+        } catch (const InputError&) {
+          break;  // The option's own range ends here.
+        }
+        candidates.back().beyond = step == 0 ? start : candidates.size() - 2;
+      }
+    }
+  }
 }
 
 /// Adds values to `varied`, under longer names where it already has theirs.
@@ -104,7 +149,7 @@ class Reader {
                       .data_place = data.place(),
                       .evaluators = read_evaluators(inherited(own, "evaluators")),
                       .curves = read_curves(inherited(own, "curves")),
-                      .tuning = read_tuning(inherited(own, "tuning")),
+                      .tuning = read_tuning(inherited(own, "tuning"), read_seeds(inherited(own, "seeds"))),
                       .seeds = read_seeds(inherited(own, "seeds"))};
       if (!labels_.insert(problem.label).second) {
         own.fail(fmt::format(R"(an earlier problem is also called "{}"; give each its own "label")",
@@ -118,7 +163,9 @@ class Reader {
 
  private:
   Node inherited(const Node& own, const std::string& key) const {
-    return own.has(key) || !root_.has(key) ? own[key] : root_[key];
+    if (own.has(key)) return own[key];
+    if (root_.has(key)) return root_[key];
+    return key == "optimizers" ? own[key].holding(default_optimizer_) : own[key];
   }
 
   void add_runs(double count) {
@@ -184,9 +231,12 @@ class Reader {
     return curves;
   }
 
-  TuningSettings read_tuning(const Node& node) const {
+  TuningSettings read_tuning(const Node& node, const std::vector<std::uint64_t>& seeds) const {
     const Options options = node.options(tuning_section());
-    TuningSettings tuning{.budget = budget_in(node, options), .evaluator = read_evaluator(node["evaluator"])};
+    TuningSettings tuning{.budget = budget_in(node, options),
+                          .evaluator = read_evaluator(node["evaluator"]),
+                          .seeds = read_tuning_seeds(node["seeds"], seeds),
+                          .widen = read_widening(node["widen"])};
     if (options.has("trials")) tuning.trials = options.integer("trials");
     return tuning;
   }
@@ -198,13 +248,22 @@ class Reader {
                         .budget = budget_in(train, options).value_or(Budget{}),
                         .batch = static_cast<std::size_t>(options.integer("batch")),
                         .snapshots = static_cast<std::size_t>(options.integer("snapshots")),
-                        .tuned = Json::object()};
+                        .tuned = Json::object(),
+                        .stopping = {.keeps_best = options.text("keep") == "best"},
+                        .continues = model.has("continue")};
+    if (options.has("patience")) candidate.stopping.patience = options.integer("patience");
     for (const Node& sampler : model["sampler"].items()) {
       candidate.samplers.push_back(read_entry(sampler, registry_, PluginKind::sampler));
     }
     if (model.has("init")) {
       candidate.init = at_place(model["init"].place(),
                                 [&] { return find_data(candidate.model.extras.text("init"), base_); });
+    }
+    if (candidate.continues) {
+      if (model.has("init")) model.fail(R"("init" and "continue" both say where to start; keep one)");
+      const fs::path named = candidate.model.extras.text("continue");
+      // Results are written under the working folder, which need not be the manifest's.
+      candidate.init = fs::absolute(fs::exists(base_ / named) ? base_ / named : named).lexically_normal();
     }
     return candidate;
   }
@@ -223,16 +282,17 @@ class Reader {
     }
     const std::optional<std::size_t> trials = problem.tuning.trials;
     const double grid = grid_size(axes);
-    if (!axes.empty()) add_runs(trials ? 0 : grid);
+    const double seeds = axes.empty() ? 0 : problem.tuning.seeds.size();
+    add_runs(trials ? 0 : seeds * grid);
     const std::vector<std::vector<Json>> points = design_trials(axes, trials);
-    if (!axes.empty()) add_runs(points.size() - (trials ? 0 : grid));
+    add_runs(seeds * (points.size() - (trials ? 0 : grid)));
     if (points.size() < grid) {
       problem.warnings.push_back(fmt::format(
           "{} on {}: only {} of the {:.0f} values listed are tried; raise tuning.trials to try all",
           configuration.optimizer_label, configuration.model_label, points.size(), grid));
     }
     std::array<Json, 3> settled{parts[0].json(), parts[1].json(), parts[2].json()};
-    for (const std::vector<Json>& point : points) {
+    const auto add_candidate = [&](const std::vector<Json>& point) {
       Json tuned = Json::object();
       for (std::size_t a = 0; a < axes.size(); ++a) {
         settled.at(part_of_axis[a])[axes[a].where] = point[a];
@@ -242,7 +302,11 @@ class Reader {
           parts[0].holding(settled[0]), parts[1].holding(settled[1]), parts[2].holding(settled[2])));
       configuration.candidates.back().model.label = configuration.model_label;
       configuration.candidates.back().tuned = std::move(tuned);
-    }
+    };
+    std::ranges::for_each(points, add_candidate);
+    const std::size_t designed = configuration.candidates.size();
+    add_beyond_edges(points, problem.tuning.widen, add_candidate, configuration.candidates);
+    add_runs(seeds * (configuration.candidates.size() - designed));
   }
 
   void read_configurations(const Node& own, const Json& data_varied, Problem& problem) {
@@ -268,6 +332,7 @@ class Reader {
   Node root_;
   fs::path base_;
   const Registry& registry_;
+  Json default_optimizer_ = kDefaultOptimizer;
   double runs_ = 0;
   std::set<std::string> labels_;
 };
@@ -285,8 +350,7 @@ Json read_json(const fs::path& file) {
     return readers::as_text(input, "", unheard).rest();
   });
   Json json = parse_json(text, file.string());
-  if (!json.is_object())
-    Node(json, file.string()).expected(R"(an object with "data", "models" and "optimizers")");
+  if (!json.is_object()) Node(json, file.string()).expected(R"(an object with "data" and "models")");
   return json;
 }
 

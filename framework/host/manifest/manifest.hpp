@@ -25,6 +25,11 @@ struct Candidate {
   std::size_t snapshots;
   /// The values of "tune".
   Json tuned;
+  Stopping stopping;
+  /// Whether `init` is a run's folder to go on from.
+  bool continues = false;
+  /// For a value beyond a tuning's range: the candidate that must win for this one to be tried.
+  std::optional<std::size_t> beyond;
 };
 
 /// One optimizer on one model.
@@ -59,6 +64,9 @@ struct TuningSettings {
   std::optional<std::size_t> trials;
   std::optional<Budget> budget;
   std::optional<Entry> evaluator;
+  std::vector<std::uint64_t> seeds;
+  /// The most values to add beyond each edge.
+  std::size_t widen = 0;
 };
 
 struct Problem {

@@ -155,6 +155,7 @@ Json definitions(const Registry& registry) {
   const Json samplers = varying(one_or_list(varying(reference("sampler"), each_and_tune), 0), each_and_tune);
   const Json splits = one_or_list({{"enum", {"train", "validation", "test"}}}, 0);
   const Json evaluator = reference("one_evaluator");
+  const Json count{{"type", "integer"}, {"minimum", 0}};
   Schemas train;
   for (const Option& option : train_section().options) {
     if (option.name == "batch") train[option.name] = value_schema(option, each_and_tune);
@@ -170,7 +171,10 @@ Json definitions(const Registry& registry) {
           {"data", data_schema()},
           {"train", object_schema(train_section(), each, train)},
           {"curves", object_schema(curves_section(), none, {{"evaluator", evaluator}, {"splits", splits}})},
-          {"tuning", object_schema(tuning_section(), none, {{"evaluator", evaluator}})}};
+          {"tuning", object_schema(tuning_section(), none,
+                                   {{"evaluator", evaluator},
+                                    {"seeds", one_or_list(count)},
+                                    {"widen", any_of({of_type("boolean"), count})}})}};
 }
 
 }  // namespace
@@ -187,7 +191,7 @@ Json manifest_schema(const Registry& registry) {
   Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "Schatten manifest"}};
   schema.update(object_schema(top_section(), Markers::none, schemas));
   schema["if"] = requiring({"problems"});
-  schema["else"] = requiring({"data", "models", "optimizers"});
+  schema["else"] = requiring({"data", "models"});
   schema["definitions"] = definitions(registry);
   return schema;
 }

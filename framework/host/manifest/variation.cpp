@@ -75,15 +75,18 @@ void expand(const Node& node, const std::string& prefix, const Json& varied, std
   }
 }
 
+Json rounded(double value, bool to_integer) {
+  return to_integer ? Json(std::llround(value)) : Json::parse(fmt::format("{:.2e}", value));
+}
+
 /// Point `index` of `count` along the axis, both ends included.
 Json value_on(const Axis& axis, std::size_t index, std::size_t count) {
   const double fraction = count == 1 ? 0.5 : static_cast<double>(index) / (count - 1);
   if (!axis.is_range) return axis.values[std::lround(fraction * (axis.values.size() - 1))];
   if (fraction == 0 || fraction == 1) return axis.values[fraction == 0 ? 0 : 1];
   const double low = axis.values[0];
-  const double value = low * std::pow(axis.values[1].get<double>() / low, fraction);
-  if (axis.values[0].is_number_integer() && axis.values[1].is_number_integer()) return std::llround(value);
-  return Json::parse(fmt::format("{:.2e}", value));
+  return rounded(low * std::pow(axis.values[1].get<double>() / low, fraction),
+                 axis.values[0].is_number_integer() && axis.values[1].is_number_integer());
 }
 
 std::vector<Json> grid_point(const std::vector<Axis>& axes, std::size_t index) {
@@ -171,6 +174,28 @@ std::vector<std::vector<Json>> design_trials(const std::vector<Axis>& axes,
   std::erase_if(points,
                 [&](const std::vector<Json>& point) { return !seen.insert(json_text(point)).second; });
   return points;
+}
+
+std::optional<Json> value_beyond(const std::vector<std::vector<Json>>& designed,
+                                 const std::vector<Json>& trial, std::size_t axis, bool upwards) {
+  constexpr double kLargest = 1e15;
+  std::set<double> values;
+  bool integers = true;
+  for (const std::vector<Json>& point : designed) {
+    if (!point[axis].is_number()) return std::nullopt;
+    values.insert(point[axis].get<double>());
+    integers = integers && point[axis].is_number_integer();
+  }
+  if (values.size() < 2) return std::nullopt;
+  const double edge = upwards ? *values.rbegin() : *values.begin();
+  const double inner = upwards ? *std::next(values.rbegin()) : *std::next(values.begin());
+  const double own = trial[axis];
+  if (edge <= 0 || inner <= 0 || (upwards ? own < edge : own > edge)) return std::nullopt;
+  const double value = own * edge / inner;
+  if (value > kLargest) return std::nullopt;
+  // Rates are often written as whole numbers too, and go on below 1.
+  const Json next = rounded(value, integers && value >= 1);
+  return (upwards ? next > own : next < own) ? std::optional(next) : std::nullopt;
 }
 
 std::string varied_text(const Json& varied) {

@@ -39,6 +39,11 @@ double grid_size(const std::vector<Axis>& axes);
 std::vector<std::vector<Json>> design_trials(const std::vector<Axis>& axes,
                                              std::optional<std::size_t> trials);
 
+/// The value that follows a trial's along one axis, outside all the `designed` ones and at the ratio of the
+/// outermost two. Nothing unless the trial is at that edge or past it, and the values are positive numbers.
+std::optional<Json> value_beyond(const std::vector<std::vector<Json>>& designed,
+                                 const std::vector<Json>& trial, std::size_t axis, bool upwards);
+
 /// For labels: "hidden=200-100 sampler=cd".
 std::string varied_text(const Json& varied);
 

@@ -2,8 +2,11 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include <schatten/host/scores.hpp>
+
+#include <schatten/host/run/task_json.hpp>
 
 namespace schatten {
 namespace {
@@ -23,6 +26,7 @@ CurvePoint point_of(const Json& line) {
       .examples = line.value("scored", 0U),
       .value = line.at("value"),
       .standard_error = line.at("standard_error").is_number() ? line["standard_error"].get<double>() : NAN,
+      .monte_carlo_error = line.value("monte_carlo_error", Json()).get<std::optional<double>>(),
       .warnings = line.value("warnings", std::vector<std::string>())};
   point.score = {line.at("evaluator"), line.at("evaluator"), line.at("split"), result};
   if (line.value("baseline", Json()).is_number())
@@ -47,6 +51,7 @@ Json to_json(const CurvePoint& point) {
                {"metric", result.metric},
                {"value", result.value},
                {"standard_error", result.standard_error},
+               {"monte_carlo_error", result.monte_carlo_error},
                {"kind", name_of(result.kind)},
                {"warned", !result.warnings.empty()},
                {"warnings", result.warnings},
@@ -57,8 +62,14 @@ Json to_json(const CurvePoint& point) {
 }
 
 std::vector<CurvePoint> read_metrics(const std::filesystem::path& file) {
+  std::ostringstream text;
+  text << std::ifstream(file).rdbuf();
+  return parse_metrics(text.str());
+}
+
+std::vector<CurvePoint> parse_metrics(const std::string& text) {
   std::vector<CurvePoint> points;
-  std::ifstream lines(file);
+  std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     try {
       points.push_back(point_of(Json::parse(line)));

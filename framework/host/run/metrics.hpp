@@ -31,5 +31,6 @@ struct CurvePoint {
 Json to_json(const CurvePoint& point);
 /// A line that is damaged, as the last may be after a kill, is passed over. A missing file has no points.
 std::vector<CurvePoint> read_metrics(const std::filesystem::path& file);
+std::vector<CurvePoint> parse_metrics(const std::string& text);
 
 }  // namespace schatten

@@ -59,8 +59,15 @@ Observer::Observer(const Setup& setup, const Dataset& dataset, const Model& mode
   snapshot_marks_ = log_spaced(setup.snapshots, updates);
 }
 
-void Observer::rewind(std::string metrics, std::uint64_t updates) {
+bool Observer::is_out_of_patience() const {
+  return setup_.stopping.patience > 0 && validation_.points_since_best() >= setup_.stopping.patience;
+}
+
+void Observer::rewind(std::string metrics, Parameters best, std::uint64_t updates) {
   metrics_ = std::move(metrics);
+  best_ = std::move(best);
+  validation_ = {};
+  validation_.add(parse_metrics(metrics_));
   // A new file, so that no earlier writer can still append to it.
   write_atomically(folder_.metrics(), metrics_);
   metrics_file_ = std::ofstream(folder_.metrics(), std::ios::app);
@@ -90,7 +97,7 @@ std::string Observer::curve_lines(const Trainer& trainer, CurvePoint point) cons
 void Observer::observe(const Trainer& trainer, double before, double now, TrainingCost& cost) {
   if (reached(snapshot_marks_, now) > reached(snapshot_marks_, before)) {
     record_.updates = trainer.updates();
-    save_model(folder_.snapshots() / fmt::format("{}.npz", trainer.updates()), record_, model_.blocks(),
+    save_model(folder_.snapshots() / fmt::format("{}.npz", cost.updates), record_, model_.blocks(),
                trainer.parameters());
   }
   const std::size_t points = reached(curve_marks_, now);
@@ -101,7 +108,7 @@ void Observer::observe(const Trainer& trainer, double before, double now, Traini
       cost.curve_seconds > setup_.budget.amount / 2 * (points - 1) / curve_marks_.size();
   const Stopwatch watch;
   const CurvePoint point{
-      {1.0 * trainer.updates(), 1.0 * trainer.examples(), cost.train_seconds, 1.0 * trainer.last_batch()},
+      {1.0 * cost.updates, 1.0 * cost.examples, cost.train_seconds, 1.0 * trainer.last_batch()},
       trainer.logged()};
   std::string lines = scorers_.empty() || over_allowance ? "" : curve_lines(trainer, point);
   cost.curve_seconds += watch.seconds();
@@ -114,6 +121,7 @@ void Observer::observe(const Trainer& trainer, double before, double now, Traini
     throw Error("cannot write {}: {}", folder_.metrics().string(), cause);
   }
   metrics_ += lines;
+  if (validation_.add(parse_metrics(lines)) && setup_.stopping.keeps_best) best_ = trainer.parameters();
 }
 
 }  // namespace schatten

@@ -10,6 +10,7 @@
 #include <schatten/host/run/context.hpp>
 #include <schatten/host/run/metrics.hpp>
 #include <schatten/host/run/store.hpp>
+#include <schatten/host/run/validation_curve.hpp>
 #include <schatten/host/training.hpp>
 
 namespace schatten {
@@ -23,8 +24,12 @@ class Observer {
 
   /// The text of metrics.jsonl so far.
   const std::string& metrics() const { return metrics_; }
-  /// Puts the files back to a checkpoint, or with no metrics and updates to the start.
-  void rewind(std::string metrics, std::uint64_t updates);
+  const ValidationCurve& validation() const { return validation_; }
+  /// The parameters at that curve's best point, if the run keeps them.
+  const Parameters& best() const { return best_; }
+  bool is_out_of_patience() const;
+  /// Puts the files back to a checkpoint, or with nothing to the start.
+  void rewind(std::string metrics, Parameters best, std::uint64_t updates);
   /// Records whatever falls due as the share of the budget goes from `before` to `now`. If it is interrupted,
   /// it can be called again.
   void observe(const Trainer& trainer, double before, double now, TrainingCost& cost);
@@ -42,6 +47,8 @@ class Observer {
   std::vector<double> snapshot_marks_;
   std::string metrics_;
   std::ofstream metrics_file_;
+  ValidationCurve validation_;
+  Parameters best_;
 };
 
 /// The updates that a budget gives, or a guess for one in seconds.

@@ -111,13 +111,14 @@ class TaskRunner {
   Parameters initial_parameters() const {
     if (!task_.pretrained.empty())
       return read_parameters(TaskFolder(output_folder_ / task_.pretrained).model());
-    if (!setup_.init) return model_->initial_parameters(Stream(task_.seed, "initial parameters"));
+    if (!setup_.init || setup_.continues)
+      return model_->initial_parameters(Stream(task_.seed, "initial parameters"));
     Parameters given = read_parameters(setup_.init->file);
     check_unchanged(*setup_.init);
     return given;
   }
 
-  Trained make_parameters() const {
+  Trained make_parameters() {
     if (setup_.kind == TaskKind::reference) {
       return {.parameters = read_parameters(output_folder_ / task_.data.synthetic)};
     }
@@ -125,19 +126,33 @@ class TaskRunner {
       return pretrain(*model_, setup_.model.plugin, initial_parameters(), *dataset_.source, task_.seed,
                       folder_.parts(), context_);
     }
+    if (setup_.continues) check_unchanged(*setup_.init);
     Observer observer(setup_, dataset_, *model_, record_, folder_, context_);
-    return train({.model = *model_,
-                  .model_name = setup_.model.plugin,
-                  .data = *dataset_.source,
-                  .samplers = setup_.samplers,
-                  .optimizer = setup_.optimizer,
-                  .budget = setup_.budget,
-                  .batch = setup_.batch,
-                  .seed = task_.seed,
-                  .stage = "training",
-                  .checkpoint = folder_.checkpoint(),
-                  .observer = &observer},
-                 initial_parameters(), context_);
+    Trained trained = train({.model = *model_,
+                             .model_name = setup_.model.plugin,
+                             .data = *dataset_.source,
+                             .samplers = setup_.samplers,
+                             .optimizer = setup_.optimizer,
+                             .budget = setup_.budget,
+                             .batch = setup_.batch,
+                             .seed = task_.seed,
+                             .stage = "training",
+                             .checkpoint = folder_.checkpoint(),
+                             .last_state = folder_.last_state(),
+                             .observer = &observer,
+                             .continues = setup_.continues ? setup_.init->file : "",
+                             .data_checksum = task_.data.checksums.at("train")},
+                            initial_parameters(), context_);
+    if (!trained.diverged) judge_by_validation(observer, trained);
+    return trained;
+  }
+
+  void judge_by_validation(const Observer& observer, Trained& trained) {
+    const ValidationCurve& curve = observer.validation();
+    if (setup_.stopping.needs_curve()) best_update_ = curve.best_update();
+    if (setup_.stopping.keeps_best && best_update_) trained.parameters = observer.best();
+    for (std::string& warning : curve.warnings(setup_.stopping))
+      trained.warnings.push_back(std::move(warning));
   }
 
   Json options_record(const Trained& trained) const {
@@ -153,23 +168,29 @@ class TaskRunner {
     record["train"] = {
         {budget.unit, budget.unit == "updates" ? Json(std::llround(budget.amount)) : Json(budget.amount)},
         {"batch", setup_.batch},
-        {"snapshots", setup_.snapshots}};
+        {"snapshots", setup_.snapshots},
+        {"keep", setup_.stopping.keeps_best ? "best" : "last"},
+        {"patience", setup_.stopping.patience == 0 ? Json() : Json(setup_.stopping.patience)}};
     record["curves"] = setup_.curves.empty() ? Json(false)
                                              : Json{{"evaluator", setup_.curves.front().evaluator},
                                                     {"points", setup_.curve_points}};
     for (const EvaluationSpec& curve : setup_.curves) record["curves"]["splits"].push_back(curve.split);
-    record["init"] = setup_.init;
+    record[setup_.continues ? "continue" : "init"] = setup_.init;
+    if (setup_.continues) record["earlier_updates"] = trained.earlier_updates;
     record["pretraining"] = task_.pretrained.empty() ? Json() : Json(task_.pretrained);
     return record;
   }
 
   /// run.json comes last: it says that the rest is there.
   void store(const Trained& trained) {
-    record_.updates = trained.cost.updates;
+    record_.updates =
+        trained.earlier_updates +
+        (setup_.stopping.keeps_best ? best_update_ : std::nullopt).value_or(trained.cost.updates);
     if (!trained.diverged) save_model(folder_.model(), record_, model_->blocks(), trained.parameters);
     Json record{{"status", name_of(trained.diverged ? Status::diverged : Status::done)}, {"error", nullptr}};
     if (trained.diverged) record["error"] = divergence_text(trained);
     record.update(Json(trained.cost));
+    record.update({{"best_update", best_update_}, {"warnings", trained.warnings}});
     record.update(options_record(trained));
     record.update({{"evaluations", setup_.evaluations}, {"data", task_.data}, {"software", task_.software}});
     write_record(folder_.record(), std::move(record));
@@ -227,6 +248,7 @@ class TaskRunner {
   Dataset dataset_;
   ModelRecord record_;
   std::unique_ptr<Model> model_;
+  std::optional<std::uint64_t> best_update_;
 };
 
 }  // namespace

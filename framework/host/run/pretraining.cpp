@@ -20,6 +20,7 @@ Trained pretrain(const Model& model, const std::string& model_name, Parameters i
   std::size_t count = 0;
   const TrainPart train_part = [&](const Model& part, const ExampleSource& below, const Recipe& recipe) {
     const Parameters start = part.initial_parameters(Stream(seed, "initial parameters", ++count));
+    const std::filesystem::path checkpoint = parts.empty() ? parts : parts / fmt::format("{}.npz", count);
     Trained trained = train(
         {.model = part,
          .model_name = model_name,
@@ -30,8 +31,8 @@ Trained pretrain(const Model& model, const std::string& model_name, Parameters i
          .batch = recipe.batch,
          .seed = seed,
          .stage = fmt::format("part {}", count),
-         .checkpoint = parts.empty() ? parts : parts / fmt::format("{}.npz", count),
-         .checkpoint_at_end = true},
+         .checkpoint = checkpoint,
+         .last_state = checkpoint},
         start, context);
     trained.cost.updates += whole.cost.updates;
     trained.cost.examples += whole.cost.examples;

@@ -30,8 +30,11 @@ TaskState TaskFolder::training() const {
   if (!json) return {};
   try {
     if (json->at("status") == name_of(Status::diverged)) return {Status::diverged, json->at("error"), *json};
-    if (std::filesystem::exists(model())) return {Status::done, "", *json};
-    return {};
+    if (!std::filesystem::exists(model())) return {};
+    return {.status = Status::done,
+            .cost = *json,
+            .best_update = json->value("best_update", Json()).get<std::optional<std::uint64_t>>(),
+            .warnings = json->value("warnings", std::vector<std::string>())};
   } catch (const Json::exception&) {
     return {};
   }

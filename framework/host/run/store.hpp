@@ -34,6 +34,10 @@ struct TaskState {
   TrainingCost cost;
   /// Empty unless it is done.
   std::vector<Score> scores;
+  /// Of the validation curve's best point, in a run that keeps it or has a patience.
+  std::optional<std::uint64_t> best_update;
+  /// About its training.
+  std::vector<std::string> warnings;
 };
 
 class TaskFolder {
@@ -45,6 +49,8 @@ class TaskFolder {
   std::filesystem::path model() const { return path_ / "model.npz"; }
   std::filesystem::path metrics() const { return path_ / "metrics.jsonl"; }
   std::filesystem::path checkpoint() const { return path_ / "checkpoint.npz"; }
+  /// The last checkpoint of a finished run, for "continue".
+  std::filesystem::path last_state() const { return path_ / "state.npz"; }
   std::filesystem::path log() const { return path_ / "log.txt"; }
   std::filesystem::path snapshots() const { return path_ / "snapshots"; }
   /// Checkpoints of the parts of pre-training.

@@ -64,8 +64,10 @@ void from_json(const Json& json, Software& software) {
 }
 SCHATTEN_JSON_FIELDS(DataSpec, request, units, synthetic, checksums)
 SCHATTEN_JSON_FIELDS(EvaluationSpec, label, evaluator, split, key)
-SCHATTEN_JSON_FIELDS(Setup, kind, key, data, model, samplers, optimizer, budget, batch, snapshots,
-                     curve_points, curves, init, pretraining, evaluations, plugins)
+SCHATTEN_JSON_FIELDS(Stopping, keeps_best, patience)
+SCHATTEN_JSON_GROWN_FIELDS(Setup, R"({"stopping": {"keeps_best": false, "patience": 0}, "continues": false})",
+                           kind, key, data, model, samplers, optimizer, budget, batch, snapshots,
+                           curve_points, curves, init, pretraining, evaluations, plugins, stopping, continues)
 SCHATTEN_JSON_FIELDS(Task, setup, seed, data, software, pretrained)
 
 std::string key_of(const Json& json) {

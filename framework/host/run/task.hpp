@@ -48,6 +48,15 @@ struct EvaluationSpec {
   std::string key;
 };
 
+/// What a run does about its validation curve.
+struct Stopping {
+  bool keeps_best = false;
+  /// Points without a new best after which it stops, or 0.
+  std::size_t patience = 0;
+
+  bool needs_curve() const { return keeps_best || patience > 0; }
+};
+
 /// A run trains. Pre-training makes the start of a seed's runs. A reference scores the model behind synthetic
 /// data.
 enum class TaskKind { run, pretraining, reference };
@@ -74,6 +83,9 @@ struct Setup {
   std::vector<EvaluationSpec> evaluations;
   /// The names of all that it needs.
   std::vector<std::string> plugins;
+  Stopping stopping;
+  /// Whether `init` is another run's whole state, rather than a model.
+  bool continues = false;
 };
 
 struct Task {

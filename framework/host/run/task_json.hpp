@@ -16,6 +16,17 @@
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))     \
   }
 
+/// The same for a struct that has gained fields. `earlier` is an object with their values in older files.
+#define SCHATTEN_JSON_GROWN_FIELDS(Type, earlier, ...)                                                 \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                                   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                           \
+  }                                                                                                    \
+  void from_json(const Json& stored, Type& nlohmann_json_t) { /* NOLINT(bugprone-macro-parentheses) */ \
+    Json nlohmann_json_j = Json::parse(earlier);                                                       \
+    nlohmann_json_j.update(stored);                                                                    \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))                         \
+  }
+
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(schatten::Json& json, const std::optional<T>& value) {

@@ -1,10 +1,8 @@
 #include <schatten/host/run/training_loop.hpp>
 
-#include <nlohmann/json.hpp>
-
-#include <schatten/data/npz.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/host/registry.hpp>
+#include <schatten/host/run/checkpoint.hpp>
 #include <schatten/host/run/observer.hpp>
 #include <schatten/numerics/parallel.hpp>
 
@@ -38,26 +36,32 @@ std::unique_ptr<Trainer> make_trainer(const TrainingJob& job, const Parameters& 
 class ResumableTraining {
  public:
   ResumableTraining(const TrainingJob& job, const Parameters& initial, const RunContext& context)
-      : job_(job), context_(context), trainer_(make_trainer(job, initial, context.registry)) {
-    std::string metrics;
+      : job_(job), initial_(initial), context_(context), trainer_(start()) {
+    Checkpoint resumed;
     try {
-      if (std::filesystem::exists(job.checkpoint)) metrics = restore();
+      if (std::filesystem::exists(job.checkpoint)) {
+        resumed = read_checkpoint(job.checkpoint, job.model.blocks());
+        trainer_->restore(resumed.trainer);
+      }
     } catch (const std::exception& error) {
       context.listener.warn(
           fmt::format("its checkpoint is damaged ({}), so it starts again from the beginning", error.what()));
-      trainer_ = make_trainer(job, initial, context.registry);
-      cost_ = {};
-      observed_ = 0;
+      trainer_ = start();
+      resumed = {};
     }
+    cost_ = resumed.cost;
+    observed_ = resumed.observed;
     note_machine();
-    if (job.observer != nullptr) job.observer->rewind(std::move(metrics), trainer_->updates());
+    if (job.observer != nullptr)
+      job.observer->rewind(std::move(resumed.metrics), std::move(resumed.best), cost_.updates);
   }
 
   Trained run() {
     try {
       const bool diverged = !advance();
-      if (job_.checkpoint_at_end && !diverged) save();
-      return {diverged, trainer_->parameters(), cost_, trainer_->schedule(), trainer_->rules()};
+      if (!diverged) save_last_state();
+      return {diverged,          trainer_->parameters(), cost_,    trainer_->schedule(),
+              trainer_->rules(), earlier_updates_,       warnings_};
     } catch (const Stopped&) {
       save();
       throw;
@@ -65,13 +69,30 @@ class ResumableTraining {
   }
 
  private:
+  Provenance provenance() const {
+    Provenance own{job_.model_name, job_.optimizer.plugin, {}, job_.data_checksum};
+    for (const Choice& sampler : job_.samplers) own.samplers.push_back(sampler.plugin);
+    return own;
+  }
+
+  /// The trainer before this run's first update.
+  std::unique_ptr<Trainer> start() {
+    const auto make = [&] { return make_trainer(job_, initial_, context_.registry); };
+    if (job_.continues.empty()) return make();
+    warnings_.clear();
+    std::unique_ptr<Trainer> trainer =
+        continue_from(read_checkpoint(job_.continues, job_.model.blocks()), provenance(), make, warnings_);
+    earlier_updates_ = trainer->updates();
+    earlier_examples_ = trainer->examples();
+    return trainer;
+  }
+
   /// The share of the budget that is spent.
   double spent() const {
     const Budget& budget = job_.budget;
     if (budget.amount == 0) return 1;
-    if (budget.unit == "epochs")
-      return trainer_->examples() / (budget.amount * job_.data.summary().rows) + 1e-12;
-    return (budget.unit == "seconds" ? cost_.train_seconds : trainer_->updates()) / budget.amount;
+    if (budget.unit == "epochs") return cost_.examples / (budget.amount * job_.data.summary().rows) + 1e-12;
+    return (budget.unit == "seconds" ? cost_.train_seconds : cost_.updates) / budget.amount;
   }
 
   /// False if it diverged.
@@ -81,19 +102,19 @@ class ResumableTraining {
       const double share = spent();
       if (job_.observer != nullptr) job_.observer->observe(*trainer_, observed_, share, cost_);
       observed_ = share;
-      if (share >= 1) return true;
+      if (share >= 1 || (job_.observer != nullptr && job_.observer->is_out_of_patience())) return true;
       throw_if_stopped(context_.stop);
       if (since_checkpoint.seconds() >= context_.checkpoint_seconds) {
         save();
         since_checkpoint.restart();
       }
-      context_.listener.progress(job_.stage, share, trainer_->updates());
+      context_.listener.progress(job_.stage, share, cost_.updates);
 
       const Stopwatch watch;
       const bool finite = trainer_->update(share);
       cost_.train_seconds += watch.seconds();
-      cost_.updates = trainer_->updates();
-      cost_.examples = trainer_->examples();
+      cost_.updates = trainer_->updates() - earlier_updates_;
+      cost_.examples = trainer_->examples() - earlier_examples_;
       if (!finite) return false;
     }
   }
@@ -108,28 +129,31 @@ class ResumableTraining {
     if (cost_.threads != thread_count()) cost_.threads = 0;
   }
 
-  void save() const {
-    if (job_.checkpoint.empty()) return;
-    const Json metadata{{"format", kFormat},
-                        {"cost", cost_},
-                        {"observed", observed_},
-                        {"metrics", job_.observer == nullptr ? "" : job_.observer->metrics()}};
-    write_npz(job_.checkpoint, trainer_->save(), json_text(metadata));
+  /// Without the clock's readings, so that it repeats to the bit; unless this training may resume from it.
+  void save_last_state() const {
+    if (job_.last_state == job_.checkpoint) return save();
+    if (job_.last_state.empty()) return;
+    write_checkpoint(job_.last_state, {.trainer = trainer_->save(), .provenance = provenance()},
+                     job_.model.blocks());
   }
 
-  /// Returns the text of metrics.jsonl.
-  std::string restore() {
-    const NpzFile checkpoint = read_npz(job_.checkpoint);
-    const Json metadata = Json::parse(checkpoint.metadata);
-    check_format(metadata, job_.checkpoint);
-    trainer_->restore(checkpoint.arrays);
-    cost_ = metadata.at("cost");
-    observed_ = metadata.at("observed");
-    return metadata.at("metrics");
+  void save() const {
+    if (job_.checkpoint.empty()) return;
+    Checkpoint checkpoint{
+        .trainer = trainer_->save(), .cost = cost_, .observed = observed_, .provenance = provenance()};
+    if (job_.observer != nullptr) {
+      checkpoint.metrics = job_.observer->metrics();
+      checkpoint.best = job_.observer->best();
+    }
+    write_checkpoint(job_.checkpoint, std::move(checkpoint), job_.model.blocks());
   }
 
   const TrainingJob& job_;
+  const Parameters& initial_;
   const RunContext& context_;
+  std::uint64_t earlier_updates_ = 0;
+  std::uint64_t earlier_examples_ = 0;
+  std::vector<std::string> warnings_;
   std::unique_ptr<Trainer> trainer_;
   TrainingCost cost_;
   /// The share of the budget up to which curves and snapshots are written.

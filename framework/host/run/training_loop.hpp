@@ -27,10 +27,14 @@ struct TrainingJob {
   std::string stage;
   /// Empty for none.
   std::filesystem::path checkpoint;
-  /// Whether to leave a checkpoint of the finished training.
-  bool checkpoint_at_end = false;
+  /// Where to leave a checkpoint of the finished training. Empty for none.
+  std::filesystem::path last_state;
   /// May be null.
   Observer* observer = nullptr;
+  /// Another run's checkpoint to go on from, or empty.
+  std::filesystem::path continues;
+  /// Tells whether that run had the same training data.
+  std::string data_checksum;
 };
 
 struct Trained {
@@ -39,13 +43,16 @@ struct Trained {
   TrainingCost cost;
   std::string schedule;
   std::vector<BlockRule> rules;
+  /// The updates of the runs that it continues. `cost` has only its own.
+  std::uint64_t earlier_updates = 0;
+  std::vector<std::string> warnings;
 };
 
 /// What went wrong in a run that diverged.
 std::string divergence_text(const Trained& trained);
 
-/// Trains until the budget is spent, from the checkpoint if there is one. The clock runs only during updates.
-/// If it is stopped it writes a checkpoint, and throws Stopped.
+/// Trains until the budget or the patience is spent, from the checkpoint if there is one. The clock runs only
+/// during updates. If it is stopped it writes a checkpoint, and throws Stopped.
 Trained train(const TrainingJob& job, const Parameters& initial, const RunContext& context);
 
 }  // namespace schatten

@@ -63,7 +63,8 @@ TrainingSettings training_settings(const Options& options, const std::vector<Opt
           .penalty = given("penalty").value_or(0),
           .center = options.flag("center"),
           .momentum = declares(own, "momentum") ? 0 : options.real("momentum"),
-          .average = declares(own, "average") ? 0 : options.real("average")};
+          .average = declares(own, "average") ? 0 : options.real("average"),
+          .center_is_optional = declares(own, "center")};
 }
 
 OptimizerContext optimizer_context(const Model& model, const DataSummary& data, std::size_t batch) {
@@ -76,7 +77,7 @@ OptimizerContext optimizer_context(const Model& model, const DataSummary& data, 
 
 std::vector<BlockRule> block_rules(const Model& model, const Named<Optimizer>& optimizer,
                                    const TrainingSettings& settings) {
-  if (settings.center && model.offsets().empty()) {
+  if (settings.center && !settings.center_is_optional && model.offsets().empty()) {
     throw Unsupported(R"(the model gives no offsets, so it cannot be centred; set "center": false)");
   }
   const std::vector<Block> blocks = model.blocks();

@@ -48,7 +48,7 @@ class Trainer::State {
         step(zeros_like(blocks)),
         updates(saved.number("updates")),
         last_batch(saved.number("last_batch")),
-        centring(settings.center
+        centring(settings.center && !parts.model.offsets().empty()
                      ? std::make_unique<training::Centring>(parts.model, parts.data.summary(), saved)
                      : nullptr),
         gradients(parts, parameters, centring.get(), settings.momentum, saved) {

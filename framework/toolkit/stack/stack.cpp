@@ -19,6 +19,7 @@ void Stack::add_layer(StackLayer layer) {
   if (!layer.bias.empty()) bias.geometries = std::move(layer.bias);
   bias.safe_geometry = bias.geometries.size() - 1;
   bias.layers = {index};
+  bias.row_curvature = std::move(layer.curvature);
 }
 
 Stack& Stack::add(StackLink link, StackLayer above) {
@@ -32,6 +33,7 @@ Stack& Stack::add(StackLink link, StackLayer above) {
       blocks_.emplace_back(Block::weights(fmt::format("W{}", index), top(), above.size, points_down));
   if (!link.weights.empty()) weights.geometries = std::move(link.weights);
   weights.layers = {index - 1, index};
+  weights.row_curvature = blocks_[layers::bias_block(index - 1)].row_curvature;
   add_layer(std::move(above));
   return *this;
 }

@@ -1,0 +1,191 @@
+// Whitened spectral descent. For a weight matrix with centred gradient G, a row for each unit below:
+//
+//     M = momentum M + (1 - momentum) G
+//     R = the running mean of each row's mean square, as a diagonal matrix
+//     C = the running mean of G' R^-1 G
+//     U = R^-1/2 M C^-1/2                 W -= rate U / rms(U)
+//
+// With no averaging and no damping, U is the sharp's direction for the gradient R^-1/2 G. Its length is set
+// in logits, which mean the same in every model. A bias moves by M over the root of its running mean square.
+//
+//     {"plugin": "ssd_white"}
+
+#include <cmath>
+
+#include <schatten/core/plugin.hpp>
+
+#include "matrix_rules.hpp"
+
+namespace schatten::matrix_rules {
+namespace {
+
+double env(const char* name, double value) {
+  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
+}
+const double kRate = env("RATE", 0.05);
+const double kBiasRate = env("BIAS", 2) * kRate;
+/// The least weight of a new value in R and in C.
+const double kRowWeight = 0.01;
+const double kCovarianceWeight = env("CW", 0.1);
+/// A share of the mean of R that is added to it.
+const double kRowDamping = env("RD", 0.01);
+/// A row whose squared gradient, summed over the training data, is below this has too few examples to learn
+/// from, and moves less.
+const double kLeastEvidence = env("EV", 10);
+/// The step grows over the first updates, while the statistics are poor, and shrinks as k^-1/2 in a long run.
+const double kWarmUp = env("WARM", 10);
+const double kLongRun = env("LONG", 500);
+/// After the warm-up, C takes in every third gradient.
+const std::int64_t kCovarianceEvery = env("CE", 3);
+
+double pace(double update) { return std::min({update / kWarmUp, 1.0, std::sqrt(kLongRun / update)}); }
+
+class WhitenedStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
+ public:
+  WhitenedStep(SavedState& state, const Options& options, const Block& block, const OptimizerContext& context)
+      : mean_(&state.matrix<float>(block, "mean")),
+        row_squares_(&state.matrix<float>(block.name + ".row_squares", block.rows, 1)),
+        count_(&state.number(block.name + ".count")),
+        momentum_(options.real("momentum")),
+        damping_(options.real("damping")),
+        least_square_(kLeastEvidence / context.training_rows / context.batch),
+        refresh_(options.integer("refresh")),
+        tall_(block.rows >= block.columns) {
+    const std::size_t side = std::min(block.rows, block.columns);
+    if (!Side::fits(options, side)) return;
+    covariance_ = &state.matrix<float>(block.name + ".covariance", side, side);
+    root_ = &state.matrix<float>(block.name + ".root", side, side);
+  }
+
+  void operator()(const arma::mat& gradient, arma::mat& step) {
+    const auto count = static_cast<std::int64_t>(++*count_);
+    take_gradient(gradient, x_, *mean_, momentum_);
+    const float weight = std::max(1.0 / count, kRowWeight);
+    *row_squares_ = (1 - weight) * *row_squares_ + weight / x_.n_cols * row_sums_of_squares(x_);
+    const float typical = arma::mean(row_squares_->col(0));
+    if (typical == 0) {
+      step.zeros();
+      return;
+    }
+    const arma::fvec row_scales = 1 / arma::sqrt(*row_squares_ + kRowDamping * typical);
+    const arma::fmat& direction = covariance_ == nullptr ? *mean_ : whitened_mean(row_scales, count);
+
+    // A tall matrix gets its rows' scales here, since they commute with C^-1/2.
+    arma::fvec scales =
+        tall_ || covariance_ == nullptr ? row_scales : arma::fvec(arma::ones<arma::fvec>(x_.n_rows));
+    const float size = std::sqrt(arma::dot(arma::square(scales), row_sums_of_squares(direction)) / x_.n_elem);
+    scales %= arma::sqrt(*row_squares_ / (*row_squares_ + least_square_));
+    scale_rows(direction, size == 0 ? scales * 0 : scales * (-pace(count) / size), step);
+  }
+
+ private:
+  /// On the shorter side: M C^-1/2, or for a wide matrix the same transposed, of R^-1/2 M.
+  const arma::fmat& whitened_mean(const arma::fvec& row_scales, std::int64_t count) {
+    const bool warming = count <= kWarmUp;
+    if (warming || count % kCovarianceEvery == 0) {
+      scale_rows(x_, row_scales, x_);
+      const FloatView x = tall_ ? view(x_) : view(x_).t();
+      symmetric_product(x.t(), x, square_);
+      const double seen = warming ? count : kWarmUp + (count - kWarmUp) / kCovarianceEvery;
+      *covariance_ += std::max(1 / seen, kCovarianceWeight) * (square_ - *covariance_);
+    }
+    if (warming || count % refresh_ == 0) renew_root();
+    if (tall_) {
+      product(view(*mean_), view(*root_), whitened_);
+    } else {
+      scale_rows(*mean_, row_scales, x_);
+      product(view(*root_), view(x_), whitened_);
+    }
+    return whitened_;
+  }
+
+  void renew_root() {
+    arma::fvec values;
+    arma::fmat vectors;
+    decompose(*covariance_, values, vectors);
+    const float floor = damping_ * arma::mean(values);
+    for (float& value : values) value = floor <= 0 ? 1 : 1 / std::sqrt(std::max(value, 0.0F) + floor);
+    compose(values, vectors, *root_);
+  }
+
+  static arma::fvec row_sums_of_squares(const arma::fmat& x) {
+    arma::fvec sums(x.n_rows, arma::fill::zeros);
+    for (std::size_t j = 0; j < x.n_cols; ++j) {
+      entrywise::wide_loop(
+          0, x.n_rows, [sum = sums.memptr(), in = x.colptr(j)](std::size_t i) { sum[i] += in[i] * in[i]; });
+    }
+    return sums;
+  }
+
+  template <class Real>
+  static void scale_rows(const arma::fmat& x, const arma::fvec& scales, arma::Mat<Real>& scaled) {
+    for (std::size_t j = 0; j < x.n_cols; ++j) {
+      entrywise::wide_loop(
+          0, x.n_rows, [scale = scales.memptr(), in = x.colptr(j), out = scaled.colptr(j)](std::size_t i) {
+            out[i] = scale[i] * in[i];
+          });
+    }
+  }
+
+  arma::fmat* mean_;
+  arma::fmat* row_squares_;
+  /// Null if even the shorter side is too long.
+  arma::fmat* covariance_ = nullptr;
+  arma::fmat* root_ = nullptr;
+  double* count_;
+  float momentum_;
+  float damping_;
+  float least_square_;
+  std::int64_t refresh_;
+  bool tall_;
+  arma::fmat x_, square_, whitened_;
+};
+
+BlockStep bias_step(SavedState& state, const Block& block, double momentum) {
+  const BlockStep normalised = adam_step(state, block, {momentum, 1 - kRowWeight});
+  return [normalised, count = &state.number(block.name + ".updates")](const arma::mat& gradient,
+                                                                      arma::mat& step) {
+    normalised(gradient, step);
+    step *= pace(++*count);
+  };
+}
+
+class WhitenedSpectralDescent final : public BlockwiseOptimizer {
+ public:
+  static Description describe() {
+    return {"ssd_white",
+            "Whitened spectral descent, which needs no tuning",
+            {Option::flag("center", "Step as if each layer had its mean subtracted, if the model allows it")
+                 .by_default(true),
+             Momentum::option(env("MOM", 0.2)),
+             Option::real("damping", "Added to each eigenvalue, as a share of their mean")
+                 .above(0)
+                 .by_default(env("DAMP", 0.03)),
+             Option::integer("refresh", "Updates between eigendecompositions")
+                 .at_least(1)
+                 .by_default(std::int64_t(env("REF", 12))),
+             Option::integer("max_side", "A matrix whose shorter side is longer has only its rows scaled")
+                 .at_least(1)
+                 .by_default(2048)}};
+  }
+
+  WhitenedSpectralDescent(const Options& options, const OptimizerContext& context)
+      : BlockwiseOptimizer(context) {
+    for (const Block& block : context.blocks) {
+      if (block.role == Block::Role::weights) {
+        add({"whitened", kRate}, WhitenedStep(state(), options, block, context));
+      } else {
+        const bool delicate = block.geometries.at(0).norm == Norm::l2 && block.geometries[0].step < 1e-3;
+        add({"normalised", kBiasRate * (delicate ? std::pow(context.mean_length, -env("DEL", 0)) : 1)},
+            bias_step(state(), block, options.real("momentum")));
+      }
+    }
+  }
+
+  std::string default_schedule() const override { return "linear"; }
+};
+
+}  // namespace
+}  // namespace schatten::matrix_rules
+
+SCHATTEN_PLUGIN(schatten::matrix_rules::WhitenedSpectralDescent)
