@@ -41,6 +41,11 @@ struct Block {
   /// For each row, about the loss's curvature in the logit of that row's unit. A model gives it where rows
   /// differ by orders of magnitude, as words do, and steps in its geometries are then bounded row by row.
   std::vector<double> row_curvature{};
+  /// How many times further than usual a move of an entry takes the logits, as where a document's length
+  /// multiplies it. An optimizer that sets its steps in logits divides them by this.
+  double gain = 1;
+  /// Training keeps every entry at or above this.
+  std::optional<double> lowest{};
 
   /// Blocks whose model has nothing to say of their geometry: spectral steps of 4 / columns on weights
   /// (1 / sqrt(rows x columns) if the model has a Z), and l2 steps on biases.

@@ -136,13 +136,16 @@ BlockStep sharp_step(const Options& options, const Block& block, Norm norm) {
   return [norm](const arma::mat& gradient, arma::mat& step) { sharp(norm, gradient, step, -1); };
 }
 
-static double env(const char* name, double value) {
-  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
+double short_document_factor(const OptimizerContext& context) {
+  constexpr double kFewWords = 10;
+  const auto has_words = [](const Block& block) { return !block.row_curvature.empty(); };
+  return std::ranges::any_of(context.blocks, has_words) ? std::min(1.0, context.mean_length / kFewWords) : 1;
 }
+
 BlockStep bounded_by_rows(BlockStep direction, const Block& block, double rate, std::size_t batch) {
   if (block.row_curvature.empty()) return direction;
   // One occurrence in a batch says little of a rare word, so each is given a few more.
-  const double kPriorCount = env("PRIOR", 4);
+  constexpr double kPriorCount = 4;
   // A row of weights moves its logit through all the units above, of which about half are on.
   const double gain = block.role == Block::Role::bias
                           ? env("BG", 1)

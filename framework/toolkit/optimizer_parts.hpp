@@ -149,6 +149,10 @@ double joint_lipschitz(const Block& block, const Geometry& geometry);
 Option sharp_option();
 BlockStep sharp_step(const Options& options, const Block& block, Norm norm);
 
+/// Below 1 for documents of a few words. A batch of those shows most words not at all, and steps that are
+/// scaled entry by entry would follow its noise.
+double short_document_factor(const OptimizerContext& context);
+
 /// Shortens each row of `direction` that, at the given rate, would go further than a damped Newton step. It
 /// leaves a block without a Block::row_curvature as it is.
 BlockStep bounded_by_rows(BlockStep direction, const Block& block, double rate, std::size_t batch);

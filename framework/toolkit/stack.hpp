@@ -24,12 +24,15 @@ struct StackLayer {
   std::vector<Geometry> bias{};
   /// Block::row_curvature, for its bias and for the link above it.
   std::vector<double> curvature{};
+  /// Block::gain
+  double gain = 1;
 };
 
 struct StackLink {
   /// directed(), which points down, or undirected().
   const layers::Link& kind;
   std::vector<Geometry> weights{};
+  double gain = 1;
 };
 
 class Stack {

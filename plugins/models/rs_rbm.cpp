@@ -28,7 +28,11 @@ Stack words_and_topics(const DataSummary& data, std::size_t size) {
 
   // The curvature in a word's logit is about its mean count.
   Stack stack({Units::counts, data.columns, {word_bias}, data.means});
-  stack.add({undirected(), {spectral, by_rows}}, {Units::binary, size, {topic_bias}});
+  // A topic's logit sums D weights, and has D times its bias. A hundred words move it as a picture does.
+  const double length = data.mean_length();
+  stack.add(
+      {.kind = undirected(), .weights = {spectral, by_rows}, .gain = std::sqrt(std::max(1.0, length / 100))},
+      {.units = Units::binary, .size = size, .bias = {topic_bias}, .gain = length});
   return stack;
 }
 

@@ -24,12 +24,13 @@ class Adagrad final : public BlockwiseOptimizer {
     const double epsilon = options.real("epsilon");
     for (const Block& block : context.blocks) {
       double* sums = state().matrix(block, "squares").memptr();
-      add({"adagrad", kRate}, [=](const arma::mat& gradient, arma::mat& step) {
-        for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-          sums[i] += g[i] * g[i];
-          move[i] = -g[i] / (std::sqrt(sums[i]) + epsilon);
-        });
-      });
+      add({"adagrad", kRate * short_document_factor(context)},
+          [=](const arma::mat& gradient, arma::mat& step) {
+            for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
+              sums[i] += g[i] * g[i];
+              move[i] = -g[i] / (std::sqrt(sums[i]) + epsilon);
+            });
+          });
     }
   }
 };

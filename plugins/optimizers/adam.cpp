@@ -28,13 +28,14 @@ class Adam final : public BlockwiseOptimizer {
     const double epsilon = settings.epsilon;
     for (const Block& block : context.blocks) {
       Moments moments(state(), block, settings);
-      add({"adam", kAdamRate}, [=](const arma::mat& gradient, arma::mat& step) mutable {
-        moments.next_update();
-        for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-          const auto [mean, mean_square] = moments.take(i, g[i]);
-          move[i] = -mean / (std::sqrt(mean_square) + epsilon);
-        });
-      });
+      add({"adam", kAdamRate * short_document_factor(context)},
+          [=](const arma::mat& gradient, arma::mat& step) mutable {
+            moments.next_update();
+            for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
+              const auto [mean, mean_square] = moments.take(i, g[i]);
+              move[i] = -mean / (std::sqrt(mean_square) + epsilon);
+            });
+          });
     }
   }
 };

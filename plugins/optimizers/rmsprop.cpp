@@ -27,12 +27,13 @@ class RmsProp final : public BlockwiseOptimizer {
     const double epsilon = options.real("epsilon");
     for (const Block& block : context.blocks) {
       double* squares = state().matrix(block, "squares").memptr();
-      add({"rmsprop", kRate}, [=](const arma::mat& gradient, arma::mat& step) {
-        for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-          squares[i] = blend(squares[i], g[i] * g[i], decay);
-          move[i] = -g[i] / (std::sqrt(squares[i]) + epsilon);
-        });
-      });
+      add({"rmsprop", kRate * short_document_factor(context)},
+          [=](const arma::mat& gradient, arma::mat& step) {
+            for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
+              squares[i] = blend(squares[i], g[i] * g[i], decay);
+              move[i] = -g[i] / (std::sqrt(squares[i]) + epsilon);
+            });
+          });
     }
   }
 };

@@ -6,6 +6,9 @@
 // If n* > n, every part is topped up once. The next update starts with n* examples. The paper bootstraps over
 // examples instead, but persistent chains give no gradient per example.
 //
+// Left alone, n* soon reaches all the data, and a budget is spent in a few dozen updates. So by default n
+// grows by at most "growth" an update, and while it lags, the step shrinks with G's share of signal.
+//
 //     {"plugin": "ssd_adapt", "noise_ratio": 0.5}
 
 #include <algorithm>
@@ -79,7 +82,18 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
       needed = std::min(needed_part_size(larger), limit);
     }
     part_size_ = std::max(needed, smallest_part_);
+    if (growth_ > 0) {
+      const double share = signal_share();
+      for (arma::mat& block : mean_) block *= share;
+    }
     return momentum_(mean_);
+  }
+
+  /// 1 - noise^2 / |G|^2, over its value at the needed size; at most 1.
+  double signal_share() const {
+    constexpr double kLeastShare = 0.01;
+    const double share = (1 - relative_noise()) / std::max(kLeastShare, 1 - noise_ratio_ * noise_ratio_);
+    return share < 1 && part_size_ < largest_part_ ? std::max(share, kLeastShare) : 1;
   }
 
   void grow_parts(Gradients& gradients, double from, double to) {
@@ -93,14 +107,18 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
     }
   }
 
-  double needed_part_size(double size) const {
+  /// noise^2 / |G|^2
+  double relative_noise() const {
     const arma::mat& mean = mean_[watched_];
     const double count = parts_.size();
     double spread = 0;
     for (const arma::mat& part : parts_) spread += arma::accu(arma::square(part - mean));
-    const double noise = spread / (count * (count - 1));
-    const double needed = std::ceil(size * noise / (noise_ratio_ * noise_ratio_ * arma::dot(mean, mean)));
-    if (!mean.is_finite()) return size;
+    return spread / (count * (count - 1)) / arma::dot(mean, mean);
+  }
+
+  double needed_part_size(double size) const {
+    const double needed = std::ceil(size * relative_noise() / (noise_ratio_ * noise_ratio_));
+    if (!mean_[watched_].is_finite()) return size;
     return needed < largest_part_ ? needed : largest_part_;  // also for 0 / 0
   }
 

@@ -19,24 +19,21 @@
 namespace schatten::matrix_rules {
 namespace {
 
-double env(const char* name, double value) {
-  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
-}
-const double kRate = env("RATE", 0.05);
-const double kBiasRate = env("BIAS", 2) * kRate;
+constexpr double kRate = 0.05;
+constexpr double kBiasRate = 0.2;
 /// The least weight of a new value in R and in C.
-const double kRowWeight = 0.01;
-const double kCovarianceWeight = env("CW", 0.1);
+constexpr double kRowWeight = 0.01;
+constexpr double kCovarianceWeight = 0.1;
 /// A share of the mean of R that is added to it.
-const double kRowDamping = env("RD", 0.01);
+constexpr double kRowDamping = 0.02;
 /// A row whose squared gradient, summed over the training data, is below this has too few examples to learn
 /// from, and moves less.
-const double kLeastEvidence = env("EV", 10);
-/// The step grows over the first updates, while the statistics are poor, and shrinks as k^-1/2 in a long run.
-const double kWarmUp = env("WARM", 10);
-const double kLongRun = env("LONG", 500);
+constexpr double kLeastEvidence = 10;
+/// The step grows over the first updates, while the statistics are poor, and later shrinks as k^-1/2.
+constexpr double kWarmUp = 10;
+constexpr double kLongRun = 150;
 /// After the warm-up, C takes in every third gradient.
-const std::int64_t kCovarianceEvery = env("CE", 3);
+constexpr std::int64_t kCovarianceEvery = 3;
 
 double pace(double update) { return std::min({update / kWarmUp, 1.0, std::sqrt(kLongRun / update)}); }
 
@@ -141,8 +138,9 @@ class WhitenedStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves ma
   arma::fmat x_, square_, whitened_;
 };
 
-BlockStep bias_step(SavedState& state, const Block& block, double momentum) {
-  const BlockStep normalised = adam_step(state, block, {momentum, 1 - kRowWeight});
+/// A gradient below one example's worth, as a rare word's is, gets less than a whole step.
+BlockStep bias_step(SavedState& state, const Block& block, double momentum, std::size_t batch) {
+  const BlockStep normalised = adam_step(state, block, {momentum, 1 - kRowWeight, 1.0 / batch});
   return [normalised, count = &state.number(block.name + ".updates")](const arma::mat& gradient,
                                                                       arma::mat& step) {
     normalised(gradient, step);
@@ -157,13 +155,11 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
             "Whitened spectral descent, which needs no tuning",
             {Option::flag("center", "Step as if each layer had its mean subtracted, if the model allows it")
                  .by_default(true),
-             Momentum::option(env("MOM", 0.2)),
+             Momentum::option(0.2),
              Option::real("damping", "Added to each eigenvalue, as a share of their mean")
                  .above(0)
-                 .by_default(env("DAMP", 0.03)),
-             Option::integer("refresh", "Updates between eigendecompositions")
-                 .at_least(1)
-                 .by_default(std::int64_t(env("REF", 12))),
+                 .by_default(0.01),
+             Option::integer("refresh", "Updates between eigendecompositions").at_least(1).by_default(12),
              Option::integer("max_side", "A matrix whose shorter side is longer has only its rows scaled")
                  .at_least(1)
                  .by_default(2048)}};
@@ -173,11 +169,10 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
       : BlockwiseOptimizer(context) {
     for (const Block& block : context.blocks) {
       if (block.role == Block::Role::weights) {
-        add({"whitened", kRate}, WhitenedStep(state(), options, block, context));
+        add({"whitened", kRate / block.gain}, WhitenedStep(state(), options, block, context));
       } else {
-        const bool delicate = block.geometries.at(0).norm == Norm::l2 && block.geometries[0].step < 1e-3;
-        add({"normalised", kBiasRate * (delicate ? std::pow(context.mean_length, -env("DEL", 0)) : 1)},
-            bias_step(state(), block, options.real("momentum")));
+        add({"normalised", kBiasRate / block.gain},
+            bias_step(state(), block, options.real("momentum"), context.batch));
       }
     }
   }

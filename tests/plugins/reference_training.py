@@ -70,11 +70,11 @@ def rmsprop():
         g = yield g / (np.sqrt(squares) + 1e-8)
 
 
-def adam(momentum=0.9, decay=0.999):
+def adam(momentum=0.9, decay=0.999, epsilon=1e-8):
     g, mean, squares = (yield), 0, 0
     for k in itertools.count(1):
         mean, squares = momentum * mean + (1 - momentum) * g, decay * squares + (1 - decay) * g**2
-        g = yield mean / (1 - momentum**k) / (np.sqrt(squares / (1 - decay**k)) + 1e-8)
+        g = yield mean / (1 - momentum**k) / (np.sqrt(squares / (1 - decay**k)) + epsilon)
 
 
 def rms_spectral():
@@ -85,7 +85,7 @@ def rms_spectral():
         g = yield spectral(g / scale) / scale
 
 
-def muon():
+def muon(shape_factor=False):
     g, mean = (yield), 0
     while True:
         mean = 0.95 * mean + 0.05 * g
@@ -93,7 +93,7 @@ def muon():
         s = s / np.linalg.norm(s)
         for _ in range(5):
             s = 3.4445 * s - 4.7750 * s**3 + 2.0315 * s**5
-        g = yield u * s @ vt
+        g = yield u * s @ vt * (max(1, g.shape[0] / g.shape[1]) ** 0.5 if shape_factor else 1)
 
 
 def shampoo(max_side=1024):
@@ -124,6 +124,63 @@ def soap(max_side=1024, refresh=10, decay=0.95):
         squares = decay * squares + (1 - decay) * (left.T @ g @ right) ** 2
         rotated = left.T @ mean @ right / (1 - 0.95**k) / (np.sqrt(squares / (1 - decay**k)) + 1e-8)
         g = yield left @ rotated @ right.T
+
+
+def lagged_soap(refresh=10):
+    """Each gradient reaches the bases only after its own step, and the first makes no step."""
+    g, mean, statistics = (yield), 0, [0, 0]
+    squares, bases = np.zeros(g.shape), [np.eye(n) for n in g.shape]
+    for k in itertools.count():
+        step = np.zeros(g.shape)
+        if k > 0:
+            left, right = bases
+            mean = 0.95 * mean + 0.05 * g
+            squares = 0.95 * squares + 0.05 * (left.T @ g @ right) ** 2
+            rotated = left.T @ mean @ right / (1 - 0.95**k) / (np.sqrt(squares / (1 - 0.95**k)) + 1e-8)
+            step = left @ rotated @ right.T
+        for i in (0, 1):
+            statistics[i] = 0.95 * statistics[i] + 0.05 * (g.T @ g if i else g @ g.T)
+            if k % refresh == 0:
+                squares = squares.take(np.argsort(np.diag(bases[i].T @ statistics[i] @ bases[i])), axis=i)
+                bases[i] = np.linalg.eigh(statistics[i])[1]
+        g = yield step
+
+
+def whitened(rows):
+    """For full batches of this many rows, and fewer than 150 updates."""
+    g, mean, squares, covariance, root = (yield), 0, 0, 0, None
+    tall = g.shape[0] >= g.shape[1]
+    for k in itertools.count(1):
+        mean = 0.2 * mean + 0.8 * g
+        squares = squares + ((g**2).mean(1, keepdims=True) - squares) / k
+        scales = (squares + 0.02 * squares.mean()) ** -0.5
+        if k <= 10 or k % 3 == 0:
+            x = scales * g
+            seen = k if k <= 10 else 10 + (k - 10) / 3
+            covariance = covariance + max(1 / seen, 0.1) * ((x.T @ x if tall else x @ x.T) - covariance)
+        if k <= 10 or k % 12 == 0:
+            values, vectors = np.linalg.eigh(covariance)
+            root = vectors * (values.clip(0) + 0.01 * values.mean()) ** -0.5 @ vectors.T
+        u = scales * mean @ root if tall else root @ (scales * mean)
+        evidence = np.sqrt(squares / (squares + 10 / rows**2))
+        g = yield min(k / 10, 1) * evidence * u / np.sqrt((u**2).mean())
+
+
+def normalised(rows):
+    g, rule = (yield), adam(0.2, 0.99, 1 / rows)
+    next(rule)
+    for k in itertools.count(1):
+        g = yield min(k / 10, 1) * rule.send(g)
+
+
+def bounded(sharp, rate, counts, rows):
+    """No word's row goes further than its gradient over its curvature."""
+    def direction(g):
+        d = sharp(g).reshape(len(g), -1)
+        curvature = (counts + 4 / rows) * (1 if g.ndim == 1 else g.shape[1] / 4)
+        reach = np.linalg.norm(g.reshape(d.shape), axis=1) / (rate * curvature)
+        return (d * np.minimum(1, reach / np.linalg.norm(d, axis=1))[:, None]).reshape(g.shape)
+    return direction
 
 
 SCHEDULES = {"constant": lambda k, done: 1, "inverse_sqrt": lambda k, done: k**-0.5,

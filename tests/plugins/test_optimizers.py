@@ -75,9 +75,30 @@ def test_the_fast_sharp_follows_the_exact_one(check):
 
 
 def test_l1r(check):
-    record = check({"plugin": "l1r", "schedule": "constant", **RATES},
+    record = check({"plugin": "l1r", "step_rule": "practical", "schedule": "constant", **RATES},
                    [memoryless(linf), memoryless(row), memoryless(spectral)], model="rsbn")
     assert rules_in(record) == ["linf", "row", "l2"]
+
+
+@pytest.mark.parametrize("plugin, sharp", [("ssd", spectral), ("l1r", row)])
+def test_steps_on_words_are_bounded_by_default(check, plugin, sharp):
+    counts = np.random.default_rng(3).integers(0, 4, size=(ROWS, 6)).mean(0)
+    rules = [reference.bounded(linf, 1, counts, ROWS), reference.bounded(sharp, 1, counts, ROWS), spectral]
+    check({"plugin": plugin, "schedule": "constant", "rate": 1, "bias_rate": 1}, list(map(memoryless, rules)),
+          (1, 1, 1), 1e-6, model="rsbn")
+
+
+@pytest.mark.parametrize("model, shape", [("sbn", (6, 4)), ("sbn", (3, 5)), ("rbm", (6, 4))])
+def test_ssd_white_at_its_defaults(check, model, shape):
+    rules = [reference.normalised(ROWS), reference.whitened(ROWS), reference.normalised(ROWS)]
+    record = check("ssd_white", rules, (0.2, 0.05, 0.2), 5 * FLOAT, model, shape, schedule="linear",
+                   center=True)
+    assert rules_in(record) == ["normalised", "whitened", "normalised"]
+
+
+def test_a_lagged_soap_keeps_each_gradient_out_of_its_own_basis(check):
+    check({"plugin": "soap", "lagged": True, "refresh": 4, **RATES}, with_adam(reference.lagged_soap(4)),
+          tolerance=FLOAT, shape=(4, 4))
 
 
 def test_ssd_adapt_at_the_full_batch_is_ssd_with_a_constant_step(check):
@@ -95,7 +116,7 @@ def test_adam_keeps_its_own_momentum(check):
 
 
 @pytest.mark.parametrize("name, shape, options", [
-    ("muon", (6, 4), {}), ("muon", (3, 5), {}),
+    ("muon", (6, 4), {}), ("muon", (3, 5), {}), ("muon", (6, 4), {"shape_factor": True}),
     ("shampoo", (6, 4), {}), ("shampoo", (6, 4), {"max_side": 4}), ("shampoo", (3, 5), {"max_side": 4}),
     # A rectangular gradient leaves part of the long side's first basis arbitrary, so soap gets none here.
     ("soap", (4, 4), {}), ("soap", (4, 4), {"refresh": 4, "decay": 0.3}),

@@ -7,12 +7,14 @@ import struct
 
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 from support.program import SOURCE, schatten
 
 MANIFESTS = sorted((SOURCE / "experiments").rglob("*.json"))
 ROWS, SIDE, WORDS = 60, 4, 30
 SMALLER = {"steps": 4, "max_steps": 4, "chains": 2, "pretrain": 2, "draw_sweeps": 2, "points": 2,
-           "rows": ROWS}
+           "rows": ROWS, "widen": False}
 BUDGETS = {"updates", "epochs", "seconds"}
 
 
@@ -21,7 +23,8 @@ def stand_ins(tmp_path_factory):
     """Random files with the names and formats of the public data sets."""
     root = tmp_path_factory.mktemp("data")
     random = np.random.default_rng(1)
-    for name in ("mnist", "fashion-mnist", "mnist-binarized", "20news", "reuters21578"):
+    for name in ("mnist", "fashion-mnist", "mnist-binarized", "20news", "reuters21578", "caltech101",
+                 "density", "kos", "formats"):
         (root / name).mkdir()
     for name in ("mnist", "fashion-mnist"):
         for split in ("train", "t10k"):
@@ -30,6 +33,13 @@ def stand_ins(tmp_path_factory):
     for split in ("train", "valid", "test"):
         bits = random.integers(2, size=(ROWS, SIDE * SIDE))
         np.savetxt(root / "mnist-binarized" / f"binarized_mnist_{split}.amat", bits, fmt="%d")
+        np.savetxt(root / "density" / f"mushrooms.{split}.data.gz", bits, fmt="%d", delimiter=",")
+    scipy.io.savemat(root / "caltech101" / "caltech101_silhouettes_28_split1.mat",
+                     {f"{split}_data": bits for split in ("train", "val", "test")})
+    counts = scipy.sparse.coo_matrix(1 + random.integers(3, size=(ROWS, WORDS)))
+    scipy.sparse.save_npz(root / "formats" / "agnews_test_bow.npz", counts.tocsr())
+    np.savetxt(root / "kos" / "docword.kos.txt", np.c_[counts.row + 1, counts.col + 1, counts.data], fmt="%d",
+               header=f"{ROWS}\n{WORDS}\n{counts.nnz}", comments="")
     for name in ("20news", "reuters21578"):
         (root / name / "vocab.new").write_text("".join(f"word{i} 1\n" for i in range(WORDS)))
         for split in ("train", "test"):
@@ -49,7 +59,7 @@ def shortened(value, key=None):
         return [shortened(entry) for entry in value]
     if not isinstance(value, dict):
         return value
-    if key == "rate" and "tune" in value:
+    if key in ("rate", "rate_scale") and "tune" in value:
         return {"tune": value["tune"][:1]}
     kept = {name: shortened(entry, name) for name, entry in value.items() if name not in BUDGETS}
     return {**kept, "updates": 3} if BUDGETS & value.keys() else kept

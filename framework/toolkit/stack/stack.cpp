@@ -20,6 +20,7 @@ void Stack::add_layer(StackLayer layer) {
   bias.safe_geometry = bias.geometries.size() - 1;
   bias.layers = {index};
   bias.row_curvature = std::move(layer.curvature);
+  bias.gain = layer.gain;
 }
 
 Stack& Stack::add(StackLink link, StackLayer above) {
@@ -33,6 +34,7 @@ Stack& Stack::add(StackLink link, StackLayer above) {
       blocks_.emplace_back(Block::weights(fmt::format("W{}", index), top(), above.size, points_down));
   if (!link.weights.empty()) weights.geometries = std::move(link.weights);
   weights.layers = {index - 1, index};
+  weights.gain = link.gain;
   weights.row_curvature = blocks_[layers::bias_block(index - 1)].row_curvature;
   add_layer(std::move(above));
   return *this;

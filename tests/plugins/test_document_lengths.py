@@ -1,0 +1,28 @@
+"""No optimizer at its defaults ruins a topic model, whatever the documents' lengths."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from support.program import schatten_json
+
+WORDS = 500
+SPECTRAL = {"ssd", "ssd_white", "ssd_adapt", "l1r"}
+LENGTHS = {"one": np.ones(5000, int), "long": np.full(200, 5000),
+           "mixed": np.geomspace(1, 5000, 600).astype(int)}
+
+
+@pytest.mark.parametrize("lengths", LENGTHS)
+def test_every_optimizer_ends_near_the_unigram_model_or_better(experiment, lengths):
+    random = np.random.default_rng(1)
+    topics = np.exp(random.normal(size=(5, WORDS))) / np.arange(1, WORDS + 1)
+    topics /= topics.sum(1, keepdims=True)
+    counts = [random.multinomial(length, topics[random.integers(5)]) for length in LENGTHS[lengths]]
+    scipy.sparse.save_npz(experiment.folder / "words.npz", scipy.sparse.csr_matrix(counts))
+    optimizers = [plugin["name"] for plugin in schatten_json("plugins")["plugins"] if plugin["kind"] == "optimizer"]
+    assert SPECTRAL < set(optimizers)
+    experiment.change(data={"train": "words.npz", "test": 0.2}, optimizers=optimizers, train={"updates": 100},
+                      models=[{"plugin": "rsbn", "hidden": 5}, {"plugin": "rs_rbm", "hidden": 5}]).run()
+    for run in experiment.runs():
+        (result,) = run["results"]
+        limit = 1 if run["optimizer"] in SPECTRAL and lengths != "one" else 1.05
+        assert result["perplexity_per_word"] < limit * result["baseline_perplexity_per_word"], run["id"]
