@@ -74,6 +74,49 @@ struct Codes {
   bool exact;
 };
 
+struct FillRequest {
+  /// So many rows for each example, in place of its means.
+  std::optional<std::size_t> draws;
+  /// The length of each chain, where the sums are not exact.
+  std::size_t sweeps = 400;
+  std::uint64_t seed = 1;
+};
+
+struct Filled {
+  /// The visible layer: its means given the observed cells, or each example's draws in succession.
+  LayerStates visible;
+  bool exact;
+};
+
+/// Fresh samples against the data.
+struct Diagnosis {
+  /// Between the data's and the samples' means of each unit, and their covariances of units in two columns.
+  double pearson_means;
+  double pearson_correlations;
+  /// The shares of real and of sampled rows whose nearest neighbour is of their own kind. 0.5 is ideal, and
+  /// less means copying.
+  double aats_data;
+  double aats_samples;
+  /// The sweeps over which a chain keeps 1 / e of its state: 0 for a model with Z = 1, and nothing if it
+  /// keeps more to the end.
+  std::optional<double> autocorrelation_sweeps;
+  /// Points to draw, a column each. The first two have the data's figure over the samples'; the last two are
+  /// rows on the data's first two principal components.
+  arma::mat means;
+  arma::mat correlations;
+  arma::mat data_components;
+  arma::mat sample_components;
+
+  double aats() const { return (aats_data + aats_samples) / 2; }
+};
+
+/// Two columns, from 0.
+struct Coupling {
+  std::size_t first;
+  std::size_t second;
+  double score;
+};
+
 /// The flags of `schatten run`.
 struct BatchRequest {
   std::filesystem::path manifest;
@@ -108,10 +151,14 @@ class Host {
   ~Host();
 
   /// A data file, with the reading keys of a manifest's "data", as a model with these visible units takes it.
+  /// Real values are not standardised.
   Examples read(const std::filesystem::path& file, Units units, const OptionValues& keys = {}) const;
   /// A model.npz, or with `name` and `options` a file of bare arrays.
   StoredModel open(const std::filesystem::path& file, const std::optional<std::string>& name = {},
-                   const OptionValues& options = {}) const;
+                   const OptionValues& options = {}, const OptionValues& data_keys = {}) const;
+  /// A data file, prepared as the model's training data was.
+  Examples read(const std::filesystem::path& file, const StoredModel& model,
+                const OptionValues& keys = {}) const;
 
   /// Throws Error if it diverges.
   StoredModel train(const Examples& examples, const TrainingRequest& request) const;
@@ -128,6 +175,13 @@ class Host {
   /// It warns of units that are the same for every example.
   Codes encode(const StoredModel& model, const Examples& examples, const EncodeRequest& request = {}) const;
 
+  /// Fills in the cells that are unobserved: see hiding().
+  Filled fill(const StoredModel& model, const Examples& examples, const FillRequest& request = {}) const;
+  Diagnosis diagnose(const StoredModel& model, const Examples& data, const SampleRequest& request) const;
+  /// Every pair of columns, the most strongly coupled first, around these examples.
+  std::vector<Coupling> couplings(const StoredModel& model, const Examples& data,
+                                  std::uint64_t seed = 1) const;
+
   /// Runs whatever of a manifest its output folder does not yet hold. If it is stopped, its runs have written
   /// their checkpoints, and the same call resumes them.
   BatchOutcome run(const BatchRequest& request) const;
@@ -140,6 +194,10 @@ class Host {
   HostSettings settings_;
   std::unique_ptr<Registry> registry_;
 };
+
+/// The weights above the visible layer, with a zero sum over each column's categories, and over the variances
+/// of real units. Throws InputError if the model has none.
+arma::mat visible_weights(const StoredModel& model);
 
 /// As a model.npz, which every command opens.
 void save_model(const std::filesystem::path& file, const StoredModel& model);

@@ -31,7 +31,8 @@ std::string content_key(const NamedArrays& arrays) {
 
 class Planner {
  public:
-  Planner(const Manifest& manifest, const Registry& registry) : manifest_(manifest), registry_(registry) {
+  Planner(const Manifest& manifest, const Registry& registry, Listener& listener)
+      : manifest_(manifest), registry_(registry), listener_(listener) {
     plan_.name = manifest.name;
     plan_.manifest = manifest.text;
     plan_.software = running_software();
@@ -87,7 +88,9 @@ class Planner {
     DataSpec spec{.units = units};
     at_place(problem.data_place, [&] {
       spec.request = with_absolute_paths(problem.data);
-      reading.dataset = problem.synthetic ? draw(problem, spec) : load_dataset(spec.request, units);
+      DataRequest request = spec.request;
+      request.listener = &listener_;
+      reading.dataset = problem.synthetic ? draw(problem, spec) : load_dataset(request, units);
     });
     const Dataset& dataset = reading.dataset;
     spec.checksums = checksums_of(dataset);
@@ -102,7 +105,8 @@ class Planner {
       planned.rows[name] = split->examples->rows();
       // Reading holds a second copy for a while.
       data_bytes_ += 2.0 * split->examples->rows() *
-                     kind_of(units).row_bytes(planned.columns, dataset.source->summary().mean_length());
+                     kind_of(split->examples->units())
+                         .row_bytes(split->examples->columns(), dataset.source->summary().mean_length());
     }
     add_new(dataset.remarks.warnings, planned.warnings);
     add_new(dataset.remarks.notes, planning_.notes);
@@ -230,6 +234,7 @@ class Planner {
 
   const Manifest& manifest_;
   const Registry& registry_;
+  Listener& listener_;
   Planning planning_;
   Plan& plan_ = planning_.plan;
   std::map<Units, Reading> readings_;
@@ -248,9 +253,9 @@ bool holds(const std::filesystem::path& file, const NamedArrays& arrays) {
 
 }  // namespace
 
-Planning make_plan(const Manifest& manifest, const Registry& registry) {
+Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener) {
   try {
-    return Planner(manifest, registry).run();
+    return Planner(manifest, registry, listener).run();
   } catch (const PluginError& error) {
     // A model or a sampler that cannot even be set up leaves nothing to plan with.
     throw InputError("{}", error.what());

@@ -19,6 +19,14 @@ Entry default_entry(const Choice& choice, const Entry& model, std::string_view p
   return {choice, fmt::format("{}: its default {}", model.place, purpose), choice.plugin};
 }
 
+/// One with unobserved cells, if there is any.
+Examples hardest_example(const Examples& examples) {
+  const auto marks = examples.unobserved().values();
+  const std::size_t row =
+      marks.empty() ? 0 : (std::ranges::find(marks, 1) - marks.begin()) / examples.columns();
+  return examples.slice(row, row + 1);
+}
+
 }  // namespace
 
 SetupMaker::SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset,
@@ -105,9 +113,14 @@ Choice SetupMaker::checked(PluginKind kind, const Entry& entry, const Check& che
 }
 
 EvaluationSpec SetupMaker::evaluation(const Entry& evaluator, const std::string& split) {
-  return {evaluator.label,
-          checked(PluginKind::evaluator, evaluator, [&] { return pairing().evaluator(evaluator.choice); }),
-          split};
+  const Choice choice = checked(PluginKind::evaluator, evaluator, [&] {
+    Choice accepted = pairing().evaluator(evaluator.choice);
+    if (const Split* scored = find_split(dataset_, split);
+        scored != nullptr && scored->examples->has_unobserved())
+      require_unobserved(*prepared_->model);
+    return accepted;
+  });
+  return {evaluator.label, choice, split};
 }
 
 std::vector<Entry> SetupMaker::evaluators(const Entry& model) const {
@@ -180,7 +193,7 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
   for (const Choice& sampler : setup.samplers) samplers.push_back(pairing().make_sampler(sampler)->cost());
   const CurveSize size = curve_size(
       {.bound = *prepared_->bound,
-       .example = dataset_.train.examples->slice(0, 1),
+       .example = hardest_example(*find_split(dataset_, splits.front())->examples),
        .evaluator = *registry_.make_evaluator(chosen),
        .samplers = samplers,
        .examples_drawn = nominal_updates(first.budget, first.batch, rows) * std::min(first.batch, rows),

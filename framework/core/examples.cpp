@@ -24,13 +24,54 @@ std::vector<double> DataSummary::independent_logits() const {
   return kind_of(units).independent_logits(*this, 1);
 }
 
+Examples hiding(Examples examples, Bits marks) {
+  const auto all = marks.values();
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (examples.has_unobserved()) all[i] |= examples.unobserved().values()[i];
+    if (all[i] == 0) continue;
+    if (examples.is<Bits>()) {
+      examples.as<Bits>().values()[i] = 0;
+    } else {
+      examples.as<Reals>().values()[i] = 0;
+    }
+  }
+  examples.set_unobserved(std::move(marks));
+  return examples;
+}
+
 DataSummary summarize(const Examples& examples) {
   DataSummary summary{examples.units(), examples.rows(), examples.columns(),
                       std::vector<double>(examples.columns())};
-  for (std::size_t row = 0; row < summary.rows; ++row) examples.add_row_to(row, 1, summary.means);
-  if (const UnitKind& kind = kind_of(summary.units); kind.has_lengths())
-    summary.lengths = kind.lengths(examples);
-  for (double& mean : summary.means) mean /= std::max<std::size_t>(summary.rows, 1);
+  summary.weights = examples.weights();
+  summary.has_unobserved = examples.has_unobserved();
+  double total = 0;
+  std::vector<double> absent(summary.columns);
+  for (std::size_t row = 0; row < summary.rows; ++row) {
+    const double weight = examples.weight(row);
+    total += weight;
+    examples.add_row_to(row, weight, summary.means);
+    for (std::size_t i = 0; summary.has_unobserved && i < absent.size(); ++i)
+      absent[i] += weight * examples.unobserved()[row][i];
+  }
+  const auto to_mean = [&](std::vector<double>& sums) {
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] = total > absent[i] ? sums[i] / (total - absent[i]) : 0;
+  };
+  to_mean(summary.means);
+
+  const UnitKind& kind = kind_of(summary.units);
+  if (kind.has_lengths()) summary.lengths = kind.lengths(examples);
+  if (kind.is_continuous()) {
+    summary.variances.resize(summary.columns);
+    for (std::size_t row = 0; row < summary.rows; ++row) {
+      for (std::size_t i = 0; i < summary.columns; ++i) {
+        if (summary.has_unobserved && examples.unobserved()[row][i] != 0) continue;
+        summary.variances[i] +=
+            examples.weight(row) * std::pow(examples.as<Reals>()[row][i] - summary.means[i], 2);
+      }
+    }
+    to_mean(summary.variances);
+  }
   std::ranges::sort(summary.lengths);
   return summary;
 }

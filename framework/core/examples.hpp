@@ -13,10 +13,15 @@ struct DataSummary {
   Units units = Units::binary;
   std::size_t rows = 0;
   std::size_t columns = 0;
-  /// The mean of each column.
+  /// The mean of each column, weighted, over the rows that observe it.
   std::vector<double> means;
   /// Each document's length, ascending. Empty for other data.
   std::vector<std::uint64_t> lengths;
+  /// Of each column, for continuous units.
+  std::vector<double> variances{};
+  /// One for each row, which training draws in proportion to them; or none.
+  std::vector<double> weights{};
+  bool has_unobserved = false;
 
   /// D1, the mean of the lengths, and D2, the mean of their squares. Both are 1 for other data.
   double mean_length() const;
@@ -26,6 +31,9 @@ struct DataSummary {
 };
 
 DataSummary summarize(const Examples& examples);
+
+/// Bits or Reals, with these units unobserved as well.
+Examples hiding(Examples examples, Bits marks);
 
 /// Training data, as the training loop draws from it.
 class ExampleSource {

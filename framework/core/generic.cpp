@@ -87,6 +87,7 @@ class SumTerms {
   void visit(const Examples& examples, std::size_t row, const FreeLayers::Visit& use) const {
     if (free_.first == 0 && !sums_visible_) return free_.enumerate(nullptr, use);
     const Examples visible = examples.slice(row, row + 1);
+    require_observed(visible, "a model without sums of its own");
     if (!sums_visible_) return free_.enumerate(&visible, use);
     // Whatever v is, f(h) = p(v, h) Z / p(v | h).
     free_.enumerate(&visible, [&](States states, const arma::vec& log_joints) {

@@ -67,6 +67,7 @@ GenericChains::GenericChains(const FreeLayers& free, States start, std::vector<S
       streams_(std::move(streams)),
       states_(std::move(start)),
       lengths_(kind_of(free.layers[0].units).lengths(states_[0])) {
+  if (free.first > 0) require_observed(states_[0], "a model without chains of its own");
   for (std::size_t layer = free.first; layer < free.layers.size(); ++layer) {
     const std::size_t size = free.layers[layer].size;
     if (!states_[layer].is<Unset>()) continue;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <schatten/core/errors.hpp>
+
 namespace schatten {
 
 Block Block::weights(std::string name, std::size_t rows, std::size_t columns, bool normalized) {
@@ -36,6 +38,18 @@ ModelDefaults Model::defaults() const {
           .evaluator = {"ais"},
           .curve_evaluator = {"ais", {{"tolerance", 0.5}}},
           .schedule = "inverse_sqrt"};
+}
+
+std::size_t hidden_units(const Model& model) {
+  const std::vector<Layer> layers = model.layers();
+  std::size_t units = 0;
+  for (std::size_t layer = 1; layer < layers.size(); ++layer) units += layers[layer].size;
+  return units;
+}
+
+void require_observed(const Examples& examples, std::string_view what) {
+  if (!examples.has_unobserved()) return;
+  throw Unsupported("{} needs every cell, and some of these are unobserved", what);
 }
 
 arma::mat to_columns(const LayerStates& layer) {

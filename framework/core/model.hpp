@@ -104,10 +104,19 @@ class Model {
                         const TrainPart& /*train*/) const {}
 
   virtual LoggedNumbers logged(const Parameters& /*parameters*/) const { return {}; }
+
+  /// Whether its capabilities sum or draw over the cells that examples mark as unobserved. Otherwise such
+  /// examples are refused.
+  virtual bool sums_out_unobserved() const { return false; }
 };
 
 /// Normal weights of the given standard deviation, and zero biases.
 Parameters random_parameters(const std::vector<Block>& blocks, double deviation, Stream stream);
+
+std::size_t hidden_units(const Model& model);
+
+/// Throws Unsupported if the examples have unobserved cells, which `what` cannot take.
+void require_observed(const Examples& examples, std::string_view what);
 
 /// A layer as a matrix with one column per row of the states: units x rows.
 arma::mat to_columns(const LayerStates& layer);

@@ -35,6 +35,8 @@ struct Description {
   /// Samplers and evaluators: whether it serves a visible layer of any kind of unit, as it does if it leaves
   /// that layer's values to the capabilities. Otherwise it is refused for all but binary units and counts.
   bool any_units = false;
+  /// Models only: the families of units that it takes beside `visible`. DataSummary::units says which it got.
+  std::vector<Units> other_units{};
 };
 
 using ModelFactory = std::unique_ptr<Model> (*)(const Options&, const DataSummary&);
@@ -70,7 +72,7 @@ Plugin plugin_of() {
 
 // The ABI is the name of a section, which the loader can read without loading the file, even a stripped one.
 #ifndef SCHATTEN_ABI_VERSION
-#define SCHATTEN_ABI_VERSION 3
+#define SCHATTEN_ABI_VERSION 4
 #endif
 #ifdef ARMA_64BIT_WORD
 #define SCHATTEN_WORD_BITS 64

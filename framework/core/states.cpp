@@ -124,8 +124,12 @@ void LayerStates::add_row_to(std::size_t row, double weight, std::span<double> s
       storage_);
 }
 
+void LayerStates::set_unobserved(Bits marks) {
+  unobserved_ = std::ranges::find(marks.values(), 1) == marks.values().end() ? Bits() : std::move(marks);
+}
+
 LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
-  return std::visit(
+  LayerStates selected = std::visit(
       [&](const auto& layer) -> LayerStates {
         auto chosen = empty_like(layer);
         if constexpr (requires { chosen.reserve(0); }) chosen.reserve(rows.size());
@@ -133,6 +137,10 @@ LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
         return {std::move(chosen), units_};
       },
       storage_);
+  if (has_unobserved()) selected.set_unobserved(unobserved_.select(rows));
+  for (std::size_t i = 0; !weights_.empty() && i < rows.size(); ++i)
+    selected.weights_.push_back(weights_[rows[i]]);
+  return selected;
 }
 
 LayerStates LayerStates::slice(std::size_t begin, std::size_t end) const { return select(range(begin, end)); }
@@ -141,6 +149,16 @@ void LayerStates::append(const LayerStates& more) {
   if (rows() == 0) {
     *this = more;
     return;
+  }
+  if (has_unobserved() || more.has_unobserved()) {
+    if (!has_unobserved()) unobserved_ = Bits(rows(), columns());
+    const std::vector<std::uint8_t> none(columns());
+    for (std::size_t row = 0; row < more.rows(); ++row)
+      unobserved_.push_back(more.has_unobserved() ? more.unobserved_[row] : std::span(none));
+  }
+  if (!weights_.empty() || !more.weights_.empty()) {
+    weights_.resize(rows(), 1);
+    for (std::size_t row = 0; row < more.rows(); ++row) weights_.push_back(more.weight(row));
   }
   std::visit(
       [&]<class T>(T& layer) {
@@ -180,7 +198,7 @@ void save_states(const States& states, const std::string& name, NamedArrays& arr
   for (std::size_t index = 0; index < states.layers.size(); ++index) {
     std::visit([&](const auto& layer) { save_layer(layer, fmt::format("{}.{}", name, index), arrays); },
                states[index].storage());
-    if (!states[index].is<Reals>()) continue;
+    if (states[index].units() <= Units::counts) continue;
     const std::string units = name_of(states[index].units());
     arrays[fmt::format("{}.{}.units", name, index)] =
         to_array(std::vector<std::uint8_t>(units.begin(), units.end()));
@@ -193,8 +211,10 @@ States restore_states(const std::string& name, const NamedArrays& arrays) {
     const std::string layer = fmt::format("{}.{}", name, states.layers.size());
     if (arrays.contains(layer + ".units")) {
       const auto& units = values_of<std::uint8_t>(arrays, layer + ".units");
-      states.layers.emplace_back(Reals(arrays.at(layer).shape.at(1), values_of<float>(arrays, layer)),
-                                 units_named({units.begin(), units.end()}));
+      LayerStates::Storage values = dense_layer(arrays.at(layer)).storage();
+      if (std::holds_alternative<Means>(values))
+        values = Reals(arrays.at(layer).shape.at(1), values_of<float>(arrays, layer));
+      states.layers.emplace_back(std::move(values), units_named({units.begin(), units.end()}));
     } else if (arrays.contains(layer)) {
       states.layers.push_back(dense_layer(arrays.at(layer)));
     } else if (arrays.contains(layer + ".counts")) {

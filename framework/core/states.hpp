@@ -11,8 +11,9 @@
 
 namespace schatten {
 
-/// Names a kind of unit. A plugin's own kinds take further values: see units.hpp.
-enum class Units { binary, counts };
+/// Names a kind of unit. A plugin's own kinds take further values: see units.hpp. So does each list of
+/// categories, and `categorical` is the family of those.
+enum class Units { binary, counts, real, categorical };
 
 /// Expected values of a layer's units, from a kernel that works in float, or from enumeration.
 using Means = Rows<float>;
@@ -97,6 +98,16 @@ class LayerStates {
   bool has_values() const { return !is<Unset>() && !is<Means>() && !is<ExactMeans>(); }
   Units units() const { return units_; }
 
+  /// Marks the units whose value is not known. Data holds zeros there, and chains their latest draw.
+  void set_unobserved(Bits marks);
+  bool has_unobserved() const { return unobserved_.rows() > 0; }
+  /// A row for each row, or none if all is observed.
+  const Bits& unobserved() const { return unobserved_; }
+  /// What each example counts for, or empty if all count alike.
+  void set_weights(std::vector<double> weights) { weights_ = std::move(weights); }
+  const std::vector<double>& weights() const { return weights_; }
+  double weight(std::size_t row) const { return weights_.empty() ? 1 : weights_[row]; }
+
   std::size_t rows() const;
   std::size_t columns() const;
   /// The sum of a row: a document's length.
@@ -117,6 +128,8 @@ class LayerStates {
  private:
   Storage storage_;
   Units units_ = Units::binary;
+  Bits unobserved_;
+  std::vector<double> weights_;
 };
 
 template <class Visit>
@@ -135,7 +148,7 @@ void LayerStates::for_each_nonzero(std::size_t row, const Visit& visit) const {
   std::visit(walk, storage_);
 }
 
-/// Observed rows: Bits, Counts, or Reals with their Units.
+/// Observed rows: Bits, Counts, or with their Units, Reals or the one-hot Bits of categories.
 using Examples = LayerStates;
 
 /// Joint states of a model, visible layer first. Every layer has the same number of rows.

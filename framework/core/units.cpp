@@ -1,8 +1,21 @@
 #include <schatten/core/units.hpp>
 
 #include <cmath>
+#include <numeric>
 
 namespace schatten {
+
+Units UnitKind::family() const { return units_named(name()); }
+
+std::vector<std::size_t> UnitKind::column_starts(std::size_t size) const {
+  std::vector<std::size_t> starts(size + 1);
+  std::iota(starts.begin(), starts.end(), 0);
+  return starts;
+}
+
+void UnitKind::to_normalizer_terms(std::span<double> logits) const {
+  for (double& value : logits) value = normalizer({&value, 1});
+}
 
 void UnitKind::check(const Examples& examples) const {
   if (examples.units() != units_named(name()) || !examples.has_values()) {
@@ -48,6 +61,18 @@ arma::rowvec UnitKind::normalizers(const arma::mat& logits) const {
   arma::rowvec all(logits.n_cols);
   for (std::size_t i = 0; i < logits.n_cols; ++i) all[i] = normalizer({logits.colptr(i), logits.n_rows});
   return all;
+}
+
+arma::mat UnitKind::normalizer_terms(arma::mat logits) const {
+  for (std::size_t i = 0; i < logits.n_cols; ++i) to_normalizer_terms({logits.colptr(i), logits.n_rows});
+  return logits;
+}
+
+double UnitKind::unobserved_normalizer(std::vector<double> logits, const Examples& examples,
+                                       std::size_t row) const {
+  if (!examples.has_unobserved()) return 0;
+  to_normalizer_terms(logits);
+  return std::inner_product(logits.begin(), logits.end(), examples.unobserved()[row].begin(), 0.0);
 }
 
 arma::mat UnitKind::means(arma::mat logits, const arma::rowvec& lengths) const {

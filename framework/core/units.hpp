@@ -9,6 +9,7 @@
 
 #include <armadillo>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,6 +54,8 @@ struct FlipKernel {
   void (*try_flips)(std::span<flip_kernels::Trial> trials, std::size_t size);
   /// Whether a trial's total is exp(A), rather than A.
   bool is_exponential;
+  /// If it wants the units in another order: the unit at each place, or -1 for a place that it ignores.
+  std::span<const std::int32_t> order{};
 };
 
 class UnitKind {
@@ -66,14 +69,28 @@ class UnitKind {
   /// D. An Unset layer has it too.
   virtual double length(const LayerStates& /*layer*/, std::size_t /*row*/) const { return 1; }
 
+  /// Its own Units, or the family that those belong to.
+  virtual Units family() const;
+  /// Whether its values are real numbers. It then has densities, and no states to list.
+  virtual bool is_continuous() const { return false; }
+  /// Where the units of each column of a file begin, and last the layer's size. Given the logits, columns
+  /// are independent.
+  virtual std::vector<std::size_t> column_starts(std::size_t size) const;
+  /// The bound on the curvature of A, as a multiple of a binary unit's; or nothing if there is none.
+  virtual std::optional<double> relative_curvature() const { return 1; }
+
   /// A(a)
   virtual double normalizer(std::span<const double> logits) const = 0;
   /// The logits become dA/da, which is the mean at length 1.
   virtual void to_means(std::span<double> logits) const = 0;
-  /// log m(x)
+  /// The logits become terms that sum to A, and over any whole columns to the A of those.
+  virtual void to_normalizer_terms(std::span<double> logits) const;
+  /// log m(x), of the units that are observed.
   virtual double log_measure(const LayerStates& /*layer*/, std::size_t /*row*/) const { return 0; }
   /// The logits of independent units that fit the data, with this count added to each outcome.
   virtual std::vector<double> independent_logits(const DataSummary& data, double added_count) const = 0;
+  /// If the kind has parameters beside its logits, the kind with those fitted to the data. Otherwise null.
+  virtual std::unique_ptr<UnitKind> fitted_to(const DataSummary& /*data*/) const { return nullptr; }
 
   /// Every state of a layer, and their number. A document counts once for each order of its words.
   virtual Examples all_states(std::size_t size, std::uint64_t length) const = 0;
@@ -99,11 +116,18 @@ class UnitKind {
   virtual double float_normalizer(const float* logits, const float* weights, float sign,
                                   std::size_t size) const;
   virtual FlipKernel flip_kernel() const;
+  virtual void try_flips(const FlipKernel& kernel, std::span<flip_kernels::Trial> trials,
+                         std::size_t size) const {
+    kernel.try_flips(trials, size);
+  }
 
   // For whole layers. Matrices hold one state in each column.
 
   std::vector<std::uint64_t> lengths(const LayerStates& layer) const;
   arma::rowvec normalizers(const arma::mat& logits) const;
+  arma::mat normalizer_terms(arma::mat logits) const;
+  /// The part of A that belongs to a row's unobserved units.
+  double unobserved_normalizer(std::vector<double> logits, const Examples& examples, std::size_t row) const;
   /// No lengths stand for ones.
   arma::mat means(arma::mat logits, const arma::rowvec& lengths = {}) const;
 };
@@ -113,6 +137,10 @@ const UnitKind& kind_of(Units units);
 /// The name need not be defined yet.
 Units units_named(const std::string& name);
 std::string name_of(Units units);
+/// One-hot units for columns with these numbers of categories.
+Units categorical_units(std::span<const std::size_t> categories);
+/// As kind_of(units).family(), also for a family itself and for a kind that no plugin defines.
+Units family_of(Units units);
 
 /// Enters a kind in the table, where it stays. Several plugins may define one name if they agree on it.
 Units register_units(const UnitKind& kind);

@@ -1,9 +1,13 @@
 # A run's key has the checksums of the data itself, so it leaves this library out.
 add_library(schatten_data SHARED
+  categories.cpp
+  cells.cpp
   columns.cpp
   conversion.cpp
   conversions/binary.cpp
+  conversions/categorical.cpp
   conversions/counts.cpp
+  conversions/real.cpp
   dataset.cpp
   files.cpp
   inspection.cpp
@@ -12,7 +16,10 @@ add_library(schatten_data SHARED
   png.cpp
   preprocessing.cpp
   request.cpp
+  row_weights.cpp
   sources.cpp
+  readers/alignments.cpp
+  readers/arff.cpp
   readers/arrays.cpp
   readers/corpora.cpp
   readers/documents.cpp
@@ -32,9 +39,11 @@ add_library(schatten_data SHARED
   readers/text_input.cpp
   readers/tokens.cpp
   readers/values.cpp
+  readers/word_table.cpp
   readers/words.cpp
   readers/zip.cpp
 )
+set_source_files_properties(row_weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(schatten_data PUBLIC Schatten::core
                       PRIVATE schatten_system nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::XXHash
                               PkgConfig::Zip ${CMAKE_DL_LIBS})

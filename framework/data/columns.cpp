@@ -147,7 +147,8 @@ void fit_width(Source& source, std::size_t width, const std::string& owner, cons
     const bool fits_transposed = matrix.shape.size() == 2 && matrix.rows() == width;
     throw InputError("{}: it has {} and {} has {}; {}", source.name, counted(matrix.columns(), "column"),
                      owner, width,
-                     fits_transposed ? "if it has one example per column, set data.transpose=true"
+                     matrix.is_alignment() ? "align its sequences to the same sites"
+                     : fits_transposed     ? "if it has one example per column, set data.transpose=true"
                      : matrix.columns() == width + 1 ? "if one is a label, name it with data.label_column"
                                                      : "check that these belong together");
   }

@@ -1,51 +1,88 @@
 #include <schatten/data/conversion.hpp>
 
 #include <array>
+#include <cmath>
 
 #include <schatten/core/units.hpp>
 #include <schatten/data/readers/input.hpp>
 #include <schatten/data/readers/limits.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 namespace {
 
 class PlainValues final : public Conversion {
  public:
-  PlainValues(Source& source, Units units) : Conversion(source), units_(units) {}
+  PlainValues(Source& source, const Preprocessing& record) : Conversion(source), record_(record) {
+    require_numbers(source);
+  }
 
   Examples examples(Split& split, bool /*is_last_use*/) override {
     const Matrix& matrix = source_.matrix;
-    const UnitKind& kind = kind_of(units_);
+    const UnitKind& kind = kind_of(record_.units);
     naming(source_.name,
            [&] { require_memory(kind.row_bytes(matrix.columns(), 1) * split.input_rows.size()); });
     Reals reals(split.input_rows.size(), matrix.columns());
     std::vector<double> values(matrix.columns());
+    const auto written = std::make_shared<Rows<double>>(0, matrix.columns());
     for (std::size_t i = 0; i < reals.rows(); ++i) {
       matrix.copy_row(split.input_rows[i], values);
+      if (kind.is_continuous()) written->push_back(values);
       for (std::size_t column = 0; column < values.size(); ++column) {
-        const Cell cell{split.input_rows[i], column, matrix.spins ? 2 * values[column] - 1 : values[column]};
-        if (const std::string why = kind.objection_to(cell.value); !why.empty()) fail_at(cell, why);
-        reals[i][column] = static_cast<float>(cell.value);
+        if (std::isnan(values[column])) continue;
+        const Cell cell =
+            matrix.cell(split.input_rows[i], column, matrix.spins ? 2 * values[column] - 1 : values[column]);
+        const double value = record_.scales.empty()
+                                 ? cell.value
+                                 : (cell.value - record_.centres[column]) / record_.scales[column];
+        if (const std::string why = kind.objection_to(value); !why.empty()) fail_at(cell, why);
+        reals[i][column] = static_cast<float>(value);
       }
     }
-    return {std::move(reals), units_};
+    if (kind.is_continuous()) split.written = written;
+    return with_unobserved({std::move(reals), record_.units}, split);
   }
 
  private:
-  Units units_;
+  const Preprocessing& record_;
 };
 
-std::unique_ptr<Conversion> to_values(Source& source, Units units, const Options& /*options*/,
+std::unique_ptr<Conversion> to_values(Source& source, const Preprocessing& record, const Options& /*options*/,
                                       Remarks& /*remarks*/) {
-  return std::make_unique<PlainValues>(source, units);
+  return std::make_unique<PlainValues>(source, record);
 }
 
 }  // namespace
 
+Examples Conversion::with_unobserved(Examples examples, const Split& split) const {
+  if (source_.matrix.statistics().missing == 0) return examples;
+  Bits marks(examples.rows(), examples.columns());
+  std::vector<double> values(examples.columns());
+  for (std::size_t row = 0; row < marks.rows(); ++row) {
+    source_.matrix.copy_row(split.input_rows[row], values);
+    std::ranges::transform(values, marks[row].begin(), [](double value) { return std::isnan(value); });
+  }
+  return hiding(std::move(examples), std::move(marks));
+}
+
+void require_numbers(const Source& source) {
+  const Matrix& matrix = source.matrix;
+  if (matrix.words.empty()) return;
+  const auto cell =
+      matrix.find([&](const Cell& one) { return matrix.has_words(one.column) && !std::isnan(one.value); });
+  if (!cell) return;
+  throw InputError("{}: {}: {} is a category, not a number; set data.units=categorical{}", source.name,
+                   matrix.place(*cell), shown(matrix.text_of(*cell)),
+                   matrix.is_alignment() ? "" : ", or leave the column out with data.label_column");
+}
+
 ConversionKind conversion_for(Units units) {
   // In the order of the enumerators.
-  constexpr std::array<ConversionKind, 2> kOwn{{{to_bits, "binarize"}, {to_documents, "damping"}}};
-  const auto index = static_cast<std::size_t>(units);
+  constexpr std::array<ConversionKind, 4> kOwn{{{to_bits, "binarize"},
+                                                {to_documents, "damping"},
+                                                {to_values, "standardize", fit_scales},
+                                                {to_categories, "categories", fit_categories}}};
+  const auto index = static_cast<std::size_t>(family_of(units));
   return index < kOwn.size() ? kOwn.at(index) : ConversionKind{to_values, ""};
 }
 

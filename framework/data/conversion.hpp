@@ -23,6 +23,8 @@ class Conversion {
   virtual std::shared_ptr<const ExampleSource> redrawn(Split& /*split*/) { return nullptr; }
 
  protected:
+  /// Marks the cells that are NaN, for units with one for each column.
+  Examples with_unobserved(Examples examples, const Split& split) const;
   [[noreturn]] void fail_at(const Cell& cell, const std::string& why) const {
     throw InputError("{}: {}: the value {} {}", source_.name, source_.matrix.place(cell), cell.value, why);
   }
@@ -31,17 +33,35 @@ class Conversion {
 };
 
 struct ConversionKind {
-  std::unique_ptr<Conversion> (*make)(Source& source, Units units, const Options& options, Remarks& remarks);
+  std::unique_ptr<Conversion> (*make)(Source& source, const Preprocessing& record, const Options& options,
+                                      Remarks& remarks);
   /// The key of the data's options that it alone uses, or nothing.
   std::string_view key;
+  /// If it has one: learns from the training rows what the record must keep, before make().
+  void (*fit)(const Source& source, std::span<const std::size_t> rows, const Options& options,
+              Preprocessing& record, Remarks& remarks) = nullptr;
 };
 
 /// Units without a conversion of their own take the values as they are.
 ConversionKind conversion_for(Units units);
 
-std::unique_ptr<Conversion> to_bits(Source& source, Units units, const Options& options, Remarks& remarks);
-std::unique_ptr<Conversion> to_documents(Source& source, Units units, const Options& options,
+std::unique_ptr<Conversion> to_bits(Source& source, const Preprocessing& record, const Options& options,
+                                    Remarks& remarks);
+std::unique_ptr<Conversion> to_documents(Source& source, const Preprocessing& record, const Options& options,
                                          Remarks& remarks);
+
+std::unique_ptr<Conversion> to_categories(Source& source, const Preprocessing& record, const Options& options,
+                                          Remarks& remarks);
+void fit_categories(const Source& source, std::span<const std::size_t> rows, const Options& options,
+                    Preprocessing& record, Remarks& remarks);
+void fit_scales(const Source& source, std::span<const std::size_t> rows, const Options& options,
+                Preprocessing& record, Remarks& remarks);
+
+/// A source that has been read, as the training data of these units.
+Dataset dataset_of(Source source, const DataRequest& request, Units units);
+
+/// Throws InputError, naming data.units, if the file has words.
+void require_numbers(const Source& source);
 
 /// log(1 + n), rounded: Salakhutdinov and Hinton's damping for replicated softmax models.
 double damped(double count);

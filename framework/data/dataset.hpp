@@ -25,8 +25,15 @@ struct Split {
   std::size_t input_row_count = 0;
   /// For each example its row in the input, ascending.
   std::vector<std::size_t> input_rows;
+  /// Under data.unique, the first row that equals each row of the input. Otherwise none.
+  std::vector<std::size_t> first_occurrences{};
+  /// Of an alignment, for each example.
+  std::vector<std::string> names{};
+  /// Real values as the file has them, which the examples round. Otherwise null.
+  std::shared_ptr<const Rows<double>> written{};
 
-  /// One value per example, spread out to one per input row, with NaN for a row that was left out.
+  /// One value per example, spread out to one per input row. A repeat gets that of the row that it repeats,
+  /// and any other that was left out gets NaN.
   std::vector<double> per_input_row(std::span<const double> values) const;
 };
 
@@ -41,7 +48,8 @@ struct Dataset {
   Remarks remarks;
 };
 
-/// Finds, reads and checks every split, for a model whose visible layer has these units.
+/// Finds, reads and checks every split, for a model whose visible layer has these units unless data.units or
+/// an alignment says otherwise.
 /// This and the next two throw InputError, naming the file, the place and the likely fix.
 Dataset load_dataset(const DataRequest& request, Units units);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <schatten/data/cells.hpp>
 #include <schatten/data/conversion.hpp>
 #include <schatten/data/files.hpp>
+#include <schatten/data/npz.hpp>
 #include <schatten/data/readers/npy.hpp>
 
 namespace schatten {
@@ -14,12 +16,14 @@ using namespace readers;
 void binarize(Source& source, const Options& options, Remarks& remarks) {
   Matrix& matrix = source.matrix;
   Split all{.input_rows = all_rows(matrix.rows())};
-  const Examples bits = to_bits(source, Units::binary, options, remarks)->examples(all, false);
-  matrix.content.emplace<Values>().append(bits.as<Bits>().values());
+  const Examples bits = to_bits(source, {Units::binary}, options, remarks)->examples(all, false);
+  Values& values = matrix.content.emplace<Values>();
+  bits.has_unobserved() ? values.append(cells_of(bits, {.columns = bits.columns()}).values())
+                        : values.append(bits.as<Bits>().values());
 }
 
 void damp(Source& source, const Options& options, Remarks& remarks) {
-  to_documents(source, Units::counts, options, remarks);  // for its checks
+  to_documents(source, {Units::counts}, options, remarks);  // for its checks
   Matrix& matrix = source.matrix;
   if (CompressedRows* sparse = matrix.sparse()) {
     for (WordCount& entry : sparse->entries)
@@ -28,6 +32,31 @@ void damp(Source& source, const Options& options, Remarks& remarks) {
   } else {
     matrix.transform_to_dense(damped);
   }
+}
+
+/// Replaces the file's values by those of its examples: categories as codes, and without repeats.
+void take_examples(Source& source, const DataRequest& request, bool is_categorical, Inspection& result) {
+  const Statistics found = source.matrix.statistics();
+  const Units units = is_categorical    ? Units::categorical
+                      : found.is_binary ? Units::binary
+                      : found.is_counts ? Units::counts
+                                        : Units::real;
+  DataRequest plain = request;
+  for (const char* applied : {"binarize", "damping", "vocabulary"}) plain.options.erase(applied);
+  if (units == Units::real) plain.options["standardize"] = false;
+  const std::string format = source.matrix.format;
+  const Dataset dataset = dataset_of(std::move(source), plain, units);
+  const Examples& examples = *dataset.train.examples;
+  result.preprocessing.categories = dataset.preprocessing.categories;
+  result.preprocessing.is_alignment = dataset.preprocessing.is_alignment;
+  result.remarks.add(dataset.remarks);
+  result.weights = examples.weights();
+  const Array cells =
+      array_of(dataset.train.written ? *dataset.train.written : cells_of(examples, dataset.preprocessing),
+               dataset.preprocessing);
+  Values values;
+  values.append(to_doubles(cells));
+  source = {dataset.train.origin, {.shape = cells.shape, .content = std::move(values), .format = format}};
 }
 
 std::size_t count_empty_rows(const Matrix& matrix) {
@@ -83,12 +112,20 @@ Inspection inspect_data(const DataRequest& request, const std::filesystem::path&
   } else if (options.text("damping") == "log") {
     damp(source, options, result.remarks);
   }
+  const bool is_categorical =
+      !matrix.words.empty() || (options.has("units") && options.text("units") == "categorical");
+  const bool is_weighted = source.options.has("weights") || options.has("unique");
+  if (is_categorical || is_weighted) take_examples(source, request, is_categorical, result);
   const Statistics found = matrix.statistics();
+  result.missing = found.missing;
   result.file = source.name;
   result.format = matrix.format;
   result.variable = matrix.variable;
   result.rows = matrix.rows();
-  result.kind = found.is_binary ? "binary" : found.is_counts ? "counts" : "real";
+  result.kind = is_categorical    ? "categorical"
+                : found.is_binary ? "binary"
+                : found.is_counts ? "counts"
+                                  : "real";
   result.sum = found.sum;
   result.lowest = found.lowest;
   result.highest = found.highest;
@@ -97,7 +134,7 @@ Inspection inspect_data(const DataRequest& request, const std::filesystem::path&
   result.index_base = matrix.index_base;
   result.preprocessing.spins = matrix.spins;
   if (npy.empty()) return result;
-  if (!found.is_counts) {
+  if (!found.is_counts || found.missing > 0) {
     write_as<double>(matrix, npy);
   } else if (found.highest > 255) {
     write_as<std::int64_t>(matrix, npy);

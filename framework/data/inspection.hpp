@@ -18,7 +18,7 @@ struct Inspection {
   /// The array's name inside a container, or empty.
   std::string variable;
   std::size_t rows;
-  /// "binary", "counts" or "real".
+  /// "binary", "counts", "categorical" or "real".
   std::string kind;
   double sum;
   double lowest;
@@ -31,6 +31,9 @@ struct Inspection {
   /// Holds the width, the vocabulary, the image shape and whether the file has spins.
   Preprocessing preprocessing;
   Remarks remarks;
+  std::size_t missing;
+  /// One for each row, or none.
+  std::vector<double> weights;
 };
 
 /// Reads `request.train`, for no model in particular. Unless `npy` is empty, writes the matrix there, dense

@@ -9,6 +9,15 @@
 
 namespace schatten {
 
+Rows<std::uint8_t> grey_levels(const Rows<double>& values) {
+  const double black = std::min(std::ranges::min(values.values()), 0.0);
+  const double white = std::max(std::ranges::max(values.values()), 1.0);
+  Rows<std::uint8_t> levels(values.rows(), values.columns());
+  std::ranges::transform(values.values(), levels.values().begin(),
+                         [&](double value) { return std::lround(255 * (value - black) / (white - black)); });
+  return levels;
+}
+
 GreyImage image_grid(const Rows<std::uint8_t>& tiles, const GridLayout& layout) {
   if (tiles.rows() == 0 || layout.tile_height * layout.tile_width != tiles.columns()) {
     throw Error("{} rows of {} values cannot be drawn as pictures of {} x {}", tiles.rows(), tiles.columns(),

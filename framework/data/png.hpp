@@ -20,6 +20,9 @@ struct GridLayout {
   std::uint8_t border_grey = 128;
 };
 
+/// From black at the lowest value or 0, to white at the highest or 1.
+Rows<std::uint8_t> grey_levels(const Rows<double>& values);
+
 /// Each row of `tiles` (tile_height x tile_width grey levels) as one picture, with a thin border between.
 GreyImage image_grid(const Rows<std::uint8_t>& tiles, const GridLayout& layout);
 

@@ -4,6 +4,7 @@
 
 #include <schatten/core/errors.hpp>
 #include <schatten/core/units.hpp>
+#include <schatten/data/categories.hpp>
 #include <schatten/data/request.hpp>
 
 namespace schatten {
@@ -11,7 +12,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kFormat = 1;
+/// Format 2 adds categories and scales. A record without those is written as format 1.
+constexpr int kFormat = 2;
 
 OptionValue option_value(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
@@ -32,6 +34,20 @@ Preprocessing parse(const Json& json) {
                        .image_shape = json.at("image_shape"),
                        .vocabulary = json.at("vocabulary")};
   for (const auto& [name, value] : json.at("options").items()) record.options[name] = option_value(value);
+  record.categories = json.value("categories", record.categories);
+  record.is_alignment = json.value("is_alignment", false);
+  record.centres = json.value("centres", record.centres);
+  record.scales = json.value("scales", record.scales);
+  if (family_of(record.units) == Units::categorical &&
+      (record.categories.size() != record.columns ||
+       units_of_categories(record.categories) != record.units)) {
+    throw InputError("its categories do not fit its units");
+  }
+  if (record.centres.size() != record.scales.size() ||
+      (!record.scales.empty() &&
+       (record.scales.size() != record.columns || !(std::ranges::min(record.scales) > 0)))) {
+    throw InputError("its scales do not fit its {} columns", record.columns);
+  }
   const Options checked(data_options(), record.options);
   const auto& shape = record.image_shape;
   const bool shape_fits =
@@ -45,6 +61,12 @@ Preprocessing parse(const Json& json) {
 
 }  // namespace
 
+std::size_t Preprocessing::visible_units() const {
+  std::size_t count = categories.empty() ? columns : 0;
+  for (const auto& column : categories) count += column.size();
+  return count;
+}
+
 std::string preprocessing_to_json(const Preprocessing& preprocessing) {
   Json options = Json::object();
   for (const auto& entry : preprocessing.options) {
@@ -54,13 +76,20 @@ std::string preprocessing_to_json(const Preprocessing& preprocessing) {
         },
         entry.second);
   }
-  const Json json{{"format", kFormat},
-                  {"units", name_of(preprocessing.units)},
-                  {"columns", preprocessing.columns},
-                  {"options", options},
-                  {"spins", preprocessing.spins},
-                  {"image_shape", preprocessing.image_shape},
-                  {"vocabulary", preprocessing.vocabulary}};
+  Json json{{"format", 1},
+            {"units", name_of(preprocessing.units)},
+            {"columns", preprocessing.columns},
+            {"options", options},
+            {"spins", preprocessing.spins},
+            {"image_shape", preprocessing.image_shape},
+            {"vocabulary", preprocessing.vocabulary}};
+  if (!preprocessing.categories.empty() || preprocessing.units == Units::real) {
+    json.update({{"format", kFormat},
+                 {"categories", preprocessing.categories},
+                 {"is_alignment", preprocessing.is_alignment},
+                 {"centres", preprocessing.centres},
+                 {"scales", preprocessing.scales}});
+  }
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -13,6 +13,7 @@ namespace schatten {
 /// How a model's training data was prepared. Weights from elsewhere need only `units` and `columns`.
 struct Preprocessing {
   Units units = Units::binary;
+  /// Of the file. A categorical column has several units.
   std::size_t columns = 0;
   /// The keys of data_options() that new data inherits: binarize, seed, index_base, damping, ...
   OptionValues options;
@@ -22,7 +23,15 @@ struct Preprocessing {
   std::vector<std::size_t> image_shape;
   /// One word per column, or empty.
   std::vector<std::string> vocabulary;
+  /// Each column's categories, as a file spells them, or empty.
+  std::vector<std::vector<std::string>> categories{};
+  /// Whether rows are aligned sequences. If so, "-" is the gap.
+  bool is_alignment = false;
+  /// The model sees (x - centre) / scale in each column. Both are empty unless it is standardised.
+  std::vector<double> centres{};
+  std::vector<double> scales{};
 
+  std::size_t visible_units() const;
   bool operator==(const Preprocessing&) const = default;
 };
 

@@ -22,6 +22,10 @@ struct Remarks {
   void warn(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
     warnings.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
   }
+  void add(const Remarks& more) {
+    notes.insert(notes.end(), more.notes.begin(), more.notes.end());
+    warnings.insert(warnings.end(), more.warnings.begin(), more.warnings.end());
+  }
   void add(const std::string& file, const Remarks& more) {
     for (const std::string& text : more.notes) note("{}: {}", file, text);
     for (const std::string& text : more.warnings) warn("{}: {}", file, text);

@@ -52,7 +52,7 @@ const std::vector<Option>& split_options() {
       Option::text("file", "The file, or a folder of documents").required(),
       Option::word("format", "The format, where the content does not settle it",
                    {"idx", "npy", "npz", "matlab", "hdf5", "csv", "tsv", "text", "svmlight", "ldac", "uci",
-                    "matrix_market", "documents"}),
+                    "matrix_market", "documents", "fasta", "stockholm", "arff"}),
       Option::text("variable", "The array to read from an .npz, MATLAB or HDF5 file"),
       Option::integers("label_column", "Columns to leave out: numbers from 0 (-1 is the last), or names")
           .or_text(),
@@ -66,6 +66,10 @@ const std::vector<Option>& split_options() {
       Option::word("delimiter", "What separates a table's cells", {",", ";", "|", "tab", "space"}),
       Option::word("decimal", "The decimal mark; the other of the two then groups thousands", {".", ","}),
       Option::integer("text_column", "The column of a table that holds raw text: a number from 0, or a name")
+          .or_text(),
+      Option::real("weights", R"(A file with a weight for each row, {"identity": 0.8}, or "none")")
+          .above(0)
+          .at_most(1)
           .or_text(),
   };
   return options;
@@ -103,6 +107,20 @@ const std::vector<Option>& data_options() {
             .by_default(std::string("english")),
         Option::word("damping", R"("log" turns each count n into log(1 + n), rounded)", {"none", "log"})
             .by_default(std::string("none")),
+        Option::word("units",
+                     "What the values are; by default what the model takes, and categories in an alignment",
+                     {"binary", "counts", "categorical", "real"}),
+        Option::integers(
+            "categories",
+            "Their number, for codes from 0, or one for each column; or protein, rna, dna or the letters")
+            .at_least(1)
+            .at_most(readers::kMostCategories)
+            .or_text(),
+        Option::flag("standardize", "Give real columns mean 0 and variance 1 (on when training)")
+            .by_default({}),
+        Option::word("missing", "What NaN, an empty cell, ? and NA mean (refused if unset)",
+                     {"refuse", "unobserved"}),
+        Option::flag("unique", "Drop repeated rows first").by_default({}),
     };
     all.insert(all.end(), split_options().begin() + 1, split_options().end());
     return all;
@@ -148,10 +166,15 @@ fs::path find_data(const std::string& file, const fs::path& base) {
 }
 
 DataRequest with_absolute_paths(DataRequest request) {
-  make_absolute(request.train.options, "file", request.base);
+  const auto settle = [&](OptionValues& options) {
+    make_absolute(options, "file", request.base);
+    if (options.contains("weights") && options["weights"] != OptionValue(std::string("none")))
+      make_absolute(options, "weights", request.base);
+  };
+  settle(request.train.options);
+  settle(request.options);
   for (HeldOutRequest* held_out : {&request.validation, &request.test}) {
-    if (auto* split = std::get_if<SplitRequest>(held_out))
-      make_absolute(split->options, "file", request.base);
+    if (auto* split = std::get_if<SplitRequest>(held_out)) settle(split->options);
   }
   make_absolute(request.options, "vocabulary", request.base);
   const auto stop_words = request.options.find("stop_words");

@@ -9,6 +9,8 @@
 
 namespace schatten {
 
+class Listener;
+
 /// The keys of a split that is written as an object: "file" and how to read it.
 const std::vector<Option>& split_options();
 
@@ -37,6 +39,8 @@ struct DataRequest {
   OptionValues options;
   /// Where relative paths are tried first: the manifest's folder. Empty means the working directory.
   std::filesystem::path base;
+  /// Hears of work that takes long. May be null.
+  Listener* listener = nullptr;
 
   bool operator==(const DataRequest&) const = default;
 };

@@ -30,6 +30,10 @@ Source read_source(const SplitRequest& split, const Options& options, const std:
   overlay(split.options, values);
   Reading reading{naming("data", [&] { return Options(split_options(), values); })};
   reading.kin_format = kin_format;
+  const std::string units = options.has("units") ? options.text("units") : "";
+  reading.wants_words = units == "categorical";
+  reading.keeps_spins = units == "categorical" || units == "real";
+  reading.allows_missing = options.has("missing") && options.text("missing") == "unobserved";
   if (binarizes && options.has("binarize")) {
     reading.threshold = options.is_word("binarize") ? 0 : options.real("binarize");
   }

@@ -12,6 +12,7 @@ add_library(schatten_host SHARED
   score_arrays.cpp
   scores.cpp
   task_data.cpp
+  weighting.cpp
   version.cpp
   run/checkpoint.cpp
   run/metrics.cpp

@@ -6,6 +6,6 @@
 namespace schatten {
 
 /// Of `examples`, fitted with half a count added. Without `training` it is fitted to the examples.
-Baseline baseline_of(const Examples& examples, const DataSummary* training);
+Baseline baseline_of(const Examples& examples, const DataSummary* training, std::span<const double> scales);
 
 }  // namespace schatten

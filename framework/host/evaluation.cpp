@@ -5,6 +5,7 @@
 
 #include <schatten/host/baseline.hpp>
 #include <schatten/host/registry.hpp>
+#include <schatten/host/weighting.hpp>
 
 namespace schatten {
 
@@ -21,28 +22,35 @@ std::vector<std::size_t> evaluation_rows(const Choice& evaluator, std::size_t ro
 }
 
 Scorer::Scorer(const Registry& registry, const EvaluationSpec& spec, const Examples& examples,
-               const DataSummary* training)
+               const DataSummary* training, std::vector<double> scales)
     : spec_(spec),
       evaluator_(registry.make_evaluator(spec.evaluator)),
       all_(examples),
       rows_(evaluation_rows(registry.with_defaults(PluginKind::evaluator, spec.evaluator), examples.rows())),
       subset_(rows_.size() < examples.rows() ? examples.select(rows_) : Examples()),
-      baseline_(baseline_of(this->examples(), training)) {}
+      scales_(std::move(scales)),
+      baseline_(baseline_of(this->examples(), training, scales_)) {}
 
 std::vector<Score> Scorer::score(const BoundModel& bound, Evaluation& evaluation) const {
   std::vector<Score> scores;
   for (Result& given : evaluator_->evaluate(bound, examples(), evaluation)) {
     Score& score =
         scores.emplace_back(Score{spec_.evaluator.plugin, spec_.label, spec_.split, std::move(given)});
-    const Result& result = score.result;
+    Result& result = score.result;
     if (result.simulated.value_or(result.per_example.empty())) {
       score.split = "simulated";
       continue;
     }
     if (!result.per_example.empty()) score.rows = rows_;
+    apply_weights(result, examples());
     // Independent units have the same pseudo-likelihood as likelihood.
-    if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood")
+    if (result.metric == "log_likelihood" || result.metric == "pseudo_log_likelihood") {
       score.baseline = baseline_;
+      if (!scales_.empty()) {
+        score.standardized = result.value;
+        to_file_units(result, examples(), scales_);
+      }
+    }
     const HeavyModes& modes = result.modes;
     if (modes.far.empty()) continue;
     score.far_mass =

@@ -19,9 +19,10 @@ std::vector<std::size_t> evaluation_rows(const Choice& evaluator, std::size_t ro
 /// An evaluator with its subset of the examples, which must outlive it.
 class Scorer {
  public:
-  /// The baseline is fitted to `training`, or if that is null to the examples that are scored.
+  /// The baseline is fitted to `training`, or if that is null to the examples that are scored. `scales`
+  /// are those by which the examples were standardised, if they were.
   Scorer(const Registry& registry, const EvaluationSpec& spec, const Examples& examples,
-         const DataSummary* training);
+         const DataSummary* training, std::vector<double> scales);
 
   /// Their warnings are about accuracy alone: see add_model_warnings().
   std::vector<Score> score(const BoundModel& bound, Evaluation& evaluation) const;
@@ -35,6 +36,7 @@ class Scorer {
   std::vector<std::size_t> rows_;
   /// Empty if every example is scored.
   Examples subset_;
+  std::vector<double> scales_;
   Baseline baseline_;
 };
 

@@ -43,7 +43,14 @@ void require_known_units(const BoundModel& bound, bool any_units) {
   const Units units = bound.model().layers().front().units;
   if (any_units || units <= Units::counts) return;
   throw Unsupported("it does not say that it serves {} units, as `any_units` in its Description would",
-                    name_of(units));
+                    name_of(family_of(units)));
+}
+
+/// Or take their zeros for values.
+void require_known_cells(bool has_unobserved, bool any_units) {
+  if (any_units || !has_unobserved) return;
+  throw Unsupported(
+      "it does not say that it serves unobserved cells, as `any_units` in its Description would");
 }
 
 template <class Interface>
@@ -153,6 +160,9 @@ class GuardedModel final : public Guarded<Model> {
   LoggedNumbers logged(const Parameters& parameters) const override {
     return call([&] { return inner_->logged(parameters); });
   }
+  bool sums_out_unobserved() const override {
+    return call([&] { return inner_->sums_out_unobserved(); });
+  }
   bool pretrains() const override {
     return call([&] { return inner_->pretrains(); });
   }
@@ -196,13 +206,15 @@ class GuardedSampler final : public GuardedWithState<Sampler> {
                  bool any_units)
       : GuardedWithState(std::move(inner), std::move(title)),
         layers_(context.model.layers()),
-        any_units_(any_units) {}
+        any_units_(any_units),
+        has_unobserved_(context.data.has_unobserved) {}
 
   bool covers(Phase phase) const override {
     return call([&] { return inner_->covers(phase); });
   }
   void check(const BoundModel& bound, Phase phase) const override {
     require_known_units(bound, any_units_);
+    require_known_cells(has_unobserved_, any_units_);
     call([&] { inner_->check(bound, phase); });
   }
   SamplerCost cost() const override {
@@ -218,6 +230,7 @@ class GuardedSampler final : public GuardedWithState<Sampler> {
  private:
   std::vector<Layer> layers_;
   bool any_units_;
+  bool has_unobserved_;
 };
 
 class GuardedOptimizer final : public GuardedWithState<Optimizer> {
@@ -267,6 +280,8 @@ class GuardedEvaluator final : public Guarded<Evaluator> {
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
     return call([&] {
+      if (examples.has_unobserved()) require_unobserved(bound.model());
+      require_known_cells(examples.has_unobserved(), any_units_);
       std::vector<Result> results = inner_->evaluate(bound, examples, evaluation);
       if (results.empty()) throw Error("it returned no result");
       for (const Result& result : results) {
@@ -299,6 +314,11 @@ void rethrow_in_name_of(const std::string& title) {
   } catch (...) {
     throw PluginError("{}: it threw something that is not a std::exception", title);
   }
+}
+
+void require_unobserved(const Model& model) {
+  if (model.sums_out_unobserved()) return;
+  throw Unsupported("the model cannot sum out unobserved cells; fill them in, or remove their rows");
 }
 
 std::unique_ptr<Model> guard(std::unique_ptr<Model> model, std::string title, const DataSummary& data) {

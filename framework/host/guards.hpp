@@ -29,6 +29,9 @@ decltype(auto) in_name_of(const std::string& title, const Call& call) {
   }
 }
 
+/// Throws Unsupported unless the model can take unobserved cells.
+void require_unobserved(const Model& model);
+
 std::unique_ptr<Model> guard(std::unique_ptr<Model> model, std::string title, const DataSummary& data);
 std::unique_ptr<Sampler> guard(std::unique_ptr<Sampler> sampler, std::string title,
                                const SamplerContext& context, bool any_units);

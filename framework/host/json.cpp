@@ -185,6 +185,12 @@ std::optional<OptionValue> option_value_of(const Json& json) {
   return integers;
 }
 
+std::optional<OptionValue> option_value_of(const Json& json, std::string_view key) {
+  const bool is_identity =
+      key == "weights" && json.size() == 1 && json.contains("identity") && json["identity"].is_number();
+  return option_value_of(is_identity ? json["identity"] : json);
+}
+
 OptionValues option_values_of(const Json& json) {
   OptionValues values;
   for (const auto& [name, item] : json.items()) {

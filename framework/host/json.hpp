@@ -40,6 +40,8 @@ Json to_json(const Option& option);
 
 /// Nothing if no option can hold it.
 std::optional<OptionValue> option_value_of(const Json& json);
+/// The same, where the key "weights" is {"identity": t}, which the option holds as t.
+std::optional<OptionValue> option_value_of(const Json& json, std::string_view key);
 /// The inverses of to_json(), for files that the program wrote.
 OptionValues option_values_of(const Json& json);
 Choice choice_of(const Json& json);

@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include <schatten/core/units.hpp>
+#include <schatten/data/categories.hpp>
 #include <schatten/data/npz.hpp>
+#include <schatten/data/readers/input.hpp>
 #include <schatten/host/json.hpp>
 #include <schatten/host/registry.hpp>
 
@@ -19,12 +21,15 @@ namespace fs = std::filesystem;
 Json summary_json(const DataSummary& summary) {
   std::map<std::uint64_t, std::uint64_t> lengths;
   for (const std::uint64_t length : summary.lengths) ++lengths[length];
-  return {{"rows", summary.rows}, {"means", summary.means}, {"lengths", lengths}};
+  Json json{{"rows", summary.rows}, {"means", summary.means}, {"lengths", lengths}};
+  if (!summary.variances.empty()) json["variances"] = summary.variances;
+  return json;
 }
 
 DataSummary summary_of(const Json& json, const Preprocessing& preprocessing) {
   constexpr std::size_t kMostRows = std::size_t{1} << 31;
-  DataSummary summary{preprocessing.units, json.at("rows"), preprocessing.columns, json.at("means")};
+  DataSummary summary{preprocessing.units, json.at("rows"), preprocessing.visible_units(), json.at("means")};
+  summary.variances = json.value("variances", summary.variances);
   for (const auto& [length, count] : json.at("lengths").get<std::map<std::uint64_t, std::uint64_t>>()) {
     if (summary.rows > kMostRows || count > summary.rows - summary.lengths.size()) {
       throw InputError("its metadata is damaged: it has more lengths than documents");
@@ -97,12 +102,14 @@ arma::mat matrix_from(const Array& array, const Block& block, const fs::path& fi
 }
 
 bool names_a_layer(const std::string& name) {
+  if (name == "log_sigma") return true;
   return name.size() > 1 && (name[0] == 'W' || name[0] == 'b') &&
          name.find_first_not_of("0123456789", 1) == std::string::npos;
 }
 
 /// The record for bare weights, from their shapes.
-ModelRecord infer_record(const NamedArrays& arrays, const LoadedPlugin& plugin, const fs::path& file) {
+ModelRecord infer_record(const NamedArrays& arrays, const LoadedPlugin& plugin, const OptionValues& data_keys,
+                         const fs::path& file) {
   std::vector<std::int64_t> hidden;
   for (auto link = arrays.find("W1"); link != arrays.end();
        link = arrays.find(fmt::format("W{}", hidden.size() + 1))) {
@@ -122,8 +129,11 @@ ModelRecord infer_record(const NamedArrays& arrays, const LoadedPlugin& plugin, 
   const std::size_t columns =
       arrays.contains("c") ? to_doubles(arrays.at("c")).size() : arrays.at("W1").shape[0];
   const Description& description = plugin.description();
-  ModelRecord record{
-      {plugin.name()}, {description.visible, columns}, uniform_summary(description.visible, columns)};
+  const bool has_deviations = arrays.contains("log_sigma") && plugin.takes(Units::real);
+  const Preprocessing preprocessing = readers::naming(file.string(), [&] {
+    return preprocessing_for_weights(has_deviations ? Units::real : description.visible, columns, data_keys);
+  });
+  ModelRecord record{{plugin.name()}, preprocessing, uniform_summary(preprocessing.units, columns)};
   if (std::ranges::find(description.options, "hidden", &Option::name) != description.options.end()) {
     record.choice.options["hidden"] = hidden.size() == 1 ? OptionValue(hidden.front()) : OptionValue(hidden);
   }
@@ -202,7 +212,7 @@ ModelFile read_model_file(const fs::path& file) {
 }
 
 StoredModel open_model(const fs::path& file, const Registry& registry, const std::optional<std::string>& name,
-                       const OptionValues& options) {
+                       const OptionValues& options, const OptionValues& data_keys) {
   const ModelFile stored = read_model_file(file);
   if (!stored.record && !name) {
     throw InputError("{}: it does not say which model it is; name one with --model ({})", file.string(),
@@ -212,10 +222,10 @@ StoredModel open_model(const fs::path& file, const Registry& registry, const std
     throw InputError("{}: it was saved as the model \"{}\", not \"{}\"; leave out --model", file.string(),
                      stored.record->choice.plugin, *name);
   }
-  StoredModel opened{stored.record
-                         ? *stored.record
-                         : infer_record(stored.arrays, registry.find(PluginKind::model, *name), file),
-                     stored.record.has_value()};
+  StoredModel opened{
+      stored.record ? *stored.record
+                    : infer_record(stored.arrays, registry.find(PluginKind::model, *name), data_keys, file),
+      stored.record.has_value()};
   for (const auto& [key, value] : options) opened.record.choice.options[key] = value;
   try {
     opened.model = registry.make_model(opened.record.choice, opened.record.summary);

@@ -45,9 +45,10 @@ void save_model(const std::filesystem::path& file, const ModelRecord& record,
 ModelFile read_model_file(const std::filesystem::path& file);
 
 /// `name` is the value of --model, which a file without metadata needs. The option "hidden" of such a model
-/// is read off W1, W2, ...; `options` gives any others.
+/// is read off W1, W2, ...; `options` gives any others, and `data_keys` its "units" and "categories".
 StoredModel open_model(const std::filesystem::path& file, const Registry& registry,
-                       const std::optional<std::string>& name = {}, const OptionValues& options = {});
+                       const std::optional<std::string>& name = {}, const OptionValues& options = {},
+                       const OptionValues& data_keys = {});
 
 /// The blocks' arrays, checked for their shapes and for NaN.
 Parameters parameters_from(const NamedArrays& arrays, const std::vector<Block>& blocks,

@@ -1,6 +1,7 @@
 #include <schatten/host/registry.hpp>
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include <set>
 #include <sstream>
 
+#include <schatten/core/units.hpp>
 #include <schatten/host/guards.hpp>
 #include <schatten/host/plugin_file.hpp>
 #include <schatten/host/training.hpp>
@@ -59,6 +61,11 @@ bool LoadedPlugin::built_in() const {
 }
 
 std::string LoadedPlugin::title() const { return fmt::format("{} \"{}\"", name_of(kind()), name()); }
+
+bool LoadedPlugin::takes(Units units) const {
+  return units == description().visible ||
+         std::ranges::count(description().other_units, family_of(units)) > 0;
+}
 
 std::vector<Option> LoadedPlugin::options() const {
   std::vector<Option> all = description().options;
@@ -181,7 +188,16 @@ Choice Registry::with_defaults(PluginKind kind, const Choice& choice) const {
 
 std::unique_ptr<Model> Registry::make_model(const Choice& choice, const DataSummary& data) const {
   const LoadedPlugin& loaded = find(PluginKind::model, choice.plugin);
-  return guard(construct_from<ModelFactory>(loaded, choice.options, data), loaded.title(), data);
+  if (!loaded.takes(data.units)) {
+    std::vector<std::string> others = names(PluginKind::model);
+    std::erase_if(others, [&](const std::string& name) { return !find(name).takes(data.units); });
+    throw InputError("the {} takes {} units, and the data is {}; check data.units. These models take it: {}",
+                     loaded.title(), name_of(loaded.description().visible), name_of(family_of(data.units)),
+                     fmt::join(others, ", "));
+  }
+  auto model = guard(construct_from<ModelFactory>(loaded, choice.options, data), loaded.title(), data);
+  if (data.has_unobserved) require_unobserved(*model);
+  return model;
 }
 
 std::unique_ptr<Sampler> Registry::make_sampler(const Choice& choice, const SamplerContext& context) const {

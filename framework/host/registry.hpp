@@ -28,6 +28,8 @@ struct LoadedPlugin {
   bool built_in() const;
   /// For messages: `optimizer "ssd"`.
   std::string title() const;
+  /// Whether a model takes these visible units.
+  bool takes(Units units) const;
 };
 
 /// A file that could not be loaded, and why, with what to do.

@@ -31,6 +31,8 @@ struct Score {
   std::optional<double> far_mass;
   /// The file with its values per example and its modes, relative to the run's folder.
   std::string arrays;
+  /// Of standardised data, whose densities are given in the file's units: the figure in the model's.
+  std::optional<double> standardized{};
 };
 
 }  // namespace schatten

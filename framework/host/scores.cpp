@@ -149,6 +149,7 @@ Json to_json(const Score& score) {
     if (baseline->perplexity_per_document)
       json["baseline_perplexity_per_document"] = *baseline->perplexity_per_document;
   }
+  if (score.standardized) json["standardized"] = *score.standardized;
   if (score.far_mass) json["far_mass"] = *score.far_mass;
   if (!score.arrays.empty()) json["arrays"] = score.arrays;
   return json;
@@ -173,6 +174,7 @@ Score score_of(const Json& json) {
                       optional("baseline_perplexity_per_word"), optional("baseline_perplexity_per_document")};
   }
   score.far_mass = optional("far_mass");
+  score.standardized = optional("standardized");
   score.arrays = json.value("arrays", "");
   return score;
 }
@@ -185,8 +187,8 @@ std::string figure_text(double value, double error) {
 }
 
 std::vector<std::string> score_headings() {
-  return {"evaluator",  "split", "examples",        "metric",    "nats",
-          "std. error", "kind",  "perplexity/word", "/document", "baseline"};
+  return {"evaluator", "split",           "examples",  "metric",   "nats",        "std. error",
+          "kind",      "perplexity/word", "/document", "baseline", "standardised"};
 }
 
 std::vector<std::string> score_cells(const Score& score) {
@@ -203,7 +205,8 @@ std::vector<std::string> score_cells(const Score& score) {
           in_words(name_of(result.kind)),
           perplexity(result.perplexity_per_word),
           perplexity(result.perplexity_per_document),
-          score.baseline ? baseline_text(*score.baseline) : ""};
+          score.baseline ? baseline_text(*score.baseline) : "",
+          score.standardized ? figure_text(*score.standardized, result.standard_error) : ""};
 }
 
 std::string baseline_legend(const Score& score) {

@@ -30,7 +30,7 @@ Score score_of(const Json& json);
 /// The cells that show a score in a table, their headings and their alignment.
 std::vector<std::string> score_cells(const Score& score);
 std::vector<std::string> score_headings();
-constexpr std::string_view kScoreAlignment = "llrlrrlrrr";
+constexpr std::string_view kScoreAlignment = "llrlrrlrrrr";
 /// What the table's baselines are, or nothing if the score has none.
 std::string baseline_legend(const Score& score);
 /// To about the precision that its error warrants, and at least two decimals.

@@ -1,7 +1,10 @@
 # What a program links to do what the commands do. Nothing in it decides a result, so a run's key leaves it out.
 add_library(schatten_library SHARED
   checks.cpp
+  couplings.cpp
+  diagnose.cpp
   encode.cpp
+  fill.cpp
   host.cpp
   mixing.cpp
   run.cpp

@@ -1,6 +1,7 @@
 #include <schatten/library/checks.hpp>
 
 #include <schatten/core/units.hpp>
+#include <schatten/host/guards.hpp>
 
 namespace schatten {
 
@@ -11,10 +12,20 @@ void check_examples(const Examples& examples, Units units, std::optional<std::si
                      *columns);
   }
   kind_of(units).check(examples);
+  const Bits& marks = examples.unobserved();
+  if (examples.has_unobserved() && (marks.rows() != examples.rows() || marks.columns() != examples.columns()))
+    throw InputError("the marks of unobserved cells are {} x {}; expected the examples' shape", marks.rows(),
+                     marks.columns());
+  const std::vector<double>& weights = examples.weights();
+  const auto is_weight = [](double weight) { return weight >= 0 && std::isfinite(weight); };
+  if (!weights.empty() && (weights.size() != examples.rows() || !std::ranges::all_of(weights, is_weight) ||
+                           std::ranges::max(weights) == 0))
+    throw InputError("expected a weight for each example: none negative, and not all zero");
 }
 
 void check_examples(const Examples& examples, const StoredModel& model) {
-  check_examples(examples, model.record.preprocessing.units, model.record.preprocessing.columns);
+  check_examples(examples, model.record.preprocessing.units, model.record.preprocessing.visible_units());
+  if (examples.has_unobserved()) require_unobserved(*model.model);
 }
 
 }  // namespace schatten

@@ -11,6 +11,7 @@ std::unique_ptr<Enumeration> cheap_enumeration(const BoundModel& bound, const Ex
   constexpr std::size_t kMostUnits = 10;
   auto enumeration = find<Enumeration>(bound);
   if (!enumeration || enumeration->units(Phase::posterior) > kMostUnits) return nullptr;
+  if (examples.has_unobserved() && hidden_units(bound.model()) > kMostUnits) return nullptr;
   const States states = enumeration->states(examples.slice(0, 1), Phase::posterior);
   return std::ranges::any_of(states.layers, &LayerStates::is<Unset>) ? nullptr : std::move(enumeration);
 }
@@ -21,7 +22,7 @@ States exact_means(const Enumeration& enumeration, const Examples& examples) {
     States means;
     for (std::size_t example = block.begin; example < block.end; ++example) {
       const States states = enumeration.states(examples.slice(example, example + 1), Phase::posterior);
-      States own{{states[0].slice(0, 1)}};
+      States own{{Unset{{0}}}};
       for (std::size_t layer = 1; layer < states.layers.size(); ++layer) {
         std::vector<double> sum(states[layer].columns());
         for (std::size_t row = 0; row < states.rows(); ++row)

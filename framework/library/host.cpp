@@ -25,16 +25,28 @@ Listener& Host::listener() const {
   return settings_.listener != nullptr ? *settings_.listener : nobody;
 }
 
-Examples Host::read(const std::filesystem::path& file, Units units, const OptionValues& keys) const {
-  const Dataset dataset = load_dataset({.train = SplitRequest::of(file.string()), .options = keys}, units);
-  for (const std::string& remark : dataset.remarks.notes) listener().note(remark);
-  for (const std::string& remark : dataset.remarks.warnings) listener().warn(remark);
+static Examples examples_of(const Dataset& dataset, Listener& listener) {
+  for (const std::string& remark : dataset.remarks.notes) listener.note(remark);
+  for (const std::string& remark : dataset.remarks.warnings) listener.warn(remark);
   return *dataset.train.examples;
 }
 
+Examples Host::read(const std::filesystem::path& file, Units units, const OptionValues& keys) const {
+  DataRequest request{.train = SplitRequest::of(file.string()), .options = keys, .listener = &listener()};
+  if (units == Units::real) request.options.try_emplace("standardize", false);
+  return examples_of(load_dataset(request, units), listener());
+}
+
+Examples Host::read(const std::filesystem::path& file, const StoredModel& model,
+                    const OptionValues& keys) const {
+  const DataRequest request{
+      .train = SplitRequest::of(file.string()), .options = keys, .listener = &listener()};
+  return examples_of(load_for_model(request, model.record.preprocessing), listener());
+}
+
 StoredModel Host::open(const std::filesystem::path& file, const std::optional<std::string>& name,
-                       const OptionValues& options) const {
-  return open_model(file, *registry_, name, options);
+                       const OptionValues& options, const OptionValues& data_keys) const {
+  return open_model(file, *registry_, name, options, data_keys);
 }
 
 void save_model(const std::filesystem::path& file, const StoredModel& model) {

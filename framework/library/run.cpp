@@ -14,7 +14,7 @@ PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, L
   PlannedBatch batch{read_manifest(request.manifest, request.settings, registry)};
   batch.folder = request.out.value_or("results/" + slug_of(batch.manifest.name));
   if (batch.folder.empty()) throw InputError("--out is empty; expected a folder");
-  batch.planning = make_plan(batch.manifest, registry);
+  batch.planning = make_plan(batch.manifest, registry, listener);
   batch.runs = select_runs(batch.planning.plan, request.only);
   for (const std::string& remark : batch.planning.notes) listener.note(remark);
   for (const PlannedProblem& problem : batch.planning.plan.problems) {

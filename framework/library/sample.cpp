@@ -49,7 +49,8 @@ class SampleDrawer {
     const auto stated = request_.length;
     const bool has_lengths = !summary().lengths.empty();
     if (stated && !has_lengths)
-      throw InputError("--length is for models of word counts, and this one is {}", name_of(summary().units));
+      throw InputError("--length is for models of word counts, and this one is {}",
+                       name_of(family_of(summary().units)));
     if (stated && starts)
       throw InputError("--length and --data both give the documents' lengths; leave one out");
     std::vector<std::uint64_t> lengths(count, stated.value_or(1));

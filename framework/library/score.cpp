@@ -23,7 +23,8 @@ std::vector<Score> Host::score(const StoredModel& model, const Examples& example
   std::vector<Score> scores;
   for (const Choice& evaluator : evaluators) {
     const Scorer scorer(*registry_, {evaluator.plugin, evaluator, "data"}, examples,
-                        model.has_metadata ? &model.record.summary : nullptr);
+                        model.has_metadata ? &model.record.summary : nullptr,
+                        model.record.preprocessing.scales);
     ResumableEvaluation evaluation(seed.value_or(model.record.seed), evaluator.plugin, {}, context);
     std::ranges::move(scorer.score(*bound, evaluation), std::back_inserter(scores));
   }

@@ -1,3 +1,5 @@
+#include <schatten/core/units.hpp>
+#include <schatten/data/categories.hpp>
 #include <schatten/host/machine.hpp>
 #include <schatten/host/manifest/keys.hpp>
 #include <schatten/host/pairing.hpp>
@@ -16,19 +18,28 @@ void check_budget(const TrainingRequest& request) {
                    request.budget.unit);
 }
 
+/// Categories are named by their codes.
+Preprocessing preprocessing_of(Units units, std::size_t size) {
+  if (family_of(units) != Units::categorical) return {units, size};
+  const std::vector<std::size_t> starts = kind_of(units).column_starts(size);
+  std::vector<std::int64_t> counts;
+  for (std::size_t column = 1; column < starts.size(); ++column)
+    counts.push_back(starts[column] - starts[column - 1]);
+  return preprocessing_for_weights(Units::categorical, size, {{"categories", counts}});
+}
+
 }  // namespace
 
 StoredModel Host::train(const Examples& examples, const TrainingRequest& request) const {
   const BusyScope busy(listener());
   check_budget(request);
   const std::string& name = request.model.plugin;
-  const Units units = registry_->find(PluginKind::model, name).description().visible;
+  const LoadedPlugin& plugin = registry_->find(PluginKind::model, name);
+  const Units units = plugin.takes(examples.units()) ? examples.units() : plugin.description().visible;
   check_examples(examples, units);
   const FixedExamples data(examples);
   StoredModel stored{.record = {registry_->with_defaults(PluginKind::model, request.model),
-                                {units, examples.columns()},
-                                data.summary(),
-                                request.seed},
+                                preprocessing_of(units, examples.columns()), data.summary(), request.seed},
                      .has_metadata = true};
   stored.model = registry_->make_model(stored.record.choice, data.summary());
   const Model& model = *stored.model;

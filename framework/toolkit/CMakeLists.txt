@@ -11,7 +11,9 @@ target_sources(schatten_core PRIVATE
   scouts.cpp
   strata.cpp
   units/binary.cpp
+  units/categorical.cpp
   units/counts.cpp
+  units/gaussian.cpp
   units/scalar.cpp
   units/table.cpp
 )
@@ -26,13 +28,16 @@ add_library(schatten_layers STATIC
   links/directed.cpp
   links/length_chains.cpp
   links/undirected.cpp
+  links/unobserved.cpp
   stack/bound_network.cpp
   stack/energy.cpp
   stack/enumeration.cpp
   stack/fast_gradient.cpp
+  stack/gaussian_network.cpp
   stack/network.cpp
   stack/network_landscape.cpp
   stack/pretraining.cpp
+  stack/pseudo_likelihood.cpp
   stack/reparameterized.cpp
   stack/stack.cpp
   stack/tables.cpp

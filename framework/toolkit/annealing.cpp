@@ -202,13 +202,18 @@ std::optional<std::vector<double>> Annealer::enumerated(const BoundModel& bound,
   std::size_t units = 0;
   try {
     units = enumeration->units(phase);
+    // Unobserved cells undo a closed form.
+    if (units == 0 && phase == Phase::posterior && examples.has_unobserved())
+      units = hidden_units(bound.model());
   } catch (const Unsupported&) {
     return std::nullopt;
   }
   // Annealing usually settles after a few doublings of each of its runs.
   const double sweeps = phase == Phase::model ? 24.0 * kFirstSharedSteps * chains_.value_or(kSharedChains)
                                               : 4.0 * kFirstStepsPerExample * chains_per_example(rows) * rows;
-  if (enumerate_ ? units > *enumerate_ : enumeration->cost(phase, rows) > sweeps) return std::nullopt;
+  const double cost =
+      std::ldexp(enumeration->cost(phase, rows), static_cast<int>(units - enumeration->units(phase)));
+  if (enumerate_ ? units > *enumerate_ : cost > sweeps) return std::nullopt;
   const std::string stage = phase == Phase::model ? "sum for Z" : "sums for the examples";
   return evaluation.remember(stage, [&] {
     return enumeration->log_sums(examples, phase,

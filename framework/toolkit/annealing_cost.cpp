@@ -22,15 +22,13 @@ class AnnealedCurve {
  public:
   AnnealedCurve(const BoundModel& bound, const Examples& example, const CurveBudget& budget)
       : whole_(budget), enumeration_(require<Enumeration>(bound)) {
-    const std::vector<Layer> layers = bound.model().layers();
-    double hidden = 0;
-    for (std::size_t layer = 1; layer < layers.size(); ++layer) hidden += layers[layer].size;
-    ample_steps_ = std::clamp(8 * hidden, 100.0, 4000.0);
+    ample_steps_ = std::clamp(8.0 * hidden_units(bound.model()), 100.0, 4000.0);
     // With few units, an example's error comes from chains that end in the wrong mode. More chains mend that,
     // and show it, sooner than more steps do.
     example_chains_ = std::clamp(std::round(800 / ample_steps_), 2.0, 8.0);
     anneals_z_ = !bound.model().normalized();
     anneals_examples_ = !has_exact_posterior(bound, example);
+    lacks_closed_form_ = anneals_examples_ && example.has_unobserved();
   }
 
   CurveSize size() && {
@@ -72,6 +70,8 @@ class AnnealedCurve {
   double settle(Phase phase, double annealing_cost) {
     double cost = HUGE_VAL;
     try {
+      if (phase == Phase::posterior && lacks_closed_form_ && enumeration_->units(phase) == 0)
+        return annealing_cost;
       if (whole_.may_enumerate) cost = enumeration_->cost(phase, 2 * kAmpleExamples);
     } catch (const Unsupported&) {
       return annealing_cost;
@@ -91,6 +91,7 @@ class AnnealedCurve {
   double example_chains_;
   bool anneals_z_;
   bool anneals_examples_;
+  bool lacks_closed_form_;
   std::size_t enumerated_units_ = 0;
 };
 

@@ -24,24 +24,32 @@ FlipTables::FlipTables(const Table& bias, const Table& columns, const UnitKind& 
       columns(columns),
       child(child),
       kernel(child.flip_kernel()),
-      up(columns.rows(), columns.columns()),
-      down(columns.rows(), columns.columns()),
-      ones(1, columns.columns()),
+      up(columns.rows(), width()),
+      down(columns.rows(), width()),
+      ones(1, width()),
       in_range(columns.rows()) {
   std::ranges::fill(ones[0], 1.0F);
   parallel_for(columns.rows(), 1 + 16384 / columns.columns(), [&](std::size_t begin, std::size_t end) {
-    for (std::size_t j = begin; j < end; ++j) {
+    Table room(1, width());
+    for (std::size_t j = begin; j < end; ++j)
       in_range[j] =
-          flip_kernels::exponentiate(columns[j].data(), columns.columns(), up[j].data(), down[j].data());
-    }
+          flip_kernels::exponentiate(in_order(columns[j], room), width(), up[j].data(), down[j].data());
   });
+}
+
+const float* FlipTables::in_order(std::span<const float> row, Table& room) const {
+  if (kernel.order.empty()) return row.data();
+  std::ranges::transform(kernel.order, room[0].begin(),
+                         [&](std::int32_t unit) { return unit < 0 ? 0 : row[unit]; });
+  return room[0].data();
 }
 
 Flipper::Flipper(const FlipTables& tables, Bits parents)
     : tables_(tables),
       parents_(std::move(parents)),
       logits_(parents_.rows(), tables.columns.columns()),
-      odds_(parents_.rows(), tables.columns.columns()),
+      odds_(parents_.rows(), tables.width()),
+      ordered_(1, tables.width()),
       thresholds_(kLargestGroup, parents_.columns()),
       rows_(parents_.rows()) {}
 
@@ -72,7 +80,8 @@ void Flipper::compute_odds(std::size_t row) {
   const auto exact_total = [&] { return tables_.child.float_normalizer(logits, logits, 0, size); };
   const float shift = tables_.kernel.is_exponential ? static_cast<float>(exact_total()) : 0;
   state.shift = shift;
-  const bool unclamped = flip_kernels::odds_from(logits, shift, odds_[row].data(), size);
+  const bool unclamped = flip_kernels::odds_from(tables_.in_order(logits_[row], ordered_), shift,
+                                                 odds_[row].data(), odds_.columns());
 
   Trial as_it_is{odds_[row].data(), tables_.ones[0].data(), state.careful};
   run({&as_it_is, 1});
@@ -93,7 +102,9 @@ void Flipper::widen(std::size_t row) {
   rows_[row].wide = true;
 }
 
-inline void Flipper::run(std::span<Trial> trials) const { tables_.kernel.try_flips(trials, odds_.columns()); }
+inline void Flipper::run(std::span<Trial> trials) const {
+  tables_.child.try_flips(tables_.kernel, trials, odds_.columns());
+}
 
 inline float Flipper::change_in_odds(std::size_t row, const Trial& tried) const {
   return tables_.kernel.is_exponential ? std::log(tried.total / rows_[row].total)

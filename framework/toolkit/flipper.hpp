@@ -24,6 +24,10 @@ struct FlipTables {
   const UnitKind& child;
   FlipKernel kernel;
   bool counts = child.has_lengths();
+  /// A row in the kernel's order, which is `row` itself or else put in `room`.
+  const float* in_order(std::span<const float> row, Table& room) const;
+  std::size_t width() const { return kernel.order.empty() ? columns.columns() : kernel.order.size(); }
+
   /// exp(+-W), ones, and whether each parent's weights are small enough to use them.
   Table up;
   Table down;
@@ -81,6 +85,7 @@ class Flipper {
   Bits parents_;
   Table logits_;
   Table odds_;
+  Table ordered_;
   Table thresholds_;
   std::vector<Row> rows_;
   SparseRows active_;

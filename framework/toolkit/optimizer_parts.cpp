@@ -147,9 +147,7 @@ BlockStep bounded_by_rows(BlockStep direction, const Block& block, double rate, 
   // One occurrence in a batch says little of a rare word, so each is given a few more.
   constexpr double kPriorCount = 4;
   // A row of weights moves its logit through all the units above, of which about half are on.
-  const double gain = block.role == Block::Role::bias
-                          ? env("BG", 1)
-                          : env("WG", 0.25) * std::pow(block.columns, env("WP", 1));
+  const double gain = block.role == Block::Role::bias ? 1 : block.columns / 4.0;
   const arma::vec reach = 1 / (rate * gain * (arma::vec(block.row_curvature) + kPriorCount / batch));
   // NOLINTNEXTLINE(bugprone-exception-escape): Armadillo's moves may allocate
   return [direction = std::move(direction), reach](const arma::mat& gradient, arma::mat& step) {

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include <schatten/core/options.hpp>
+#include <schatten/core/plugin.hpp>
 #include <schatten/toolkit/stack/network.hpp>
 
 namespace schatten {
@@ -17,6 +17,9 @@ using layers::undirected;
 
 // The first geometry of a block is its default, and safe steps use a bias's last. Where none is given, the
 // block gets that of Block::weights() or Block::bias().
+
+/// Geometries that hold over binary units, for a bias of these units or the weights above them.
+std::vector<Geometry> over(Units units, std::vector<Geometry> geometries);
 
 struct StackLayer {
   Units units;
@@ -43,9 +46,10 @@ class Stack {
   Stack& add(StackLink link, StackLayer above);
 
   const layers::Architecture& architecture() const { return architecture_; }
-  /// The size of the top layer.
+  /// The units and the size of the top layer.
+  Units top_units() const { return architecture_.units(architecture_.depth()); }
   std::size_t top() const { return architecture_.sizes.back(); }
-  /// c, W1, b1, W2, b2, ...
+  /// c, W1, b1, W2, b2, ..., and log_sigma if the visible units are real.
   std::vector<Block> blocks() const;
 
   /// The blocks' Lipschitz constants hold for one block at a time. Safe steps double them in a directed link,
@@ -63,6 +67,8 @@ class StackModel : public Model {
  public:
   /// "hidden", "init_scale" and "init_bias".
   static std::vector<Option> options(std::string hidden_help, double init_scale);
+  /// The Description of a model that takes binary, categorical and real data.
+  static Description over_any_table(std::string name, std::string summary, std::vector<Option> options);
   /// The sizes in "hidden", from the bottom up.
   static std::vector<std::size_t> hidden_sizes(const Options& options);
 
@@ -75,8 +81,10 @@ class StackModel : public Model {
   /// Normal weights, equal hidden biases, and the visible biases of the best model with independent units.
   Parameters initial_parameters(Stream stream) const override;
   std::vector<Offset> offsets() const override { return offsets_of(architecture_); }
-  /// Mean field for the posterior if every link is undirected, and otherwise Gibbs chains.
+  /// Mean field for the posterior if every link is undirected and every cell observed, and otherwise Gibbs
+  /// chains.
   ModelDefaults defaults() const override;
+  bool sums_out_unobserved() const override { return !architecture_.kind(0).has_lengths(); }
 
  protected:
   const layers::Architecture& architecture() const { return architecture_; }
@@ -85,6 +93,9 @@ class StackModel : public Model {
   layers::Architecture architecture_;
   std::vector<Block> blocks_;
   std::vector<double> visible_logits_;
+  /// Empty unless the visible units are real.
+  arma::vec visible_deviations_;
+  bool has_unobserved_;
   double init_scale_;
   double init_bias_;
   double mean_length_;

@@ -12,7 +12,7 @@ class PseudoLikelihoodEvaluator final : public Evaluator {
  public:
   static Description describe() {
     return {.name = "pseudo_likelihood",
-            .summary = "The pseudo-log-likelihood of binary data, which needs no Z",
+            .summary = "The pseudo-log-likelihood, which needs no Z",
             .options = {},
             .any_units = true};
   }

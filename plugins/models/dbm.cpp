@@ -13,14 +13,14 @@ namespace schatten {
 namespace {
 
 /// Each link and layer has an rbm's geometries: {norm, practical step, Lipschitz constant}.
-Stack machine(std::size_t visible, const std::vector<std::size_t>& hidden) {
+Stack machine(const DataSummary& data, const std::vector<std::size_t>& hidden) {
   const auto biases = [](double n) -> std::vector<Geometry> {
     return {{Norm::linf, 1 / n, n * n}, {Norm::l2, 1 / n, n}};
   };
-  Stack stack({Units::binary, visible, biases(visible)});
+  Stack stack({data.units, data.columns, over(data.units, biases(data.columns))});
   for (const std::size_t size : hidden) {
     const double entries = 1.0 * stack.top() * size;
-    stack.add({undirected(), {{Norm::spectral, 1 / std::sqrt(entries), entries}}},
+    stack.add({undirected(), over(stack.top_units(), {{Norm::spectral, 1 / std::sqrt(entries), entries}})},
               {Units::binary, size, biases(size)});
   }
   // With one link, the constants have room for all three blocks to move at once.
@@ -31,16 +31,15 @@ Stack machine(std::size_t visible, const std::vector<std::size_t>& hidden) {
 class Dbm final : public PretrainedStack {
  public:
   static Description describe() {
-    return {"dbm", "Deep Boltzmann machine", options_with_pretraining("Layer sizes from the bottom up", 0.01),
-            Units::binary};
+    return over_any_table("dbm", "Deep Boltzmann machine",
+                          options_with_pretraining("Layer sizes from the bottom up", 0.01));
   }
 
   Dbm(const Options& options, const DataSummary& data)
-      : PretrainedStack(machine(data.columns, hidden_sizes(options)), options, data) {}
+      : PretrainedStack(machine(data, hidden_sizes(options)), options, data) {}
 
   ModelDefaults defaults() const override {
-    ModelDefaults defaults = Model::defaults();
-    defaults.posterior_sampler = {"mean_field"};
+    ModelDefaults defaults = StackModel::defaults();
     defaults.model_sampler = {"pcd", {{"scouts", 15}}};
     defaults.schedule = "linear";
     return defaults;
@@ -48,7 +47,7 @@ class Dbm final : public PretrainedStack {
 
  private:
   Stack rbm_for(std::size_t link, const DataSummary& below) const override {
-    return machine(below.columns, {architecture().sizes[link]});
+    return machine(below, {architecture().sizes[link]});
   }
 };
 

@@ -13,21 +13,24 @@ namespace schatten {
 namespace {
 
 /// The rbm and the directed layers keep their own geometries: {norm, practical step, Lipschitz constant}.
-Stack belief_net(std::size_t visible, const std::vector<std::size_t>& hidden) {
+Stack belief_net(const DataSummary& data, const std::vector<std::size_t>& hidden) {
   const std::size_t top = hidden.size();
   const auto layer = [&](std::size_t index) -> StackLayer {
-    const std::size_t size = index == 0 ? visible : hidden[index - 1];
-    if (index + 1 < top) return {Units::binary, size, {{Norm::l2, 4, 0.25}}};
+    const Units units = index == 0 ? data.units : Units::binary;
+    const std::size_t size = index == 0 ? data.columns : hidden[index - 1];
+    if (index + 1 < top) return {units, size, over(units, {{Norm::l2, 4, 0.25}})};
     const double n = size;
-    return {Units::binary, size, {{Norm::linf, 1 / n, n * n}, {Norm::l2, 1 / n, n}}};
+    return {units, size, over(units, {{Norm::linf, 1 / n, n * n}, {Norm::l2, 1 / n, n}})};
   };
   Stack stack(layer(0));
   for (std::size_t index = 1; index < top; ++index) {
     const double parents = hidden[index - 1];
-    stack.add({directed(), {{Norm::spectral, 8 / parents, parents / 4}}}, layer(index));
+    stack.add({directed(), over(stack.top_units(), {{Norm::spectral, 8 / parents, parents / 4}})},
+              layer(index));
   }
   const double entries = 1.0 * stack.top() * hidden.back();
-  stack.add({undirected(), {{Norm::spectral, 1 / std::sqrt(entries), entries}}}, layer(top));
+  stack.add({undirected(), over(stack.top_units(), {{Norm::spectral, 1 / std::sqrt(entries), entries}})},
+            layer(top));
   // An rbm's constants have room for its three blocks to move at once.
   stack.undirected_joint_factor = 1;
   return stack;
@@ -36,12 +39,12 @@ Stack belief_net(std::size_t visible, const std::vector<std::size_t>& hidden) {
 class Dbn final : public PretrainedStack {
  public:
   static Description describe() {
-    return {"dbn", "Deep belief net: an RBM on top of directed layers",
-            options_with_pretraining("Layer sizes from the bottom up", 0.1), Units::binary};
+    return over_any_table("dbn", "Deep belief net: an RBM on top of directed layers",
+                          options_with_pretraining("Layer sizes from the bottom up", 0.1));
   }
 
   Dbn(const Options& options, const DataSummary& data)
-      : PretrainedStack(belief_net(data.columns, hidden_sizes(options)), options, data) {}
+      : PretrainedStack(belief_net(data, hidden_sizes(options)), options, data) {}
 
   /// The posterior takes the stack's sampler: Gibbs chains, or mean field for a bare rbm.
   ModelDefaults defaults() const override {
@@ -53,7 +56,7 @@ class Dbn final : public PretrainedStack {
 
  private:
   Stack rbm_for(std::size_t link, const DataSummary& below) const override {
-    return belief_net(below.columns, {architecture().sizes[link]});
+    return belief_net(below, {architecture().sizes[link]});
   }
 };
 

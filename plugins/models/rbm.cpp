@@ -3,7 +3,7 @@
 //     -E = c.v + b1.h + v' W1 h,        p(v) = sum over h of exp(-E) / Z
 //
 // Given either layer, the units of the other are independent. So the posterior is exact, and only Z needs
-// chains.
+// chains. The visible units may also be categories, as one-hot bits, or normal.
 //
 //     {"plugin": "rbm", "hidden": 500, "sampler": {"plugin": "cd", "sweeps": 25}}
 
@@ -16,9 +16,9 @@ namespace {
 // A geometry is {norm, practical step, Lipschitz constant}. The constants are those of Carlson et al. 2016.
 
 /// A bias moves in the maximum norm. Safe steps use the Euclidean one, whose bound is tighter.
-StackLayer binary_layer(std::size_t size) {
+StackLayer layer(Units units, std::size_t size) {
   const double n = size;
-  return {Units::binary, size, {{Norm::linf, 1 / n, n * n}, {Norm::l2, 1 / n, n}}};
+  return {units, size, over(units, {{Norm::linf, 1 / n, n * n}, {Norm::l2, 1 / n, n}})};
 }
 
 Stack machine(const DataSummary& data, const std::vector<std::size_t>& hidden) {
@@ -29,8 +29,8 @@ Stack machine(const DataSummary& data, const std::vector<std::size_t>& hidden) {
   const double entries = 1.0 * data.columns * hidden[0];
   const Geometry weights{Norm::spectral, 1 / std::sqrt(entries), entries};
 
-  Stack stack(binary_layer(data.columns));
-  stack.add({undirected(), {weights}}, binary_layer(hidden[0]));
+  Stack stack(layer(data.units, data.columns));
+  stack.add({undirected(), over(data.units, {weights})}, layer(Units::binary, hidden[0]));
   // These constants have room for all three blocks to move at once.
   stack.undirected_joint_factor = 1;
   return stack;
@@ -39,16 +39,15 @@ Stack machine(const DataSummary& data, const std::vector<std::size_t>& hidden) {
 class Rbm final : public StackModel {
  public:
   static Description describe() {
-    return {"rbm", "Restricted Boltzmann machine", options("Hidden units", 0.01), Units::binary};
+    return over_any_table("rbm", "Restricted Boltzmann machine", options("Hidden units", 0.01));
   }
 
   Rbm(const Options& options, const DataSummary& data)
       : StackModel(machine(data, hidden_sizes(options)), options, data) {}
 
   ModelDefaults defaults() const override {
-    ModelDefaults defaults = Model::defaults();
-    // Mean field is exact here.
-    defaults.posterior_sampler = {"mean_field"};
+    // The stack takes mean field for the posterior, which is exact here if every cell is observed.
+    ModelDefaults defaults = StackModel::defaults();
     // Scouts keep down the modes that grow far from the data.
     defaults.model_sampler = {"pcd", {{"scouts", 15}}};
     // The steps are small enough to keep up for long, but a constant one can oscillate to the end.

@@ -16,25 +16,26 @@ namespace {
 // The curvature of softplus is at most 1/4. That bounds a bias, and J parents that are all on multiply it by
 // J (Carlson et al. 2016).
 
-StackLayer binary_layer(std::size_t size) {
-  return {Units::binary, size, {{.norm = Norm::l2, .step = 4, .lipschitz = 0.25}}};
+StackLayer layer(Units units, std::size_t size) {
+  return {units, size, over(units, {{.norm = Norm::l2, .step = 4, .lipschitz = 0.25}})};
 }
 
-StackLink link_from(double parents) {
-  return {directed(), {{.norm = Norm::spectral, .step = 8 / parents, .lipschitz = parents / 4}}};
+StackLink link_from(double parents, Units below) {
+  return {directed(), over(below, {{.norm = Norm::spectral, .step = 8 / parents, .lipschitz = parents / 4}})};
 }
 
 Stack belief_net(const DataSummary& data, const std::vector<std::size_t>& hidden) {
-  Stack stack(binary_layer(data.columns));
-  for (const std::size_t size : hidden) stack.add(link_from(size), binary_layer(size));
+  Stack stack(layer(data.units, data.columns));
+  for (const std::size_t size : hidden)
+    stack.add(link_from(size, stack.top_units()), layer(Units::binary, size));
   return stack;
 }
 
 class Sbn final : public StackModel {
  public:
   static Description describe() {
-    return {"sbn", "Sigmoid belief net, of any depth",
-            options("Hidden units, or a list of layer sizes from the bottom up", 0.1), Units::binary};
+    return over_any_table("sbn", "Sigmoid belief net, of any depth",
+                          options("Hidden units, or a list of layer sizes from the bottom up", 0.1));
   }
 
   Sbn(const Options& options, const DataSummary& data)

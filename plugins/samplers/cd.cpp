@@ -22,6 +22,7 @@ States starts(const Batch& batch, const States& posterior) {
   }
   rows.resize(count);
   States states = States::clamped(batch.examples, posterior.layers.size());
+  if (batch.examples.has_unobserved() && posterior[0].has_values()) states[0] = posterior[0].select(rows);
   for (std::size_t layer = 1; layer < states.layers.size(); ++layer) {
     if (!posterior[layer].is<ExactMeans>()) states[layer] = posterior[layer].select(rows);
   }

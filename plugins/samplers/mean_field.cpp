@@ -29,10 +29,16 @@ class MeanFieldSampler final : public Sampler {
   }
 
   MeanFieldSampler(const Options& options, const SamplerContext& context)
-      : seed_(context.seed), sweeps_(options.integer("sweeps")), samples_(options.integer("samples")) {}
+      : has_unobserved_(context.data.has_unobserved),
+        seed_(context.seed),
+        sweeps_(options.integer("sweeps")),
+        samples_(options.integer("samples")) {}
 
   bool covers(Phase phase) const override { return phase == Phase::posterior; }
-  void check(const BoundModel& bound, Phase /*phase*/) const override { require<MeanField>(bound); }
+  void check(const BoundModel& bound, Phase /*phase*/) const override {
+    if (has_unobserved_) throw Unsupported("it needs every cell, and some of the data's are unobserved");
+    require<MeanField>(bound);
+  }
   SamplerCost cost() const override { return {.sweeps = 1.0 * sweeps_}; }
 
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
@@ -47,6 +53,7 @@ class MeanFieldSampler final : public Sampler {
   }
 
  private:
+  bool has_unobserved_;
   std::uint64_t seed_;
   std::size_t sweeps_;
   std::size_t samples_;

@@ -1,15 +1,19 @@
 add_executable(schatten
   batch_commands.cpp
   command.cpp
+  couplings_command.cpp
   data_command.cpp
   data_flags.cpp
+  diagnose_command.cpp
   encode_command.cpp
   evaluate_command.cpp
+  fill_command.cpp
   main.cpp
   model_use.cpp
   new_plugin_command.cpp
   plugins_command.cpp
   sample_command.cpp
+  split_command.cpp
   test_plugin_command.cpp
   topics_command.cpp
 )

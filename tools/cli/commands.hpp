@@ -13,6 +13,10 @@ Command report_command();
 Command data_command();
 Command sample_command();
 Command encode_command();
+Command fill_command();
+Command diagnose_command();
+Command couplings_command();
+Command split_command();
 Command topics_command();
 Command plugins_command();
 Command new_plugin_command();
@@ -28,8 +32,12 @@ inline std::vector<Command> commands() {
       evaluate_command(),     //
       report_command(),       //
       data_command(),         //
+      split_command(),        //
       sample_command(),       //
       encode_command(),       //
+      fill_command(),         //
+      diagnose_command(),     //
+      couplings_command(),    //
       topics_command(),       //
       plugins_command(),      //
       new_plugin_command(),   //

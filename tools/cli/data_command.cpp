@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include <schatten/core/errors.hpp>
 #include <schatten/data/inspection.hpp>
@@ -14,7 +15,9 @@ namespace schatten::cli {
 namespace {
 
 Json number(double value, const Inspection& found) {
-  return found.kind != "real" && value < 0x1p63 ? Json(static_cast<std::int64_t>(value)) : Json(value);
+  return found.kind != "real" && value == std::floor(value) && value < 0x1p63
+             ? Json(static_cast<std::int64_t>(value))
+             : Json(value);
 }
 
 Json as_json(const Inspection& found) {
@@ -34,9 +37,22 @@ Json as_json(const Inspection& found) {
   if (found.index_base) json["index_base"] = *found.index_base;
   if (!columns.image_shape.empty()) json["image_shape"] = columns.image_shape;
   if (!columns.vocabulary.empty()) json["vocabulary"] = columns.vocabulary;
+  if (!columns.categories.empty()) json["categories"] = columns.categories;
+  if (found.missing > 0) json["unobserved"] = found.missing;
+  if (!found.weights.empty())
+    json["weight_sum"] = std::accumulate(found.weights.begin(), found.weights.end(), 0.0);
   json["notes"] = found.remarks.notes;
   json["warnings"] = found.remarks.warnings;
   return json;
+}
+
+std::string categories_text(const Preprocessing& columns) {
+  const auto& all = columns.categories;
+  constexpr std::size_t kMostShown = 25;
+  if (all[0].size() <= kMostShown && std::ranges::count(all, all[0]) == std::ssize(all))
+    return fmt::format("{} in every column", fmt::join(all[0], " "));
+  const auto [fewest, most] = std::ranges::minmax(all, {}, &std::vector<std::string>::size);
+  return fmt::format("{} in all, {} to {} in a column", columns.visible_units(), fewest.size(), most.size());
 }
 
 std::string as_text(const Inspection& found) {
@@ -57,6 +73,14 @@ std::string as_text(const Inspection& found) {
       {"sum", fmt::format("{:.13g}", found.sum)},
       {"values", fmt::format("{:.10g} to {:.10g}, {:.3g}% not zero", found.lowest, found.highest,
                              100.0 * found.nonzeros / found.rows / columns.columns)}};
+  if (!columns.categories.empty()) {
+    rows.resize(rows.size() - 2);
+    rows.push_back({"categories", categories_text(columns)});
+  }
+  if (found.missing > 0) rows.push_back({"unobserved", counted(found.missing, "cell")});
+  if (!found.weights.empty())
+    rows.push_back({"weights", fmt::format("sum to {:.1f}", std::accumulate(found.weights.begin(),
+                                                                            found.weights.end(), 0.0))});
   if (!columns.vocabulary.empty()) {
     const auto first = std::span(columns.vocabulary).first(std::min<std::size_t>(columns.columns, 8));
     rows.push_back({"names", fmt::format("{}{}", fmt::join(first, ", "),
@@ -85,7 +109,8 @@ std::string details() {
          "matrices),\n"
          "MATLAB v5 and v7.3, HDF5, CSV, TSV, numbers between blanks, svmlight, LDA-C, UCI docword, Matrix "
          "Market,\n"
-         "and raw text (a folder, one document a line, or a table's column).\n\n"
+         "ARFF, aligned FASTA, A2M and Stockholm, and raw text (a folder, one document a line, or a table's "
+         "column).\n\n"
          "  schatten data fashion-mnist/t10k-images-idx3-ubyte.gz\n"
          "  schatten data survey.csv --set data.label_column=group --out survey.npy\n\n"
          "Keys for --set, which a manifest's \"data\" takes too:\n" +

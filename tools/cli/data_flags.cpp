@@ -10,7 +10,7 @@
 namespace schatten::cli {
 
 DataRequest request_for(const std::string& file, OptionValues settings) {
-  return {.train = SplitRequest::of(file), .options = std::move(settings)};
+  return {.train = SplitRequest::of(file), .options = std::move(settings), .listener = &console()};
 }
 
 void print_remarks(const Remarks& remarks) {

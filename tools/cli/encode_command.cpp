@@ -10,14 +10,13 @@ namespace schatten::cli {
 namespace {
 
 int run(const Arguments& arguments) {
-  if (!arguments.has("data")) throw InputError("--data is missing; expected the file of examples to encode");
   const ModelUse use(arguments, {".npy", ".csv"});
   EncodeRequest request{
       .layer = arguments.count("layer", 1, std::max<std::size_t>(use.stored.model->layers().size(), 2) - 1)};
   request.sweeps = arguments.count("sweeps").value_or(request.sweeps);
   request.seed = arguments.count("seed", 0).value_or(request.seed);
+  const auto [means, exact] = use.host.encode(use.stored, use.examples("to encode"), request);
   const Split& split = *use.data;
-  const auto [means, exact] = use.host.encode(use.stored, *split.examples, request);
 
   const std::size_t width = means.columns();
   std::vector<float> by_input_row(split.input_row_count * width, NAN);

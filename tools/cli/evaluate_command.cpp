@@ -3,11 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <schatten/data/cells.hpp>
 #include <schatten/data/dataset.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/manifest/node.hpp>
 #include <schatten/host/registry.hpp>
-#include <schatten/host/score_arrays.hpp>
 #include <schatten/system/console.hpp>
 
 #include "commands.hpp"
@@ -83,7 +83,7 @@ class Evaluate {
       throw InputError(
           "--save-modes: no evaluator searched for modes; use one that anneals log Z, with \"search\" on");
     }
-    write_npy(modes_file, dense_array(modes));
+    write_npy(modes_file, array_of(cells_of(modes, read_for_), read_for_));
     note(fmt::format("wrote {} to {}, the heaviest first", counted(modes.rows(), "mode"),
                      modes_file.string()));
     return 0;
@@ -104,7 +104,7 @@ class Evaluate {
   }
 
   StoredModel open(const std::string& file) const {
-    return host_.open(file, arguments_.text("model"), settings_.at("model"));
+    return host_.open(file, arguments_.text("model"), settings_.at("model"), settings_.at("data"));
   }
 
   Subject check(const std::string& file) {

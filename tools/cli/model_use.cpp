@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <schatten/data/cells.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/system/console.hpp>
@@ -18,14 +19,17 @@ std::vector<Flag> with_model_flags(std::vector<Flag> own) {
   return own;
 }
 
-ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions)
+ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions, OptionValues keys)
     : host(arguments.host()) {
-  const auto settings = arguments.settings({"data", "model"});
+  auto settings = arguments.settings({"data", "model"});
+  settings.at("data").merge(keys);
   const DataRequest request = request_for(arguments.text("data").value_or(""), settings.at("data"));
   std::vector<std::filesystem::path> inputs{arguments.operands()[0]};
   if (arguments.has("data")) inputs.push_back(find_data(*arguments.text("data"), {}));
   out = output_path(arguments, extensions, inputs);
-  stored = host.open(inputs[0], arguments.text("model"), settings.at("model"));
+  stored = host.open(inputs[0], arguments.text("model"), settings.at("model"), settings.at("data"));
+  if ((out.extension() == ".fasta" || out.extension() == ".fa") && !stored.record.preprocessing.is_alignment)
+    throw InputError("--out {}: the model's data is no alignment; write .csv or .npy", out.string());
   if (arguments.has("data")) {
     Dataset dataset = load_for_model(request, stored.record.preprocessing);
     print_remarks(dataset.remarks);
@@ -36,6 +40,15 @@ ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& e
     preprocessing = describe_columns(request, stored.record.preprocessing, remarks);
     print_remarks(remarks);
   }
+}
+
+const Examples& ModelUse::examples(std::string_view purpose) const {
+  if (!data) throw InputError("--data is missing; expected the file of examples {}", purpose);
+  return *data->examples;
+}
+
+void ModelUse::write(const Rows<double>& cells, const std::vector<std::string>& names) const {
+  write_cells(out, cells, preprocessing, names);
 }
 
 void write_matrix(const std::filesystem::path& out, const Array& matrix) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What sample, encode and topics share: one saved model, perhaps a data file, and an array to write.
+// What the commands that use a model share: one saved model, perhaps a data file, and an array to write.
 
 #include <optional>
 
@@ -15,7 +15,16 @@ std::vector<Flag> with_model_flags(std::vector<Flag> own);
 
 struct ModelUse {
   /// Opens the first operand, and reads --data if it is given. --out must have one of `extensions`.
-  ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions);
+  /// `keys` of the data stand where --set gives none.
+  ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions,
+           OptionValues keys = every_row());
+
+  /// Undoes the model's data.unique and data.weights.
+  static OptionValues every_row() { return {{"unique", false}, {"weights", std::string("none")}}; }
+  /// Throws InputError if there is no --data.
+  const Examples& examples(std::string_view purpose) const;
+  /// Writes --out, or prints, in the file's own letters and units.
+  void write(const Rows<double>& cells, const std::vector<std::string>& names = {}) const;
 
   /// The model's own, with any data.vocabulary and data.image_shape of --set.
   Preprocessing preprocessing;

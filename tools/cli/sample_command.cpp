@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include <schatten/core/units.hpp>
+#include <schatten/data/cells.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/png.hpp>
-#include <schatten/host/score_arrays.hpp>
 #include <schatten/system/console.hpp>
 #include <schatten/system/text.hpp>
 
@@ -15,10 +15,9 @@ namespace schatten::cli {
 namespace {
 
 GridLayout grid_layout(const Preprocessing& columns) {
-  if (columns.units != Units::binary) {
-    throw InputError(
-        "only binary units can be drawn as a PNG, and these are {}; use --out FILE.npy or FILE.csv",
-        name_of(columns.units));
+  if (kind_of(columns.units).has_lengths() || columns.is_alignment) {
+    throw InputError("{} cannot be drawn as a PNG; use --out FILE.npy or FILE.csv",
+                     columns.is_alignment ? "sequences" : "word counts");
   }
   std::vector<std::size_t> shape = columns.image_shape;
   if (shape.empty()) {
@@ -38,14 +37,6 @@ GridLayout grid_layout(const Preprocessing& columns) {
           .zoom = std::max<std::size_t>(kLegibleSide / std::ranges::max(shape), 1)};
 }
 
-Array to_matrix(const Examples& samples, bool spins) {
-  Array matrix = dense_array(samples);
-  if (!spins) return matrix;
-  std::vector<std::int64_t> values;
-  for (const double value : to_columns(samples)) values.push_back(value > 0 ? 1 : -1);
-  return {matrix.shape, std::move(values)};
-}
-
 /// One document a line, its most frequent words first.
 void print_documents(const Counts& documents, const std::vector<std::string>& vocabulary) {
   for (std::size_t row = 0; row < documents.rows(); ++row) {
@@ -59,7 +50,7 @@ void print_documents(const Counts& documents, const std::vector<std::string>& vo
 }
 
 int run(const Arguments& arguments) {
-  const ModelUse use(arguments, {".png", ".npy", ".csv"});
+  const ModelUse use(arguments, {".png", ".npy", ".csv", ".fasta", ".fa"});
   const bool is_picture = use.out.extension() == ".png";
   const GridLayout layout = is_picture ? grid_layout(use.preprocessing) : GridLayout{};
 
@@ -70,13 +61,12 @@ int run(const Arguments& arguments) {
   if (use.data) request.starts = *use.data->examples;
   const Examples samples = use.host.sample(use.stored, request);
   if (is_picture) {
-    Bits tiles = samples.as<Bits>();
-    for (std::uint8_t& pixel : tiles.values()) pixel *= 255;
-    write_atomically(use.out, encode_png(image_grid(tiles, layout)));
+    write_atomically(use.out,
+                     encode_png(image_grid(grey_levels(cells_of(samples, use.preprocessing)), layout)));
   } else if (use.out.empty() && samples.is<Counts>() && !use.preprocessing.vocabulary.empty()) {
     print_documents(samples.as<Counts>(), use.preprocessing.vocabulary);
   } else {
-    write_matrix(use.out, to_matrix(samples, use.preprocessing.spins));
+    use.write(cells_of(samples, use.preprocessing));
   }
   if (!use.out.empty())
     note(fmt::format("wrote {} to {}", counted(request.count, "sample"), use.out.string()));
@@ -94,17 +84,18 @@ Command sample_command() {
           "Draws are exact where the model allows it. Otherwise they are the ends of Gibbs chains, which "
           "start\n"
           "at random or from --data, and a warning says if those have not mixed. Without --out, they are\n"
-          "printed: as CSV, or as words if the model has a vocabulary.\n\n"
+          "printed: as CSV in the file's own units, as FASTA for an alignment, or as words for documents.\n\n"
           "  schatten sample model.npz --out samples.png\n"
           "  schatten sample model.npz --count 1000 --data test.npy --sweeps 5000 --out samples.npy",
       .fewest_operands = 1,
       .most_operands = 1,
-      .flags = with_model_flags({{"out", "FILE", "A grid of pictures (.png), or a row for each (.npy, .csv)"},
-                                 {"count", "N", "How many (default: 100)"},
-                                 {"data", "FILE", "Start the chains from random rows of this file"},
-                                 {"sweeps", "N", "The length of each chain (default: 1000)"},
-                                 {"length", "N", "Words per document (default: as in the training data)"},
-                                 {"seed", "N", "Of the draws (default: 1)"}}),
+      .flags = with_model_flags(
+          {{"out", "FILE", "A grid of pictures (.png), or a row for each (.npy, .csv, .fasta)"},
+           {"count", "N", "How many (default: 100)"},
+           {"data", "FILE", "Start the chains from random rows of this file"},
+           {"sweeps", "N", "The length of each chain (default: 1000)"},
+           {"length", "N", "Words per document (default: as in the training data)"},
+           {"seed", "N", "Of the draws (default: 1)"}}),
       .run = run};
 }
 

@@ -26,7 +26,7 @@ struct Topic {
 const arma::mat& visible_weights(const StoredModel& stored) {
   const std::vector<Block> blocks = stored.model->blocks();
   for (std::size_t i = 0; i < blocks.size(); ++i) {
-    const bool fits = blocks[i].rows == stored.record.preprocessing.columns;
+    const bool fits = blocks[i].rows == stored.record.preprocessing.visible_units();
     if (fits && blocks[i].role == Block::Role::weights) return stored.parameters[i];
   }
   throw InputError("this model has no weights between words and hidden units");

@@ -134,8 +134,7 @@ void check_conditionals(const Toy& toy) {
 
 void check_exact_draws(const Toy& toy) {
   const Point point(toy, 1, 1);
-  std::vector<std::uint64_t> lengths(toy.data.summary().rows);
-  for (std::size_t row = 0; row < lengths.size(); ++row) lengths[row] = toy.data.examples().total(row);
+  const std::vector<std::uint64_t> lengths = kind_of(toy.data.summary().units).lengths(toy.data.examples());
   const auto own = require<ExactDraws>(*point.bound);
   check_draws("draw()", toy, *point.bound, Phase::model,
               [&](std::vector<Stream> streams) { return own->draw(lengths, std::move(streams)); });

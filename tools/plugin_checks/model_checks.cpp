@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <schatten/core/units.hpp>
 #include <schatten/numerics/sharp.hpp>
 
 #include "suite.hpp"
@@ -220,6 +221,7 @@ double largest_curvature(const Toy& toy, const std::vector<Claim>& claims) {
   for (const double weight : {2.0, 5.0}) consider(two_modes(toy.blocks, weight));
   for (int climb = 0; climb < kClimbs && largest <= 1; ++climb) {
     Parameters x = best;
+    if (toy.blocks[climb % x.size()].lowest) continue;
     for (double& value : x[climb % x.size()]) value += (climb % 2 == 0 ? 0.5 : 1.5) * stream.normal();
     consider(x);
   }
@@ -292,14 +294,12 @@ std::string check_defaults(const Suite& suite, const Toy& toy) {
   return "its default samplers and evaluators accept it";
 }
 
-}  // namespace
-
-void check_model(Suite& suite) {
+void check_over(Suite& suite, Units family) {
   std::optional<Toy> toy;
   const bool made = suite.check("declarations", [&] {
-    toy.emplace(suite.registry, suite.choice, suite.columns);
-    if (toy->model->layers().front().units != suite.description().visible) {
-      throw Error("its first layer's units differ from its Description's `visible`");
+    toy.emplace(suite.registry, suite.choice, toy_examples(family, Toy::kExamples, suite.columns));
+    if (toy->model->layers().front().units != toy->data.summary().units) {
+      throw Error("its first layer's units differ from its Description's `visible`, or from the data's");
     }
     std::vector<std::string> shapes;
     for (const Block& block : toy->blocks) {
@@ -307,7 +307,7 @@ void check_model(Suite& suite) {
     }
     return fmt::format("blocks {}", fmt::join(shapes, ", "));
   });
-  if (!made || !suite.check("units", [&] { return check_units(suite.description().visible); })) return;
+  if (!made || !suite.check("units", [&] { return check_units(family); })) return;
   if (!suite.check("log joint", [&] { return check_log_joint(*toy); })) return;
   bool sound = suite.check("gradient", [&] { return check_gradient(*toy); });
   sound &= suite.check("normalization", [&] { return check_normalization(*toy); });
@@ -327,6 +327,16 @@ void check_model(Suite& suite) {
     if (trains) require_repeatable("gradients", [&] { return first_gradient(suite, *toy); });
     return "the same initial parameters and gradients";
   });
+}
+
+}  // namespace
+
+void check_model(Suite& suite) {
+  check_over(suite, suite.description().visible);
+  for (const Units family : suite.description().other_units) {
+    fmt::print(" over {} units\n", schatten::name_of(family));
+    check_over(suite, family);
+  }
 }
 
 }  // namespace schatten::checks

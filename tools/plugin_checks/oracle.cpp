@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include <schatten/core/draws.hpp>
 #include <schatten/core/landscape.hpp>
 #include <schatten/core/units.hpp>
@@ -32,12 +34,40 @@ States under_all_hidden(Examples visible, const std::vector<Layer>& layers) {
 
 double log_sum(const arma::vec& logs) { return log_sum_exp({logs.memptr(), logs.n_elem}); }
 
+/// Replaces these continuous units by Gauss-Hermite nodes, and gives the log joint plus each node's log
+/// weight. The log joint is taken to be quadratic in each unit, which its differences then reveal. Two nodes
+/// are exact for the gradient too.
+std::pair<States, arma::vec> integrated(const BoundModel& bound, States states,
+                                        std::span<const std::size_t> units) {
+  const arma::mat start = to_columns(states[0]);
+  states[0] = ExactMeans(start.n_rows, std::vector<double>(start.begin(), start.end()));
+  arma::vec log_weights(states.rows(), arma::fill::zeros);
+  for (const std::size_t unit : units) {
+    const auto at = [&](double value) {
+      for (std::size_t row = 0; row < states.rows(); ++row) states[0].as<ExactMeans>()[row][unit] = value;
+      return bound.log_joint(states);
+    };
+    const arma::vec above = at(1), below = at(-1);
+    const arma::vec variances = 1 / (2 * at(0) - above - below);
+    const arma::vec means = variances % (above - below) / 2;
+    states = repeat_rows(states, 2);
+    for (std::size_t row = 0; row < states.rows(); ++row)
+      states[0].as<ExactMeans>()[row][unit] =
+          means[row / 2] + (row % 2 == 0 ? 1 : -1) * std::sqrt(variances[row / 2]);
+    log_weights =
+        arma::repelem(log_weights + 0.5 * arma::log(arma::datum::pi * arma::datum::e / 2 * variances), 2, 1);
+  }
+  states.exact = true;
+  return {states, bound.log_joint(states) + log_weights};
+}
+
 }  // namespace
 
 Oracle::Oracle(const Model& model, Examples examples)
     : layers_(model.layers()), examples_(std::move(examples)) {
   const UnitKind& visible = kind_of(layers_[0].units);
-  double states = visible.state_count(layers_[0].size, kLongestDocument);
+  double states = visible.is_continuous() ? std::exp2(layers_[0].size)
+                                          : visible.state_count(layers_[0].size, kLongestDocument);
   for (std::size_t layer = 1; layer < layers_.size(); ++layer) states *= std::exp2(layers_[layer].size);
   if (states > kMostStates) {
     throw Unsupported(
@@ -48,8 +78,10 @@ Oracle::Oracle(const Model& model, Examples examples)
   for (std::size_t row = 0; row < examples_.rows(); ++row) {
     clamped_.push_back(under_all_hidden(examples_.slice(row, row + 1), layers_));
     const std::size_t length = length_of(examples_, row);
-    if (!free_.contains(length))
-      free_[length] = under_all_hidden(visible.all_states(layers_[0].size, length), layers_);
+    if (free_.contains(length)) continue;
+    free_[length] = visible.is_continuous()
+                        ? clamped_[0]
+                        : under_all_hidden(visible.all_states(layers_[0].size, length), layers_);
   }
 }
 
@@ -64,10 +96,18 @@ std::vector<std::pair<const States*, std::vector<std::size_t>>> Oracle::tables(P
   return tables;
 }
 
+std::pair<States, arma::vec> Oracle::terms(const BoundModel& bound, const States& table, Phase phase) const {
+  if (phase == Phase::posterior || !kind_of(layers_[0].units).is_continuous())
+    return {table, bound.log_joint(table)};
+  std::vector<std::size_t> units(layers_[0].size);
+  std::iota(units.begin(), units.end(), 0);
+  return integrated(bound, table, units);
+}
+
 arma::vec Oracle::log_sums(const BoundModel& bound, Phase phase) const {
   arma::vec sums(examples_.rows());
   for (const auto& [states, rows] : tables(phase)) {
-    const double sum = log_sum(bound.log_joint(*states));
+    const double sum = log_sum(terms(bound, *states, phase).second);
     for (const std::size_t row : rows) sums[row] = sum;
   }
   return sums;
@@ -76,8 +116,8 @@ arma::vec Oracle::log_sums(const BoundModel& bound, Phase phase) const {
 States Oracle::states(const BoundModel& bound, Phase phase) const {
   States all;
   std::vector<double> weights;
-  for (const auto& [states, rows] : tables(phase)) {
-    const arma::vec logs = bound.log_joint(*states);
+  for (const auto& [table, rows] : tables(phase)) {
+    const auto [states, logs] = terms(bound, *table, phase);
     const arma::vec shares = arma::exp(logs - log_sum(logs)) * rows.size() / examples_.rows();
     // Impossible states may have no gradient.
     std::vector<std::size_t> possible;
@@ -86,7 +126,7 @@ States Oracle::states(const BoundModel& bound, Phase phase) const {
       possible.push_back(row);
       weights.push_back(shares[row]);
     }
-    all.append(states->select(possible));
+    all.append(states.select(possible));
   }
   return {std::move(all.layers), std::move(weights), true};
 }
@@ -99,12 +139,20 @@ arma::vec Oracle::log_likelihoods(const BoundModel& bound) const {
 
 arma::vec Oracle::pseudo_log_likelihoods(const BoundModel& bound) const {
   const arma::vec own = log_sums(bound, Phase::posterior);
-  arma::vec values(own.n_elem, arma::fill::zeros);
+  const UnitKind& kind = kind_of(layers_[0].units);
+  const std::vector<std::size_t> starts = kind.column_starts(layers_[0].size);
+  arma::vec values = own * (starts.size() - 1.0);
   for (std::size_t row = 0; row < own.n_elem; ++row) {
-    for (std::size_t unit = 0; unit < examples_.columns(); ++unit) {
-      Examples flipped = examples_.slice(row, row + 1);
-      flipped.as<Bits>()[0][unit] ^= 1;
-      values[row] -= softplus(log_sum(bound.log_joint(under_all_hidden(flipped, layers_))) - own[row]);
+    for (std::size_t column = 0; column + 1 < starts.size(); ++column) {
+      if (kind.is_continuous()) {
+        values[row] -= log_sum(integrated(bound, clamped_[row], {&column, 1}).second);
+        continue;
+      }
+      // The states that differ from the example in this column at most.
+      const States& all = free_.at(1);
+      arma::mat differences = to_columns(all[0]).each_col() - to_columns(examples_.slice(row, row + 1));
+      differences.rows(starts[column], starts[column + 1] - 1).zeros();
+      values[row] -= log_sum(bound.log_joint(all).eval().elem(arma::find(arma::any(differences) == 0)));
     }
   }
   return values;
@@ -117,10 +165,20 @@ Parameters Oracle::gradient(const BoundModel& bound) const {
 }
 
 Examples toy_examples(Units units, std::size_t rows, std::size_t columns) {
-  const UnitKind& kind = kind_of(units);
-  const arma::mat values = to_columns(kind.all_states(1, 1));
   Stream stream(1, "toy examples");
   Examples examples;
+  if (units == Units::categorical || units == Units::real) {
+    const bool is_real = units == Units::real;
+    const UnitKind& kind = kind_of(is_real ? units : categorical_units(std::array<std::size_t, 2>{3, 2}));
+    std::vector<float> wanted(is_real ? 2 : 5);
+    while (examples.rows() < rows) {
+      for (float& value : wanted) value = static_cast<float>(stream.normal());
+      examples.append(kind.nearest_state(wanted, 1));
+    }
+    return examples;
+  }
+  const UnitKind& kind = kind_of(units);
+  const arma::mat values = to_columns(kind.all_states(1, 1));
   for (std::size_t row = 0; row < rows; ++row) {
     const std::size_t length = kLongestDocument - row % kLongestDocument;
     std::vector<float> wanted(columns);
@@ -215,7 +273,8 @@ arma::vec DistributionTest::statistics(const States& states) const {
 void DistributionTest::add(const std::vector<States>& parts) {
   if (cells_.empty()) {
     for (std::size_t layer = 0; layer < truth_.layers.size(); ++layer) {
-      if (parts[0][layer].has_values()) drawn_layers_.push_back(layer);
+      if (parts[0][layer].has_values() && !kind_of(parts[0][layer].units()).is_continuous())
+        drawn_layers_.push_back(layer);
     }
     for (std::size_t row = 0; row < truth_.rows(); ++row)
       cells_.emplace(state_of(truth_, row), cells_.size());

@@ -33,6 +33,8 @@ class Oracle {
  private:
   /// The states that a phase sums over, each with the examples that it serves.
   std::vector<std::pair<const States*, std::vector<std::size_t>>> tables(Phase phase) const;
+  /// The terms of a table's sum: its states, and their logs.
+  std::pair<States, arma::vec> terms(const BoundModel& bound, const States& table, Phase phase) const;
 
   std::vector<Layer> layers_;
   Examples examples_;
@@ -41,7 +43,8 @@ class Oracle {
   std::map<std::size_t, States> free_;
 };
 
-/// A few distinct rows: units' values, or documents of one to three words.
+/// A few distinct rows: units' values, or documents of one to three words. The families of categorical
+/// and real units get two columns.
 Examples toy_examples(Units units, std::size_t rows, std::size_t columns);
 
 /// The weighted sum of dE/d(parameters).

@@ -67,9 +67,12 @@ std::vector<Choice> instances_of(const Registry& registry, const LoadedPlugin& p
 }  // namespace
 
 Toy::Toy(const Registry& registry, const Choice& choice, std::size_t columns)
+    : Toy(registry, choice,
+          toy_examples(registry.find(choice.plugin).description().visible, kExamples, columns)) {}
+
+Toy::Toy(const Registry& registry, const Choice& choice, const Examples& examples)
     : title(choice.plugin + options_text(choice.options)),
-      data(repeated(toy_examples(registry.find(choice.plugin).description().visible, kExamples, columns),
-                    kCopies)),
+      data(repeated(examples, kCopies)),
       model(registry.make_model(choice, data.summary())),
       blocks(model->blocks()),
       oracle(*model, data.examples().slice(0, kExamples)) {}
@@ -78,7 +81,11 @@ Parameters Toy::random(double weights, double biases, std::uint64_t seed) const 
   Parameters parameters = model->initial_parameters({seed, "initial"});
   Stream stream(seed, "toy parameters");
   for (std::size_t i = 0; i < blocks.size(); ++i) {
-    const double deviation = blocks[i].role == Block::Role::weights ? weights : biases;
+    // A block with a floor is a log scale.
+    constexpr double kScaleDeviation = 0.2;
+    const double deviation = blocks[i].role == Block::Role::weights ? weights
+                             : blocks[i].lowest                     ? std::min(biases, kScaleDeviation)
+                                                                    : biases;
     for (double& value : parameters[i]) value += deviation * stream.normal();
   }
   return parameters;

@@ -28,6 +28,8 @@ struct Toy {
   static constexpr std::size_t kCopies = 40;
 
   Toy(const Registry& registry, const Choice& choice, std::size_t columns);
+  /// Over one of the model's Description::other_units.
+  Toy(const Registry& registry, const Choice& choice, const Examples& examples);
 
   /// The initial parameters plus normal noise of these deviations.
   Parameters random(double weights, double biases, std::uint64_t seed = 1) const;

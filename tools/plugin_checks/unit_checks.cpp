@@ -29,8 +29,12 @@ arma::vec mean_of_draws(const UnitKind& kind, const arma::vec& logits, double le
 
 }  // namespace
 
-std::string check_units(Units units) {
+std::string check_units(Units family) {
+  const Units units =
+      family == Units::categorical ? categorical_units(std::array<std::size_t, 1>{2}) : family;
   const UnitKind& kind = kind_of(units);
+  if (kind.is_continuous())
+    throw NotApplicable("they have no states to sum over; the checks below integrate");
   const Examples states = kind.all_states(2, kLength);
   const arma::mat x = to_columns(states);
   const double length = kind.length(states, 0);
@@ -52,7 +56,7 @@ std::string check_units(Units units) {
     require_near("the mean of its independent fit", length * kind.means(arma::vec(data.independent_logits())),
                  mean, 1e-6, logits);
   }
-  return fmt::format("the normaliser, mean, draws and fit of \"{}\" agree", kind.name());
+  return fmt::format("the normaliser, mean, draws and fit of \"{}\" agree", schatten::name_of(family));
 }
 
 }  // namespace schatten::checks

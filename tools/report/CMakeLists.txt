@@ -9,6 +9,8 @@ add_library(schatten_report OBJECT
   page.cpp
   report.cpp
   run_options.cpp
+  sample_figures.cpp
+  samples.cpp
   scale.cpp
   setup.cpp
   standings.cpp

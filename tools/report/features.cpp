@@ -81,6 +81,7 @@ std::string sample_text(const Run& run, std::size_t shown, std::size_t units) {
 std::optional<GridLayout> layout_of(const Features& features) {
   const std::vector<std::size_t>& shape = features.preprocessing.image_shape;
   const std::size_t pixels = features.weights.columns();
+  if (!features.preprocessing.categories.empty()) return std::nullopt;
   if (shape.size() == 2 && shape[0] * shape[1] == pixels) return GridLayout{shape[0], shape[1]};
   const std::size_t side = std::llround(std::sqrt(pixels));
   if (side >= 8 && side * side == pixels) return GridLayout{side, side};
@@ -160,11 +161,7 @@ void add_modes(Page& page, const std::string& name, const Run& run, const Score&
     }
     return page.table(name, table);
   }
-  Rows<std::uint8_t> tiles(modes.rows(), modes.columns());
-  const double black = std::min(std::ranges::min(modes.values()), 0.0);
-  const double white = std::max(std::ranges::max(modes.values()), 1.0);
-  std::ranges::transform(modes.values(), tiles.values().begin(),
-                         [&](double value) { return std::lround(255 * (value - black) / (white - black)); });
+  const Rows<std::uint8_t> tiles = grey_levels(modes);
   // Data that is no image is drawn as a bar code for each mode.
   const std::optional<GridLayout> square = layout_of(features);
   GridLayout layout =

@@ -15,6 +15,8 @@ namespace {
 
 /// Later models get their rankings only, so that a browser can still open the page.
 constexpr std::size_t kMostDetailed = 100;
+/// Drawing samples takes some seconds for each model.
+constexpr std::size_t kMostSampled = 6;
 
 std::string tally(const Results& results) {
   std::map<std::string, std::size_t> by_status;
@@ -135,7 +137,7 @@ Table runs_table(const Results& results) {
   return table;
 }
 
-void add_details(Page& page, const Comparison& comparison) {
+void add_details(Page& page, const Comparison& comparison, bool with_samples) {
   add_interval_figure(page, comparison);
   add_far_modes(page, comparison);
   if (!comparison.seconds_compare) page.paragraph(seconds_warning(comparison), "notice");
@@ -145,6 +147,7 @@ void add_details(Page& page, const Comparison& comparison) {
   add_batch_growth(page, comparison);
   add_logged(page, comparison);
   add_features(page, comparison);
+  if (with_samples) add_samples(page, comparison);
   add_settings(page, comparison);
 }
 
@@ -174,7 +177,7 @@ Page compose(const Results& results) {
       page.paragraph(fmt::format("Only the first {} models have figures.", kMostDetailed), "notice");
     page.heading(2, comparisons[i].title, comparisons[i].name);
     add_rankings(page, comparisons[i], results);
-    if (i < kMostDetailed) add_details(page, comparisons[i]);
+    if (i < kMostDetailed) add_details(page, comparisons[i], i < kMostSampled);
   }
 
   add_setup(page, results, comparisons);

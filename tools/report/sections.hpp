@@ -27,6 +27,9 @@ void add_logged(Page& page, const Comparison& comparison);
 void add_features(Page& page, const Comparison& comparison);
 void add_far_modes(Page& page, const Comparison& comparison);
 
+// samples.cpp
+void add_samples(Page& page, const Comparison& comparison);
+
 // league.cpp
 void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons);
 

@@ -46,18 +46,23 @@ class RowDrawer {
 
 class DynamicExamples final : public ExampleSource {
  public:
-  DynamicExamples(Matrix matrix, std::vector<std::size_t> rows, double maximum, Checksum& checksum)
+  DynamicExamples(Matrix matrix, std::vector<std::size_t> rows, const Examples& fixed, double maximum,
+                  Checksum& checksum)
       : matrix_(std::move(matrix)),
         rows_(std::move(rows)),
         maximum_(maximum),
         summary_{Units::binary, rows_.size(), matrix_.columns(), std::vector<double>(matrix_.columns())} {
     RowDrawer drawer(matrix_, maximum_);
-    for (const std::size_t row : rows_) {
-      const std::span<const float> chances = drawer.load(row);
+    double total = 0;
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      const std::span<const float> chances = drawer.load(rows_[row]);
       checksum.add(bytes_of(chances));
-      for (std::size_t i = 0; i < chances.size(); ++i) summary_.means[i] += chances[i];
+      total += fixed.weight(row);
+      for (std::size_t i = 0; i < chances.size(); ++i) summary_.means[i] += fixed.weight(row) * chances[i];
     }
-    for (double& mean : summary_.means) mean /= rows_.size();
+    for (double& mean : summary_.means) mean /= total;
+    summary_.weights = fixed.weights();
+    if (!summary_.weights.empty()) checksum.add(bytes_of<double>(summary_.weights));
     // A run's key does not hash this library, so a draw stands in for the code that makes it.
     checksum.add(bytes_of<std::uint8_t>(
         gather(all_rows(std::min<std::size_t>(rows_.size(), 100)), 0, 0).as<Bits>().values()));
@@ -94,8 +99,8 @@ class Binarizer final : public Conversion {
     if (!is_dynamic_) return nullptr;
     Checksum content;
     content.add("dynamic").add(source_.matrix.columns());
-    auto source =
-        std::make_shared<DynamicExamples>(std::move(source_.matrix), split.input_rows, maximum_, content);
+    auto source = std::make_shared<DynamicExamples>(std::move(source_.matrix), split.input_rows,
+                                                    *split.examples, maximum_, content);
     split.checksum = content.digest();
     return source;
   }
@@ -110,19 +115,28 @@ class Binarizer final : public Conversion {
 
 Binarizer::Binarizer(Source& source, const Options& options, Remarks& remarks)
     : Conversion(source), seed_(options.integer("seed")) {
+  require_numbers(source);
   const Matrix& matrix = source.matrix;
   const Statistics found = matrix.statistics();
   naming(source.name, [&] { require_memory(1.0 * matrix.rows() * matrix.columns()); });
   if (found.is_binary) {
     threshold_ = 0;
   } else if (!options.has("binarize")) {
-    const auto is_not_bit = [](const Cell& cell) { return cell.value != 0 && cell.value != 1; };
+    const auto is_not_bit = [](const Cell& cell) {
+      return cell.value != 0 && cell.value != 1 && !std::isnan(cell.value);
+    };
     const auto is_not_spin = [&](const Cell& cell) { return is_not_bit(cell) && cell.value != -1; };
-    fail_at(matrix.find(is_not_spin).value_or(*matrix.find(is_not_bit)),
-            fmt::format(
-                "is not 0 or 1, and the model is binary (the values run from {} to {}); set data.binarize to "
-                "\"stochastic\", \"dynamic\" or a threshold",
-                found.lowest, found.highest));
+    // Pictures and word counts are mostly zeros, or reach far higher.
+    const bool are_codes =
+        found.is_counts && found.highest <= 32 && found.nonzeros > 0.55 * matrix.rows() * matrix.columns();
+    fail_at(
+        matrix.find(is_not_spin).value_or(*matrix.find(is_not_bit)),
+        fmt::format(
+            "is not 0 or 1, and the model is binary (the values run from {} to {}); {}", found.lowest,
+            found.highest,
+            are_codes
+                ? R"(for codes of categories, set data.units to "categorical")"
+                : R"(set data.binarize to "stochastic", "dynamic" or a threshold, or data.units to "real" or "categorical")"));
   } else if (!options.is_word("binarize")) {
     threshold_ = options.real("binarize");
     if (*threshold_ < found.lowest || *threshold_ >= found.highest) {
@@ -133,6 +147,9 @@ Binarizer::Binarizer(Source& source, const Options& options, Remarks& remarks)
     }
   } else {
     is_dynamic_ = options.text("binarize") == "dynamic";
+    if (is_dynamic_ && found.missing > 0)
+      throw InputError(R"({}: "dynamic" binarisation needs every cell; set data.binarize to "stochastic")",
+                       source.name);
     maximum_ = options.has("maximum") ? options.real("maximum") : found.highest <= 1 ? 1 : 255;
     if (found.lowest < 0 || found.highest > maximum_) {
       fail_at(*matrix.find([&](const Cell& cell) { return cell.value < 0 || cell.value > maximum_; }),
@@ -162,7 +179,7 @@ Examples Binarizer::examples(Split& split, bool /*is_last_use*/) {
       const std::span<std::uint8_t> row = bits[i];
       for (std::size_t column = 0; column < row.size(); ++column) row[column] = values[column] > threshold;
     }
-    return bits;
+    return with_unobserved(std::move(bits), split);
   }
   RowDrawer drawer(matrix, maximum_);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -171,12 +188,12 @@ Examples Binarizer::examples(Split& split, bool /*is_last_use*/) {
     const std::uint64_t position = XXH3_64bits(chances.data(), chances.size_bytes()) + rows[i];
     drawer.draw(Stream(seed_, "binarisation", position), bits[i]);
   }
-  return bits;
+  return with_unobserved(std::move(bits), split);
 }
 
 }  // namespace
 
-std::unique_ptr<Conversion> to_bits(Source& source, Units /*units*/, const Options& options,
+std::unique_ptr<Conversion> to_bits(Source& source, const Preprocessing& /*record*/, const Options& options,
                                     Remarks& remarks) {
   return std::make_unique<Binarizer>(source, options, remarks);
 }

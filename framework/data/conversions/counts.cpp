@@ -14,7 +14,11 @@ class Documents final : public Conversion {
  public:
   Documents(Source& source, Units units, const Options& options, Remarks& remarks)
       : Conversion(source), damps_(options.text("damping") == "log"), remarks_(remarks) {
+    require_numbers(source);
     const Matrix& matrix = source.matrix;
+    if (matrix.statistics().missing > 0)
+      fail_at(*matrix.find([](const Cell& one) { return std::isnan(one.value); }),
+              "is missing, and a word count cannot be unobserved");
     if (matrix.spins) throw InputError("{}: it holds -1 and +1, and counts cannot be negative", source.name);
     std::optional<Cell> cell = matrix.first_non_count;
     if (!cell && !matrix.statistics().is_counts)
@@ -83,9 +87,9 @@ class Documents final : public Conversion {
 
 }  // namespace
 
-std::unique_ptr<Conversion> to_documents(Source& source, Units units, const Options& options,
+std::unique_ptr<Conversion> to_documents(Source& source, const Preprocessing& record, const Options& options,
                                          Remarks& remarks) {
-  return std::make_unique<Documents>(source, units, options, remarks);
+  return std::make_unique<Documents>(source, record.units, options, remarks);
 }
 
 double damped(double count) { return std::round(std::log1p(count)); }

@@ -44,7 +44,11 @@ void refuse_foreign(std::string_view start) {
 std::string text_format(Input& input, const Reading& reading) {
   if (reading.options.has("text_column")) return "documents";
   const std::string_view sample = sample_of(input);
+  if (is_stockholm(sample)) return "stockholm";
+  if (is_fasta(sample)) return "fasta";
+  if (is_arff(sample)) return "arff";
   if (is_matrix_market(sample)) return "matrix_market";
+  if (reading.wants_words) return "text";
   if (is_uci(sample)) return "uci";
   if (is_pairs(sample)) return "svmlight";
   const bool must_be_table = std::ranges::any_of(std::array{"label_column", "header", "delimiter", "decimal"},
@@ -66,7 +70,10 @@ Matrix read_text(Input& bytes, Reading& reading) {
   if (format == "matrix_market") return read_matrix_market(input, reading);
   if (format == "uci") return read_uci(input, reading);
   if (format == "svmlight" || format == "ldac") return read_pairs(input, reading);
-  return read_table(input, reading);
+  if (format == "fasta") return read_fasta(input, reading);
+  if (format == "stockholm") return read_stockholm(input, reading);
+  if (format == "arff") return read_arff(input, reading);
+  return reading.wants_words ? read_word_table(input, reading) : read_table(input, reading);
 }
 
 Matrix read_content(Input& input, Reading& reading, std::size_t wrappers);
@@ -118,7 +125,7 @@ void drop_labels(Matrix& matrix, const Reading& reading) {
         "data.label_column is for tables and dense matrices, and this is {} of shape {}; remove it",
         matrix.format, shape_text(matrix.shape));
   }
-  matrix.drop_columns(label_columns(reading, matrix.columns(), {}));
+  matrix.drop_columns(label_columns(reading, matrix.columns(), matrix.names));
 }
 
 void require_content(const Matrix& matrix) {
@@ -129,7 +136,7 @@ void require_content(const Matrix& matrix) {
 }
 
 void recode_spins(Matrix& matrix, Remarks& remarks) {
-  matrix.transform_to_dense([](double spin) { return spin > 0 ? 1.0 : 0.0; });
+  matrix.transform_to_dense([](double spin) { return (spin + 1) / 2; });
   matrix.width = Matrix::Width::fixed;
   matrix.spins = true;
   remarks.note("read -1/+1 as 0/1");
@@ -147,6 +154,7 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
   const std::vector<std::size_t>& shape = matrix.shape;
   if (reading.flag("transpose").value_or(false)) {
     if (matrix.width == Matrix::Width::own_words) throw InputError("raw text cannot be transposed");
+    if (!matrix.words.empty()) throw InputError("words cannot be transposed; save one example in each row");
     if (matrix.width == Matrix::Width::largest_id && !matrix.index_base) {
       throw InputError("set data.index_base to transpose a file of word ids");
     }
@@ -170,11 +178,15 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
   }
   const Statistics statistics = matrix.statistics();
   if (!statistics.is_finite) {
-    const Cell cell = *matrix.find([](const Cell& some) { return !std::isfinite(some.value); });
-    throw InputError("{}: the value is {}; fill it in or remove the row", matrix.place(cell),
-                     std::isnan(cell.value) ? "NaN" : "infinite");
+    const Cell cell = *matrix.find([](const Cell& some) { return std::isinf(some.value); });
+    throw InputError("{}: the value is infinite; fill it in or remove the row", matrix.place(cell));
   }
-  if (statistics.is_spins) recode_spins(matrix, reading.remarks);
+  if (statistics.missing > 0 && !reading.allows_missing) {
+    const Cell cell = *matrix.find([](const Cell& some) { return std::isnan(some.value); });
+    throw InputError("{}: the value is {}; {}", matrix.place(cell), matrix.lines.empty() ? "NaN" : "missing",
+                     kMissingAdvice);
+  }
+  if (statistics.is_spins && !reading.keeps_spins) recode_spins(matrix, reading.remarks);
   return matrix;
 }
 

@@ -20,6 +20,11 @@ struct Reading {
   std::optional<double> threshold;
   /// The format of the training file, if this is another file of its data set.
   std::string kin_format;
+  /// Whether a table's cells are categories, and whether a cell may be missing. Those become NaN.
+  bool wants_words = false;
+  bool allows_missing = false;
+  /// Otherwise -1 and +1 become 0 and 1.
+  bool keeps_spins = false;
   Remarks remarks;
 
   std::optional<bool> flag(const std::string& name) const {
@@ -28,7 +33,8 @@ struct Reading {
   std::string text(const std::string& name) const { return options.has(name) ? options.text(name) : ""; }
 };
 
-/// Recognises the format, reads it, and applies the options. The result has rows, columns and finite values.
+/// Recognises the format, reads it, and applies the options. The result has rows, columns, and values that
+/// are finite or allowed to be missing.
 Matrix read_matrix(const std::filesystem::path& path, Reading& reading);
 Matrix read_matrix(Input& input, Reading& reading);
 
@@ -55,6 +61,14 @@ bool is_pairs(std::string_view sample);
 Matrix read_pairs(Input& input, Reading& reading);
 
 Matrix read_table(Input& input, Reading& reading);
+Matrix read_word_table(Input& input, Reading& reading);
+bool is_arff(std::string_view sample);
+Matrix read_arff(Input& input, Reading& reading);
+
+bool is_fasta(std::string_view sample);
+Matrix read_fasta(Input& input, Reading& reading);
+bool is_stockholm(std::string_view sample);
+Matrix read_stockholm(Input& input, Reading& reading);
 
 bool is_prose(std::string_view sample);
 Matrix read_document_lines(Input& input, Reading& reading);

@@ -132,7 +132,7 @@ class LayoutFinder {
     if (width_ == 0) {
       throw InputError(
           "there is no row of numbers{}. For raw text, set data.format=documents (one a line) or "
-          "data.text_column",
+          "data.text_column; for a table of words, data.units=categorical",
           sample.empty() ? "" : "; it starts with " + shown(sample[0].cells[0]));
     }
     is_numeric_ = numeric_columns(sample, width_);

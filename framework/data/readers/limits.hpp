@@ -14,6 +14,7 @@ constexpr std::size_t kMostEntries = 4'000'000'000;
 /// How far the rows that a sparse file declares may outnumber its entries.
 constexpr std::size_t kMostUnlistedRows = 10'000'000;
 constexpr std::size_t kMostWordsPerDocument = 10'000'000;
+constexpr std::size_t kMostCategories = 10'000;
 constexpr std::size_t kLongestLine = 64 << 20;
 constexpr std::size_t kLongestHeader = 64 << 10;
 constexpr std::size_t kMostAxes = 32;

@@ -6,6 +6,7 @@
 
 #include <schatten/data/readers/elements.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten::readers {
 
@@ -22,6 +23,11 @@ std::vector<std::size_t> Matrix::image_shape() const {
   return sizes.size() == 2 ? sizes : std::vector<std::size_t>();
 }
 
+std::string Matrix::text_of(const Cell& cell) const {
+  return has_words(cell.column) ? words[cell.column].at(static_cast<std::size_t>(cell.value))
+                                : fmt::to_string(cell.value + 0.0);
+}
+
 void Matrix::copy_row(std::size_t row, std::span<double> into) const {
   if (const CompressedRows* rows = sparse()) {
     std::ranges::fill(into, 0);
@@ -35,6 +41,10 @@ Statistics Matrix::statistics() const {
   Statistics result{.lowest = HUGE_VAL, .highest = -HUGE_VAL};
   long double sum = 0;
   const auto add = [&](double value, std::size_t times) {
+    if (std::isnan(value)) {
+      result.missing += times;
+      return;
+    }
     sum += static_cast<long double>(value) * times;
     result.lowest = std::min(result.lowest, value);
     result.highest = std::max(result.highest, value);
@@ -73,6 +83,8 @@ std::optional<Cell> Matrix::find(const std::function<bool(const Cell&)>& test) c
 std::string Matrix::place(const Cell& cell) const {
   const bool has_ids = width == Width::declared || width == Width::largest_id;
   const std::size_t column = file_columns.empty() ? cell.column : file_columns[cell.column];
+  if (is_alignment())
+    return fmt::format("line {} ({}), site {}", cell.line, shown(row_names[cell.row]), column + 1);
   return fmt::format("{} {}, {} {}", cell.line > 0 ? "line" : "row", cell.line > 0 ? cell.line : cell.row + 1,
                      has_ids ? "id" : "column", column + (has_ids ? index_base.value_or(0) : 1));
 }
@@ -90,6 +102,7 @@ void Matrix::keep_first_rows(std::size_t count) {
   if (count >= rows()) return;
   shape[0] = count;
   if (!lines.empty()) lines.resize(count);
+  if (is_alignment()) row_names.resize(count);
   if (first_non_count && first_non_count->row >= count) first_non_count.reset();
   if (widest && widest->row >= count) widest.reset();
   if (CompressedRows* held = sparse()) {
@@ -112,6 +125,16 @@ void Matrix::drop_columns(const std::vector<bool>& is_dropped) {
     }
     values.resize(kept);
   });
+  const auto drop = [&](auto& per_column) {
+    for (std::size_t column = per_column.size(); column-- > 0;) {
+      if (is_dropped[column]) per_column.erase(per_column.begin() + column);
+    }
+  };
+  drop(words);
+  drop(names);
+  for (std::size_t column = 0; !lines.empty() && column < is_dropped.size(); ++column) {
+    if (!is_dropped[column]) file_columns.push_back(column);
+  }
   shape = {rows(), static_cast<std::size_t>(std::count(is_dropped.begin(), is_dropped.end(), false))};
 }
 

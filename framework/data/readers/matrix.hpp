@@ -29,6 +29,8 @@ struct Statistics {
   double lowest;
   double highest;
   std::size_t nonzeros = 0;
+  /// The other figures leave NaN out.
+  std::size_t missing = 0;
   bool is_finite = true;
   bool is_binary = true;
   /// Only -1 and +1, and not only +1.
@@ -78,11 +80,24 @@ struct Matrix {
   /// Of a sparse file: the first entry that is no count, and the first with the largest column.
   std::optional<Cell> first_non_count;
   std::optional<Cell> widest;
+  /// For each column that holds words, the word that each value stands for. None if all are numbers.
+  std::vector<std::vector<std::string>> words{};
+  /// Whether the file declares those words, rather than just has them.
+  bool declares_words = false;
+  /// Of an alignment's sequences; otherwise none.
+  std::vector<std::string> row_names{};
 
   std::size_t rows() const { return shape[0]; }
   std::size_t columns() const;
   const CompressedRows* sparse() const { return std::get_if<CompressedRows>(&content); }
   CompressedRows* sparse() { return std::get_if<CompressedRows>(&content); }
+  bool has_words(std::size_t column) const { return !words.empty() && !words[column].empty(); }
+  bool is_alignment() const { return !row_names.empty(); }
+  Cell cell(std::size_t row, std::size_t column, double value) const {
+    return {row, column, value, lines.empty() ? 0 : lines[row]};
+  }
+  /// The word or the number.
+  std::string text_of(const Cell& cell) const;
   /// Height and width, or empty.
   std::vector<std::size_t> image_shape() const;
 

@@ -63,6 +63,14 @@ std::size_t Records::width() const {
   return count;
 }
 
+void Records::require_width(std::size_t expected, bool is_first_row) const {
+  if (cells_.size() >= expected && width() <= expected) return;
+  throw InputError("line {}: the row has {} and the others have {}; {}", line_, counted(width(), "value"),
+                   expected,
+                   is_first_row ? "complete it, or pass over it with data.skip_lines"
+                                : "complete or remove it, or see whether the file is truncated");
+}
+
 void Records::split_plain(std::string_view line) {
   if (delimiter_ == ' ') {
     for (std::string_view token; !(token = take_token(line)).empty();) cells_.push_back(token);

@@ -21,6 +21,8 @@ class Records {
   const std::vector<std::string_view>& cells() const { return cells_; }
   /// The number of cells, without the empty ones at the end.
   std::size_t width() const;
+  /// Throws InputError unless it has this many cells, apart from empty ones after them.
+  void require_width(std::size_t expected, bool is_first_row) const;
   /// Where the record starts.
   std::size_t line() const { return line_; }
   std::size_t comments() const { return comments_; }

@@ -1,4 +1,6 @@
 // CSV, TSV and numbers between blanks.
+#include <cmath>
+
 #include <schatten/data/readers/layout.hpp>
 #include <schatten/data/readers/limits.hpp>
 #include <schatten/data/readers/tokens.hpp>
@@ -8,13 +10,6 @@ namespace schatten::readers {
 namespace {
 
 using Role = Layout::Role;
-
-[[noreturn]] void fail_ragged(const Records& records, std::size_t width, bool is_first_row) {
-  throw InputError("line {}: the row has {} and the others have {}; {}", records.line(),
-                   counted(records.width(), "value"), width,
-                   is_first_row ? "complete it, or pass over it with data.skip_lines"
-                                : "complete or remove it, or see whether the file is truncated");
-}
 
 [[noreturn]] void fail_cell(const Records& records, const Layout& layout, std::size_t column,
                             bool is_first_row) {
@@ -26,7 +21,8 @@ using Role = Layout::Role;
     fix = "; correct it or remove the row";
   } else if (kind_of(cell) == CellKind::text) {
     fix = fmt::format(
-        "; if the column is a label or raw text, set data.label_column={0} or data.text_column={0}{1}",
+        "; if the column is a label or raw text, set data.label_column={0} or data.text_column={0}{1}; for "
+        "categories, data.units=categorical",
         column, layout.names.empty() ? ", and if the row is a header, data.header=true" : "");
   }
   throw InputError("line {}, column {}{}: {}{}", records.line(), column + 1,
@@ -36,7 +32,7 @@ using Role = Layout::Role;
 
 void check_row(const Records& records, const Layout& layout, bool is_first_row) {
   const std::size_t width = layout.roles.size();
-  if (records.cells().size() < width || records.width() > width) fail_ragged(records, width, is_first_row);
+  records.require_width(width, is_first_row);
   for (std::size_t column = 0; layout.roles[column] == Role::margin; ++column) {
     if (!records.cells()[column].empty()) {
       throw InputError("line {}, column {}: there is a value here, and none in the rows above",
@@ -85,6 +81,8 @@ Matrix read_table(Input& input, Reading& reading) {
         row[i] = static_cast<std::int64_t>(*whole);
       } else if (const auto value = marks.parse(cell, records.line())) {
         row[i] = *value;
+      } else if (reading.allows_missing && marks_unobserved(cell)) {
+        row[i] = NAN;
       } else {
         fail_cell(records, layout, matrix.file_columns[i], matrix.lines.empty());
       }

@@ -70,8 +70,15 @@ bool is_missing_value(std::string_view text) {
   return text.size() <= 8 && std::ranges::find(kMarks, ascii_lower(text)) != kMarks.end();
 }
 
+bool marks_unobserved(std::string_view text) {
+  constexpr std::array kMarks{""sv, "?"sv, "NA"sv, "N/A"sv, "<NA>"sv, "#N/A"sv, "NaN"sv, "nan"sv, "NAN"sv};
+  return std::ranges::find(kMarks, text) != kMarks.end();
+}
+
 std::string why_not_a_number(std::string_view text) {
-  if (text.empty()) return "the value is empty; fill it in or remove the row";
+  if (text.empty()) return fmt::format("the value is empty; {}", kMissingAdvice);
+  if (marks_unobserved(text))
+    return fmt::format("{} is missing or not finite; {}", shown(text), kMissingAdvice);
   if (is_missing_value(text)) return shown(text) + " is missing or not finite; fill it in or remove the row";
   return shown(text) + " is not a number";
 }

@@ -60,6 +60,9 @@ inline std::optional<double> parse_number(std::string_view text) {
 
 /// NaN, NA, Inf, #DIV/0! and the like: the place of a number, not a name.
 bool is_missing_value(std::string_view text);
+/// Those of them that data.missing is about: an empty cell, ?, NA and NaN.
+bool marks_unobserved(std::string_view text);
+inline constexpr const char* kMissingAdvice = "fill it in or remove the row, or set data.missing=unobserved";
 /// `"x" is not a number`, or what fits better.
 std::string why_not_a_number(std::string_view text);
 

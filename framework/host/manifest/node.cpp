@@ -11,6 +11,8 @@ std::string hint_for(const Json& json, const Option& option) {
     return R"("each" works in data, models, optimizers, evaluators and train, and "tune" in models, )"
            "optimizers and train.batch";
   }
+  if (json.is_object() && option.name == "weights")
+    return R"(write {"identity": 0.8}, or the name of a file)";
   if (json.is_array() && option.type != Option::Type::integers) {
     return R"(for one run per value, write {"each": [...]})";
   }
@@ -49,7 +51,7 @@ void Node::expected(std::string_view what, std::string_view hint) const {
 }
 
 OptionValue Node::value(const Option& option) const {
-  const auto plain = option_value_of(*json_);
+  const auto plain = option_value_of(*json_, option.name);
   if (const auto accepted = plain ? option.accept(*plain) : std::nullopt) return *accepted;
   expected(option.expected(), hint_for(*json_, option));
 }

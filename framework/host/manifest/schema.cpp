@@ -64,6 +64,7 @@ Json value_schema(const Option& option, Markers markers) {
   }
   if (option.type == integers) forms.push_back(list_of(varying(number_schema(option), markers)));
   if (option.type == text || option.allows_text) forms.push_back(of_type("string"));
+  if (option.name == "weights") forms.push_back(marker("identity", varying(number_schema(option), markers)));
   if (!option.words.empty()) forms.push_back({{"enum", option.words}});
   // null leaves an option at its default.
   if (!option.is_required) forms.push_back(of_type("null"));

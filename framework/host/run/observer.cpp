@@ -52,7 +52,7 @@ Observer::Observer(const Setup& setup, const Dataset& dataset, const Model& mode
       context_(context) {
   for (const EvaluationSpec& curve : setup.curves) {
     scorers_.emplace_back(context.registry, curve, *find_split(dataset, curve.split)->examples,
-                          &record_.summary);
+                          &record_.summary, record_.preprocessing.scales);
   }
   const double updates = nominal_updates(setup.budget, setup.batch, record_.summary.rows);
   curve_marks_ = log_spaced(scorers_.empty() ? kPlainPoints : setup.curve_points, updates);

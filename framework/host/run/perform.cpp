@@ -213,7 +213,7 @@ class TaskRunner {
   bool evaluate(const EvaluationSpec& spec, const BoundModel& bound) const {
     const fs::path checkpoint = folder_.evaluation(spec).replace_extension(".checkpoint.npz");
     const Scorer scorer(context_.registry, spec, *find_split(dataset_, spec.split)->examples,
-                        &record_.summary);
+                        &record_.summary, record_.preprocessing.scales);
     ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, context_);
     const Stopwatch watch;
     std::vector<Score> scores;

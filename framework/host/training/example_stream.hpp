@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include <schatten/core/sampler.hpp>
@@ -8,7 +10,7 @@
 namespace schatten::training {
 
 /// The training examples, one shuffled epoch after another. The example at a position depends on the seed
-/// alone, however the stream is cut into batches.
+/// alone, however the stream is cut into batches. Weighted rows come in proportion to their weights.
 class ExampleStream {
  public:
   ExampleStream(const ExampleSource& data, std::uint64_t seed) : data_(data), seed_(seed) {}
@@ -20,6 +22,7 @@ class ExampleStream {
       const std::uint64_t epoch = (position + i) / size;
       if (order_.empty() || epoch != epoch_) {
         order_ = random_subset(size, size, Stream(seed_, "example order", epoch));
+        if (!data_.summary().weights.empty()) resample(Stream(seed_, "weighted examples", epoch));
         epoch_ = epoch;
       }
       rows[i] = order_[(position + i) % size];
@@ -29,6 +32,17 @@ class ExampleStream {
   }
 
  private:
+  /// Systematic resampling: each row comes as often as its weight says, to within one.
+  void resample(Stream stream) {
+    std::vector<double> running = data_.summary().weights;
+    std::partial_sum(running.begin(), running.end(), running.begin());
+    const double offset = stream.uniform();
+    for (std::size_t& row : order_) {
+      const double place = (row + offset) / order_.size() * running.back();
+      row = std::lower_bound(running.begin(), running.end() - 1, place) - running.begin();
+    }
+  }
+
   const ExampleSource& data_;
   std::uint64_t seed_;
   std::uint64_t epoch_ = 0;

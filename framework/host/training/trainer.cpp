@@ -113,6 +113,7 @@ class Trainer::State {
       };
       finite &= centring ? training::all_in_range(step[b].n_elem, moved_and_kept)
                          : training::all_in_range(step[b].n_elem, moved);
+      if (const std::optional<double> lowest = blocks[b].lowest) parameters[b].clamp(*lowest, HUGE_VAL);
     }
     if (centring) centring->compensate(step, parameters);
     return finite;

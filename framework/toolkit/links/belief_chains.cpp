@@ -4,6 +4,7 @@
 
 #include <schatten/core/draws.hpp>
 #include <schatten/numerics/logs.hpp>
+#include <schatten/toolkit/links/unobserved.hpp>
 #include <schatten/toolkit/stack/energy.hpp>
 
 namespace schatten::layers {
@@ -24,15 +25,12 @@ class BeliefChains final : public Chains {
         streams_(std::move(streams)),
         lengths_(network_.lengths(start[0])),
         scales_(streams_.size()) {
-    if (start[1].is<Unset>()) draw_start(start, warm);
+    const bool at_base = start[1].is<Unset>();
+    if (at_base) draw_start(start, warm);
     visible_ = std::move(start[0]);
-    to_sparse(visible_, sparse_);
-    const double top_normalizer =
-        network_.normalized() && !keeps_prior_
-            ? network_.kind(network_.depth()).normalizers(network_.bias(network_.depth()))[0]
-            : 0;
-    for (std::size_t row = 0; row < rows(); ++row)
-      fixed_terms_.push_back(dot(sparse_[row], tables.bias(0)[0]) - top_normalizer);
+    top_normalizer_ = network_.normalized() && !keeps_prior_
+                          ? network_.kind(network_.depth()).normalizers(network_.bias(network_.depth()))[0]
+                          : 0;
     for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
       from_below_.emplace_back(rows(), network_.sizes[layer]);
       fields_.emplace_back(rows(), network_.sizes[layer]);
@@ -40,14 +38,19 @@ class BeliefChains final : public Chains {
         flippers_.emplace_back(tables.flips(layer), std::move(start[layer].as<Bits>()));
     }
     if (!network_.normalized()) top_ = std::move(start.layers.back().as<Bits>());
-    set_to_zero(from_below_[0]);
-    add_product(sparse_, tables.upward(1), from_below_[0]);
+    if (visible_.has_unobserved()) {
+      sweep_unobserved(std::vector<double>(rows(), at_base ? 0 : 1));
+    } else {
+      take_visible();
+    }
   }
 
   void sweep(std::span<const double> at, Order order) override {
+    if (order == Order::reverse) sweep_unobserved(at);
     for (std::size_t visit = 0; visit < network_.depth(); ++visit) {
       sweep_layer(order == Order::forward ? visit + 1 : network_.depth() - visit, at, order, nullptr);
     }
+    if (order == Order::forward) sweep_unobserved(at);
   }
 
   /// A sweep that draws each unit from the running average of its log-odds, which `log_odds` holds.
@@ -98,6 +101,25 @@ class BeliefChains final : public Chains {
     }
   }
 
+  void take_visible() {
+    to_sparse(visible_, sparse_);
+    fixed_terms_.resize(rows());
+    for (std::size_t row = 0; row < rows(); ++row)
+      fixed_terms_[row] = dot(sparse_[row], tables_.bias(0)[0]) - top_normalizer_;
+    set_to_zero(from_below_[0]);
+    add_product(sparse_, tables_.upward(1), from_below_[0]);
+  }
+
+  void sweep_unobserved(std::span<const double> at) {
+    if (!visible_.has_unobserved()) return;
+    Table input(rows(), network_.sizes[0]);
+    tables_.set_to_bias(0, lengths_, input);
+    to_sparse(bits(1), sparse_);
+    add_product(sparse_, tables_.downward(1), input);
+    draw_unobserved(network_.kind(0), input, at, streams_, visible_);
+    take_visible();
+  }
+
   void update_from_below(std::size_t layer) {
     set_to_zero(from_below_[layer - 1]);
     to_sparse(bits(layer - 1), sparse_);
@@ -144,6 +166,7 @@ class BeliefChains final : public Chains {
   Examples visible_;
   /// What is tempered and does not depend on h: c.v, less a tempered top prior's normaliser.
   std::vector<double> fixed_terms_;
+  double top_normalizer_ = 0;
   /// For each link: the layer above it if it is directed, that layer's input from below, and its fields.
   std::vector<Flipper> flippers_;
   std::vector<Table> from_below_;
@@ -170,7 +193,7 @@ class BeliefPath final : public Path {
   }
   double log_base(const Examples& examples, std::size_t row) const override {
     const Network& network = tables_.network();
-    return network.kind(0).log_measure(examples, row) +
+    return log_visible_base(network, examples, row) +
            (keeps_prior(network, warm_) ? 0 : network.units_above(0) * std::numbers::ln2);
   }
   /// The energy varies most at the base, so the steps start small.
@@ -186,6 +209,7 @@ class BeliefMeanField final : public MeanField {
   explicit BeliefMeanField(const Tables& tables) : tables_(tables) { prepare(tables); }
 
   States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> streams) const override {
+    require_observed(examples, "mean field");
     const Network& network = tables_.network();
     States states = States::clamped(examples, network.depth() + 1);
     BeliefChains chains(tables_, states, std::move(streams), true);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <schatten/numerics/vectors.hpp>
+#include <schatten/toolkit/links/unobserved.hpp>
 #include <schatten/toolkit/stack/enumeration.hpp>
 
 namespace schatten::layers {
@@ -27,6 +28,7 @@ class BoltzmannChains final : public Chains {
         streams_(std::move(streams)),
         lengths_(network_.lengths(start[0])),
         layers_(network_.depth() + 1) {
+    if (base == nullptr && start[0].has_unobserved()) partly_clamped_ = start[0];
     for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
       LayerState& state = layers_[layer];
       state.drawn = network_.kind(layer).drawn_layer(network_.sizes[layer], lengths_);
@@ -37,7 +39,7 @@ class BoltzmannChains final : public Chains {
 
   void sweep(std::span<const double> at, Order /*order*/) override {
     draw_alternate_layers(lowest_ + 1, at);
-    draw_alternate_layers(base_ != nullptr ? lowest_ : 2, at);
+    draw_alternate_layers(is_clamped(lowest_) ? 2 : lowest_, at);
   }
 
   void add_log_ratio(std::span<const double> from, std::span<const double> to,
@@ -95,7 +97,7 @@ class BoltzmannChains final : public Chains {
 
   std::size_t rows() const { return streams_.size(); }
   bool is_odd(std::size_t layer) const { return (layer - lowest_) % 2 == 1; }
-  bool is_clamped(std::size_t layer) const { return layer == 0 && base_ == nullptr; }
+  bool is_clamped(std::size_t layer) const { return layer == 0 && base_ == nullptr && !partly_clamped_; }
   States unset_states() const {
     return States::clamped(Unset{std::vector<std::uint64_t>(rows())}, layers_.size());
   }
@@ -115,9 +117,19 @@ class BoltzmannChains final : public Chains {
         layers_[layer].drawn->set(start[layer], streams_);
       }
     }
+    if (!partly_clamped_) return;
+    if (start[1].is<Unset>()) {
+      set_to_zero(layers_[0].input);
+      return draw_layer(0, at_base);
+    }
+    layers_[1].drawn->set(start[1], streams_);
+    update_input(0);
+    draw_layer(0, {});
   }
 
-  LayerStates values(std::size_t layer) const { return layers_[layer].drawn->values(); }
+  LayerStates values(std::size_t layer) const {
+    return layer == 0 && partly_clamped_ ? *partly_clamped_ : layers_[layer].drawn->values();
+  }
 
   /// (b - base).x for an even layer.
   double bias_term(std::size_t layer, std::size_t row, const Table* base) const {
@@ -154,7 +166,12 @@ class BoltzmannChains final : public Chains {
 
   void draw_layer(std::size_t layer, std::span<const double> at) {
     LayerState& state = layers_[layer];
-    state.drawn->draw(state.input, at, layer == lowest_ ? (*base_)[0].data() : nullptr, streams_);
+    if (layer == 0 && partly_clamped_) {
+      draw_unobserved(network_.kind(0), state.input, at, streams_, *partly_clamped_);
+      state.drawn->set(*partly_clamped_, streams_);
+    } else {
+      state.drawn->draw(state.input, at, layer == lowest_ ? (*base_)[0].data() : nullptr, streams_);
+    }
     if (layer > lowest_) layers_[layer - 1].stale = true;
     if (layer < network_.depth()) layers_[layer + 1].stale = true;
   }
@@ -173,6 +190,8 @@ class BoltzmannChains final : public Chains {
   std::vector<Stream> streams_;
   std::vector<std::uint64_t> lengths_;
   std::vector<LayerState> layers_;
+  /// The examples, if they are clamped but for some cells.
+  std::optional<Examples> partly_clamped_;
 };
 
 class BoltzmannPath : public Path {
@@ -197,11 +216,11 @@ class ClampedPath final : public BoltzmannPath {
     return std::make_unique<BoltzmannChains>(tables_, nullptr, std::move(start), std::move(streams));
   }
   double log_base(const Examples& examples, std::size_t row) const override {
-    return log_hidden_states() + network().kind(0).log_measure(examples, row);
+    return log_hidden_states() + log_visible_base(network(), examples, row);
   }
   double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
   std::optional<std::vector<double>> log_sums(const Examples& examples) const override {
-    if (network().depth() > 1) return std::nullopt;
+    if (network().depth() > 1 || examples.has_unobserved()) return std::nullopt;
     return rbm_log_marginals(network(), examples);
   }
 };

@@ -1,7 +1,5 @@
 #include <schatten/toolkit/stack/bound_network.hpp>
 
-#include <schatten/numerics/logs.hpp>
-#include <schatten/numerics/parallel.hpp>
 #include <schatten/numerics/vectors.hpp>
 #include <schatten/toolkit/links/belief_chains.hpp>
 #include <schatten/toolkit/links/boltzmann_chains.hpp>
@@ -9,7 +7,9 @@
 #include <schatten/toolkit/stack/energy.hpp>
 #include <schatten/toolkit/stack/enumeration.hpp>
 #include <schatten/toolkit/stack/fast_gradient.hpp>
+#include <schatten/toolkit/stack/gaussian_network.hpp>
 #include <schatten/toolkit/stack/network_landscape.hpp>
+#include <schatten/toolkit/stack/pseudo_likelihood.hpp>
 
 namespace schatten::layers {
 namespace {
@@ -25,7 +25,7 @@ std::unique_ptr<Path> clamped_path(const Tables& tables, bool warm) {
 std::unique_ptr<Path> informed_path(const Tables& tables, const DataSummary& data) {
   const Network& network = tables.network();
   if (network.directed == 0)
-    return free_boltzmann_path(tables, data.independent_logits(), "the data's frequencies");
+    return free_boltzmann_path(tables, network.kind(0).independent_logits(data, 1), "the data's frequencies");
   const arma::mat& bias = network.bias(network.directed);
   return free_boltzmann_path(tables, {bias.begin(), bias.end()}, "the biases");
 }
@@ -74,6 +74,7 @@ class BoltzmannMeanField final : public MeanField {
   explicit BoltzmannMeanField(const Tables& tables) : tables_(tables) { tables.upward(1); }
 
   States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> /*streams*/) const override {
+    require_observed(examples, "mean field");
     const Network& network = tables_.network();
     const std::size_t top = network.depth();
     const auto lengths = network.lengths(examples);
@@ -143,33 +144,6 @@ class AncestralDraws final : public ExactDraws {
   const Tables& tables_;
 };
 
-/// log f(v) = c.v + sum softplus(b + W'v), so flipping a visible unit is a flip with h as the child.
-class RbmPseudoLikelihood final : public PseudoLikelihood {
- public:
-  explicit RbmPseudoLikelihood(const Tables& tables)
-      : tables_(tables), flips_(tables.bias(1), tables.upward(1), tables.network().kind(1)) {}
-
-  std::vector<double> log_values(const Examples& examples) const override {
-    std::vector<double> values(examples.rows());
-    parallel_for(values.size(), 16, [&](std::size_t begin, std::size_t end) {
-      Flipper flipper(flips_, examples.slice(begin, end).as<Bits>());
-      std::vector<double> changes(examples.columns());
-      for (std::size_t row = 0; row < end - begin; ++row) {
-        flipper.flip_changes(row, changes);
-        for (std::size_t unit = 0; unit < changes.size(); ++unit) {
-          const double bias = tables_.network().bias(0)[unit];
-          values[begin + row] -= softplus(changes[unit] + (flipper.parents()[row][unit] != 0 ? -bias : bias));
-        }
-      }
-    });
-    return values;
-  }
-
- private:
-  const Tables& tables_;
-  FlipTables flips_;
-};
-
 class BoundNetwork final : public BoundModel {
  public:
   BoundNetwork(const Model& model, const Architecture& architecture, const Parameters& parameters)
@@ -211,10 +185,7 @@ class BoundNetwork final : public BoundModel {
     if (name == ExactDraws::kName && network_.units_above(network_.directed) <= kMostUnitsDrawnByTable) {
       return std::make_unique<AncestralDraws>(tables_);
     }
-    if (name == PseudoLikelihood::kName && undirected && network_.depth() == 1 &&
-        network_.visible == Units::binary) {
-      return std::make_unique<RbmPseudoLikelihood>(tables_);
-    }
+    if (name == PseudoLikelihood::kName) return network_pseudo_likelihood(tables_);
     return nullptr;
   }
 
@@ -227,6 +198,8 @@ class BoundNetwork final : public BoundModel {
 
 std::unique_ptr<BoundModel> bind_network(const Model& model, const Architecture& architecture,
                                          const Parameters& parameters) {
+  if (architecture.kind(0).is_continuous() && architecture.visible_kind == nullptr)
+    return bind_gaussian_network(model, architecture, parameters);
   return std::make_unique<BoundNetwork>(model, architecture, parameters);
 }
 

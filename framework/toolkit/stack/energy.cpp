@@ -45,8 +45,9 @@ arma::vec log_joint(const Network& network, const States& states) {
   const UpperTerms upper = upper_terms(network, 0, x);
   arma::rowvec logs = dots(x[0], network.input_from_above(0, x[1])) + upper.constant +
                       exact_lengths(network, states[0]) % upper.per_token;
-  for (std::size_t row = 0; row < logs.n_elem; ++row)
-    logs[row] += network.kind(0).log_measure(states[0], row);
+  // A joint state has a value in every cell.
+  const LayerStates visible(states[0].storage(), states[0].units());
+  for (std::size_t row = 0; row < logs.n_elem; ++row) logs[row] += network.kind(0).log_measure(visible, row);
   return logs.t();
 }
 

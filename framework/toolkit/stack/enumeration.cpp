@@ -18,6 +18,8 @@ using Progress = std::function<void(double)>;
 constexpr std::size_t kBlock = 256;
 /// States lighter than this add nothing to a gradient in double.
 constexpr double kLeastWeight = 1e-18;
+/// An rbm's posterior has a closed form only if every cell is observed.
+constexpr std::size_t kMostUnitsOverUnobserved = 20;
 
 /// States [begin, end) of the layers above `layer`, numbered by their bits.
 Layers numbered_states(const Network& network, std::size_t layer, std::uint64_t begin, std::uint64_t end) {
@@ -56,6 +58,7 @@ class Scores {
     if (clamped_) {
       std::tie(projections_, visible_terms_) = project(network, examples);
       std::iota(case_of_.begin(), case_of_.end(), 0);
+      if (examples.has_unobserved()) unobserved_ = to_columns(examples.unobserved());
       return;
     }
     if (lowest() > 0) lengths_.ones();
@@ -70,6 +73,8 @@ class Scores {
   std::size_t lowest() const { return clamped_ ? 0 : network_.directed; }
   std::uint64_t state_count() const { return std::uint64_t{1} << network_.units_above(lowest()); }
   const arma::rowvec& lengths() const { return lengths_; }
+  /// Units x cases, or empty.
+  const arma::mat& unobserved() const { return unobserved_; }
   const std::vector<std::size_t>& case_of() const { return case_of_; }
 
   /// Calls visit(first, scores) with a states x cases matrix for each block of cases.
@@ -80,6 +85,9 @@ class Scores {
       const UnitKind& kind = network_.kind(lowest());
       terms.part_for(kind) += kind.normalizers(network_.input_from_above(lowest(), x[lowest() + 1]));
     }
+    const arma::mat summed_out = unobserved_.empty()
+                                     ? arma::mat()
+                                     : network_.kind(0).normalizer_terms(network_.input_from_above(0, x[1]));
     for (std::size_t first = 0; first < lengths_.n_elem; first += kBlock) {
       const std::size_t last = std::min<std::size_t>(first + kBlock, lengths_.n_elem) - 1;
       arma::mat scores = terms.per_token.t() * lengths_.cols(first, last);
@@ -87,6 +95,7 @@ class Scores {
       if (clamped_) {
         scores += x[1].t() * projections_.cols(first, last);
         scores.each_row() += visible_terms_.cols(first, last);
+        if (!unobserved_.empty()) scores += summed_out.t() * unobserved_.cols(first, last);
       }
       visit(first, scores);
     }
@@ -138,6 +147,7 @@ class Scores {
   bool clamped_;
   arma::rowvec lengths_;
   arma::mat projections_;
+  arma::mat unobserved_;
   arma::rowvec visible_terms_;
   std::vector<std::size_t> case_of_;
 };
@@ -169,6 +179,9 @@ States weighted_states(const Network& network, const Examples& examples, Phase p
       }
       weights += arma::sum(mass, 1);
       means += values.cols(first, first + mass.n_cols - 1) * mass.t();
+      if (scores.unobserved().empty()) return;
+      means += (scores.unobserved().cols(first, first + mass.n_cols - 1) * mass.t()) %
+               network.kind(0).means(network.input_from_above(0, x[1]));
     });
     // NaN weights are kept, so that they show.
     const arma::uvec kept = arma::find((weights < kLeastWeight) == 0);
@@ -211,7 +224,7 @@ class LayeredEnumeration final : public Enumeration {
 
   std::vector<double> log_sums(const Examples& examples, Phase phase,
                                const Progress& progress) const override {
-    if (phase == Phase::posterior && is_rbm()) return rbm_log_marginals(network_, examples);
+    if (has_closed_form(examples, phase)) return rbm_log_marginals(network_, examples);
     if (phase == Phase::model && network_.normalized()) return std::vector<double>(examples.rows());
     const auto sum = [&](const Network& network) {
       const Scores scores(network, examples, phase);
@@ -226,7 +239,7 @@ class LayeredEnumeration final : public Enumeration {
   }
 
   States states(const Examples& examples, Phase phase) const override {
-    if (phase == Phase::posterior && is_rbm()) {
+    if (has_closed_form(examples, phase)) {
       const arma::mat means = network_.kind(1).means(rbm_hidden_logits(network_, examples).first);
       return {.layers = {examples, rows_of<double>(means)}, .exact = true};
     }
@@ -241,6 +254,17 @@ class LayeredEnumeration final : public Enumeration {
 
  private:
   bool is_rbm() const { return network_.depth() == 1 && network_.directed == 0; }
+
+  /// Throws Unsupported if units() promised one, and the sum is too long without it.
+  bool has_closed_form(const Examples& examples, Phase phase) const {
+    if (phase != Phase::posterior || !is_rbm()) return false;
+    if (examples.has_unobserved() && network_.sizes[1] > kMostUnitsOverUnobserved) {
+      throw Unsupported(
+          "with unobserved cells the sums take 2^{} states, and the limit is 2^{}; anneal or sample them",
+          network_.sizes[1], kMostUnitsOverUnobserved);
+    }
+    return !examples.has_unobserved();
+  }
 
   bool sums_lower_side() const {
     const std::size_t lower = network_.directed;

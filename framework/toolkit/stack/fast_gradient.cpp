@@ -52,7 +52,7 @@ void GradientSum::subtract_values(std::size_t layer) {
   }
   if (states[layer].is<Means>()) return add_weighted_rows(dense(layer), factors, sums);
   for (std::size_t row = 0; row < factors.size(); ++row) {
-    for (const auto [unit, value] : sparse_[layer][row]) sums[unit] += factors[row] * value;
+    for (const auto [unit, value] : sparse(layer)[row]) sums[unit] += factors[row] * value;
   }
 }
 

@@ -19,6 +19,9 @@ std::vector<Offset> offsets_of(const Architecture& architecture) {
   for (std::size_t link = 1; link <= architecture.depth(); ++link) {
     std::ranges::copy(architecture.link(link).offsets(architecture, link), std::back_inserter(offsets));
   }
+  // The hidden units see a continuous layer through its variances, which an Offset cannot say.
+  if (architecture.kind(0).is_continuous())
+    std::erase_if(offsets, [](const Offset& term) { return term.layer == 0; });
   return offsets;
 }
 

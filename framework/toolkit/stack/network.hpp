@@ -19,11 +19,15 @@ struct Architecture {
   Units visible;
   std::vector<std::size_t> sizes;
   std::size_t directed;
+  /// Stands in for the visible units' kind, where that has parameters.
+  const UnitKind* visible_kind = nullptr;
 
   std::size_t depth() const { return sizes.size() - 1; }
   bool normalized() const { return directed == depth(); }
   Units units(std::size_t layer) const { return layer == 0 ? visible : Units::binary; }
-  const UnitKind& kind(std::size_t layer) const { return kind_of(units(layer)); }
+  const UnitKind& kind(std::size_t layer) const {
+    return layer == 0 && visible_kind != nullptr ? *visible_kind : kind_of(units(layer));
+  }
   const Link& link(std::size_t index) const;
   /// Each row's length: a document's, or 1.
   std::vector<std::uint64_t> lengths(const LayerStates& layer) const { return kind(0).lengths(layer); }
@@ -34,7 +38,7 @@ struct Architecture {
   std::size_t units_above(std::size_t layer) const;
 };
 
-/// Blocks come in the order c, W1, b1, W2, b2, ...
+/// Blocks come in the order c, W1, b1, W2, b2, ..., and last log_sigma if the visible units are continuous.
 constexpr std::size_t bias_block(std::size_t layer) { return 2 * layer; }
 constexpr std::size_t weights_block(std::size_t link) { return 2 * link - 1; }
 

@@ -41,6 +41,7 @@ Examples hidden_samples(const Model& rbm, const Parameters& parameters, const Ex
     hidden.append(advance(*path, States::clamped(data.gather(rows, seed, first), 2), 0,
                           {seed, "pretraining", first})[1]);
   }
+  hidden.set_weights(data.summary().weights);
   return hidden;
 }
 
@@ -84,6 +85,7 @@ void PretrainedStack::pretrain(Parameters& parameters, const ExampleSource& data
 
     arma::mat& weights = parameters[weights_block(link)] = trained[1];
     parameters[bias_block(link)] = trained[2];
+    if (architecture().kind(link - 1).is_continuous()) parameters.back() = trained.back();
     if (link == 1 || architecture().directed > 0) {
       parameters[bias_block(link - 1)] = trained[0];
       continue;

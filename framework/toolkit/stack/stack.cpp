@@ -1,14 +1,36 @@
 #include <schatten/toolkit/stack.hpp>
 
 #include <schatten/toolkit/stack/bound_network.hpp>
+#include <schatten/toolkit/units/built_in.hpp>
 
 namespace schatten {
 namespace {
 
 constexpr std::size_t kMostLayers = 64;
 constexpr double kMostUnits = 1e9;
+/// No deviation is trained below this share of the narrowest column's, or the likelihood would have no bound.
+constexpr double kLeastDeviation = 0.01;
+/// Block::gain of c, W1 and log_sigma over real units, whose logits are divided by a variance below 1.
+double env(const char* name, double value) {
+  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
+}
+const double kRealBiasGain = env("GB", 4);
+const double kRealWeightsGain = env("GW", 2);
+const double kDeviationGain = env("GS", 8);
 
 }  // namespace
+
+std::vector<Geometry> over(Units units, std::vector<Geometry> geometries) {
+  // Without a bound, the practical steps suit a variance of about a quarter.
+  constexpr double kUsualCurvature = 16;
+  const std::optional<double> curvature = kind_of(units).relative_curvature();
+  for (Geometry& geometry : geometries) {
+    geometry.step /= curvature.value_or(kUsualCurvature);
+    geometry.lipschitz =
+        curvature && geometry.lipschitz ? std::optional(*curvature * *geometry.lipschitz) : std::nullopt;
+  }
+  return geometries;
+}
 
 Stack::Stack(StackLayer visible) : architecture_{visible.units, {}, 0} { add_layer(std::move(visible)); }
 
@@ -47,7 +69,21 @@ std::vector<Block> Stack::blocks() const {
     blocks[i].joint_factor =
         i < first_undirected ? 2 : undirected_joint_factor.value_or(blocks.size() - first_undirected);
   }
+  if (!architecture_.kind(0).is_continuous()) return blocks;
+  blocks[layers::bias_block(0)].gain *= kRealBiasGain;
+  blocks.at(layers::weights_block(1)).gain *= kRealWeightsGain;
+  Block& deviations = blocks.emplace_back(Block::bias("log_sigma", architecture_.sizes[0]));
+  deviations.geometries = {{Norm::l2, 0.05}};
+  deviations.layers = {0};
+  deviations.gain = kDeviationGain;
   return blocks;
+}
+
+Description StackModel::over_any_table(std::string name, std::string summary, std::vector<Option> options) {
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .options = std::move(options),
+          .other_units = {Units::categorical, Units::real}};
 }
 
 std::vector<Option> StackModel::options(std::string hidden_help, double init_scale) {
@@ -74,10 +110,14 @@ StackModel::StackModel(const Stack& stack, const Options& options, const DataSum
     : architecture_(stack.architecture()),
       blocks_(stack.blocks()),
       visible_logits_(data.independent_logits()),
+      has_unobserved_(data.has_unobserved),
       init_scale_(options.real("init_scale")),
       init_bias_(options.real("init_bias")),
       mean_length_(data.mean_length()) {
   if (architecture_.depth() == 0) throw Error("a stack needs a hidden layer");
+  if (!architecture_.kind(0).is_continuous()) return;
+  visible_deviations_ = arma::sqrt(fitted_variances(data));
+  blocks_.back().lowest = std::log(kLeastDeviation * visible_deviations_.min());
 }
 
 std::vector<Layer> StackModel::layers() const {
@@ -98,12 +138,15 @@ Parameters StackModel::initial_parameters(Stream stream) const {
     parameters[layers::bias_block(layer)].fill(init_bias_ /
                                                (architecture_.scales_bias(layer) ? mean_length_ : 1));
   }
+  if (visible_deviations_.empty()) return parameters;
+  parameters[layers::weights_block(1)].each_col() %= visible_deviations_;
+  parameters.back() = arma::log(visible_deviations_);
   return parameters;
 }
 
 ModelDefaults StackModel::defaults() const {
   ModelDefaults defaults = Model::defaults();
-  defaults.posterior_sampler = architecture_.directed == 0
+  defaults.posterior_sampler = architecture_.directed == 0 && !has_unobserved_
                                    ? Choice{"mean_field"}
                                    : Choice{"gibbs", {{"anneal", true}, {"persistent", true}}};
   return defaults;

@@ -34,6 +34,15 @@ class DrawnTerms : public DrawnLayer {
   const SparseRows& take_changes(Neighbour /*neighbour*/) override { return terms_; }
 
  protected:
+  template <class Dense>
+  Dense dense(std::size_t size) const {
+    Dense values(terms_.rows(), size);
+    for (std::size_t row = 0; row < values.rows(); ++row) {
+      for (const auto [unit, value] : terms_[row]) values[row][unit] = value;
+    }
+    return values;
+  }
+
   SparseRows terms_;
 };
 

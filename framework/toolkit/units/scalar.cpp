@@ -24,13 +24,7 @@ class DrawnScalars final : public DrawnTerms {
     }
   }
 
-  LayerStates values() const override {
-    Reals values(terms_.rows(), row_.size());
-    for (std::size_t row = 0; row < values.rows(); ++row) {
-      for (const auto [unit, value] : terms_[row]) values[row][unit] = value;
-    }
-    return {std::move(values), units_named(kind_.name())};
-  }
+  LayerStates values() const override { return {dense<Reals>(row_.size()), units_named(kind_.name())}; }
 
  private:
   const ScalarUnits& kind_;

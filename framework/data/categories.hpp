@@ -1,0 +1,25 @@
+#pragma once
+
+// Which categories each column has.
+
+#include <schatten/data/preprocessing.hpp>
+
+namespace schatten {
+
+using Words = std::vector<std::string>;
+
+inline constexpr const char* kGap = "-";
+
+/// What data.categories says of this many columns.
+std::vector<Words> stated_categories(const Options& options, std::size_t columns);
+/// Protein, RNA or DNA, by how often an alignment has each letter; with the gap if it needs one.
+Words likeliest_alphabet(const std::map<std::string, std::size_t>& counts, bool unknowns_are_gaps);
+/// What a letter outside this alphabet stands for: T for U and U for T, "" for one that says "unknown", as X
+/// does; or nothing.
+std::optional<std::string> stand_in(const std::string& letter, const Words& alphabet);
+
+Units units_of_categories(const std::vector<Words>& categories);
+/// The record for weights from elsewhere, with this many visible units, under these keys of "data".
+Preprocessing preprocessing_for_weights(Units units, std::size_t visible_units, const OptionValues& keys);
+
+}  // namespace schatten

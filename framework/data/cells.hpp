@@ -1,0 +1,24 @@
+#pragma once
+
+// Examples back in the letters or the units of their file.
+
+#include <filesystem>
+
+#include <schatten/data/preprocessing.hpp>
+
+namespace schatten {
+
+/// A value for each column of the file, and NaN where it is unobserved. A category is its place among its
+/// column's. Means of categories give the likeliest.
+Rows<double> cells_of(const LayerStates& examples, const Preprocessing& record);
+/// Those cells as an array. Categories that are all numbers stand as those numbers.
+Array array_of(const Rows<double>& cells, const Preprocessing& record);
+
+/// By the extension: .npy, .fasta or .csv. With no file it prints an alignment as FASTA and all else as CSV.
+/// Sequences without `names` are numbered.
+void write_cells(const std::filesystem::path& file, const Rows<double>& cells, const Preprocessing& record,
+                 const std::vector<std::string>& names = {});
+/// Those that write_cells() has for this data.
+std::vector<std::string> cell_extensions(const Preprocessing& record);
+
+}  // namespace schatten

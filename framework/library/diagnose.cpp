@@ -1,0 +1,176 @@
+// How far fresh samples are from the data. Training chains would flatter the model, so none are used.
+
+#include <numbers>
+
+#include <schatten/core/draws.hpp>
+#include <schatten/core/units.hpp>
+#include <schatten/library/checks.hpp>
+
+namespace schatten {
+namespace {
+
+/// Beyond these, rows and columns are drawn at random.
+constexpr std::size_t kMostRows = 5000;
+constexpr std::size_t kMostUnits = 3000;
+constexpr std::size_t kMostNeighbours = 1000;
+constexpr std::size_t kPointsShown = 1500;
+constexpr std::size_t kWatchedChains = 100;
+
+/// Rows of some whole columns, centred, with each unobserved cell at its column's mean.
+struct Cloud {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
+  Cloud(const Examples& examples, const arma::uvec& units)
+      : mean(arma::conv_to<arma::fvec>::from(arma::vec(arma::vec(summarize(examples).means).elem(units)))),
+        centred(units.n_elem, examples.rows()),
+        shares(examples.rows()) {
+    for (std::size_t row = 0; row < examples.rows(); ++row) {
+      const arma::vec values = to_columns(examples.slice(row, row + 1));
+      for (std::size_t i = 0; i < units.n_elem; ++i) {
+        const bool is_known = !examples.has_unobserved() || examples.unobserved()[row][units[i]] == 0;
+        centred(i, row) = is_known ? static_cast<float>(values[units[i]]) - mean[i] : 0;
+      }
+      shares[row] = static_cast<float>(examples.weight(row));
+    }
+    shares /= arma::accu(shares);
+  }
+
+  arma::fmat covariance() const {
+    const arma::fmat scaled = centred.each_row() % arma::sqrt(shares);
+    return scaled * scaled.t();
+  }
+
+  /// Without replacement, and by weight (Efraimidis and Spirakis 2006).
+  arma::fmat some(std::size_t count, Stream stream) const {
+    arma::vec keys(shares.n_elem);
+    for (std::size_t row = 0; row < keys.n_elem; ++row) keys[row] = -std::log(stream.uniform()) / shares[row];
+    arma::fmat rows = centred.cols(arma::uvec(arma::stable_sort_index(keys)).head(count));
+    return rows.each_col() += mean;
+  }
+
+  arma::fvec mean;
+  arma::fmat centred;
+  arma::frowvec shares;
+};
+
+/// The units to look at, and the column of each.
+std::pair<arma::uvec, std::vector<std::size_t>> chosen_units(const Examples& data, Stream stream) {
+  const std::vector<std::size_t> starts = kind_of(data.units()).column_starts(data.columns());
+  std::vector<arma::uword> units;
+  std::vector<std::size_t> columns;
+  for (const std::size_t column : random_subset(starts.size() - 1, starts.size() - 1, stream)) {
+    if (units.size() >= kMostUnits) break;
+    for (std::size_t unit = starts[column]; unit < starts[column + 1]; ++unit) {
+      units.push_back(unit);
+      columns.push_back(column);
+    }
+  }
+  return {arma::uvec(units), columns};
+}
+
+double pearson(const arma::mat& pairs) {
+  return pairs.n_cols < 2 ? NAN : arma::as_scalar(arma::cor(pairs.row(0), pairs.row(1)));
+}
+
+/// Half of them the largest in the data, since most are near zero, and half at random.
+arma::mat points_to_show(const arma::mat& pairs, Stream stream) {
+  if (pairs.n_cols <= kPointsShown) return pairs;
+  const arma::uvec order = arma::sort_index(arma::abs(pairs.row(0)), "descend");
+  std::vector<arma::uword> shown(order.begin(), order.begin() + kPointsShown / 2);
+  while (shown.size() < kPointsShown) shown.push_back(stream.below(pairs.n_cols));
+  return pairs.cols(arma::uvec(shown));
+}
+
+/// The first two principal axes, by subspace iteration.
+arma::fmat principal_axes(const arma::fmat& covariance, Stream stream) {
+  constexpr int kRounds = 60;
+  arma::fmat axes(covariance.n_rows, 2);
+  for (float& value : axes) value = static_cast<float>(stream.normal());
+  for (int round = 0; round < kRounds; ++round) {
+    axes = covariance * axes;
+    axes.col(0) = arma::normalise(axes.col(0));
+    axes.col(1) = arma::normalise(axes.col(1) - arma::dot(axes.col(0), axes.col(1)) * axes.col(0));
+  }
+  return axes;
+}
+
+/// For each of the two halves of the rows, the share whose nearest neighbour is in that half. Ties count
+/// half.
+std::pair<double, double> own_neighbours(const arma::fmat& pooled) {
+  const arma::mat rows = arma::conv_to<arma::mat>::from(pooled);
+  const arma::mat products = rows.t() * rows;
+  const std::size_t half = rows.n_cols / 2;
+  std::array<double, 2> shares{};
+  for (std::size_t i = 0; i < rows.n_cols; ++i) {
+    std::array nearest{HUGE_VAL, HUGE_VAL};
+    for (std::size_t j = 0; j < rows.n_cols; ++j) {
+      double& best = nearest.at(j / half);
+      if (j != i) best = std::min(best, products(i, i) + products(j, j) - 2 * products(j, i));
+    }
+    const double lead = nearest.at(1 - i / half) - nearest.at(i / half);
+    shares.at(i / half) += (std::abs(lead) < 1e-5 ? 0.5 : lead > 0 ? 1 : 0) / half;
+  }
+  return {shares[0], shares[1]};
+}
+
+std::optional<double> autocorrelation_sweeps(const StoredModel& model, const Examples& samples,
+                                             const SampleRequest& request) {
+  if (model.model->normalized()) return 0;
+  const auto bound = model.model->bind(model.parameters);
+  const auto path = require<GibbsChains>(*bound)->free(model.record.summary);
+  const Examples first = samples.slice(0, std::min(kWatchedChains, samples.rows()));
+  const arma::vec mean(summarize(samples).means);
+  const auto centred = [&](const Examples& visible) {
+    return arma::mat(to_columns(visible).each_col() - mean);
+  };
+  const arma::mat start = centred(first);
+  States states = States::clamped(first, model.model->layers().size());
+  double before = 1;
+  for (std::size_t done = 0, more = 1; done < request.sweeps; done += more, more = 1 + done / 2) {
+    states = advance(*path, states, more, Stream(request.seed, fmt::format("autocorrelation {}", done)));
+    const double kept = arma::dot(start, centred(states[0])) / arma::dot(start, start);
+    if (kept <= 1 / std::numbers::e) return done + more * (before - 1 / std::numbers::e) / (before - kept);
+    before = kept;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Diagnosis Host::diagnose(const StoredModel& model, const Examples& data, const SampleRequest& request) const {
+  check_examples(data, model);
+  if (data.rows() < 2 || request.count < 2)
+    throw InputError("a diagnosis needs at least 2 examples and 2 samples");
+  const auto stream = [&](std::string_view purpose) { return Stream(request.seed, purpose); };
+  const Examples drawn = sample(model, request);
+  const auto [units, columns] = chosen_units(data, stream("diagnosed columns"));
+  const Cloud real(data.select(random_subset(data.rows(), kMostRows, stream("diagnosed rows"))), units);
+  const Cloud sampled(drawn, units);
+
+  const arma::mat means =
+      arma::join_rows(arma::vec(summarize(data).means), arma::vec(summarize(drawn).means)).t();
+  const arma::fmat of_data = real.covariance();
+  const arma::fmat of_samples = sampled.covariance();
+  std::vector<double> pairs;
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    for (std::size_t i = 0; columns[i] != columns[j]; ++i)
+      pairs.insert(pairs.end(), {of_data(i, j), of_samples(i, j)});
+  }
+  const arma::mat correlations(pairs.data(), 2, pairs.size() / 2);
+
+  const std::size_t count = std::min({kMostNeighbours, std::size_t{real.centred.n_cols}, drawn.rows()});
+  const arma::fmat pooled =
+      arma::join_rows(real.some(count, stream("real rows")), sampled.some(count, stream("sampled rows")));
+  const auto [aats_data, aats_samples] = own_neighbours(pooled);
+  const arma::mat components = arma::conv_to<arma::mat>::from(principal_axes(of_data, stream("axes")).t() *
+                                                              (pooled.each_col() - real.mean));
+  return {.pearson_means = pearson(means),
+          .pearson_correlations = pearson(correlations),
+          .aats_data = aats_data,
+          .aats_samples = aats_samples,
+          .autocorrelation_sweeps = autocorrelation_sweeps(model, drawn, request),
+          .means = points_to_show(means, stream("means shown")),
+          .correlations = points_to_show(correlations, stream("correlations shown")),
+          .data_components = components.head_cols(count),
+          .sample_components = components.tail_cols(count)};
+}
+
+}  // namespace schatten

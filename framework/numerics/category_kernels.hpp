@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <schatten/numerics/flip_kernels.hpp>
+#include <schatten/numerics/vectors.hpp>
+
+/// Kernels on a row that is cut into sites, each a softmax of its own. A vector's lanes are different sites,
+/// so sites of any size fill it.
+namespace schatten::category_kernels {
+
+struct Sites {
+  explicit Sites(std::span<const std::size_t> categories);
+
+  std::size_t count;
+  std::size_t units = 0;
+  /// For each site, and then copies of the last to fill a group of kPadding.
+  std::vector<std::int32_t> starts;
+  std::vector<std::int32_t> sizes;
+  /// The largest size in each group, and overall.
+  std::vector<std::int32_t> widest;
+  std::int32_t most = 0;
+  /// For try_flips(): group by group, each site's first unit, then each one's second, ... and -1 past its
+  /// last.
+  std::vector<std::int32_t> interleaved;
+};
+
+void softmax_in_place(float* logits, const Sites& sites);
+/// One term of value 1 for each site.
+void draw(const Tempered& logits, const Sites& sites, Stream& stream, Term* chosen);
+/// The sum over sites of log sum exp(logits + sign * weights).
+double normalizer(const float* logits, const float* weights, float sign, const Sites& sites);
+/// The same of the odds times the factor, both interleaved.
+void try_flips(std::span<flip_kernels::Trial> trials, const Sites& sites);
+
+}  // namespace schatten::category_kernels

@@ -1,0 +1,71 @@
+#include <schatten/data/cells.hpp>
+#include <schatten/data/files.hpp>
+#include <schatten/host/task_data.hpp>
+#include <schatten/library/planned_batch.hpp>
+#include <schatten/system/console.hpp>
+
+#include "commands.hpp"
+
+namespace schatten::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write_split(const Split& split, const Preprocessing& record, const fs::path& stem) {
+  const Examples& examples = *split.examples;
+  const fs::path file = stem.string() + (record.is_alignment         ? ".fasta"
+                                         : record.categories.empty() ? ".npy"
+                                                                     : ".csv");
+  const fs::path rows_file = stem.string() + ".rows.csv";
+  write_cells(file, split.written ? *split.written : cells_of(examples, record), record, split.names);
+  std::string rows = "row,weight\n";
+  for (std::size_t row = 0; row < examples.rows(); ++row)
+    rows += fmt::format("{},{}\n", split.input_rows[row] + 1, examples.weight(row));
+  write_atomically(rows_file, rows);
+  fmt::print("{}: {}; their places and weights are in {}\n", printable(file.string()),
+             counted(examples.rows(), "row"), printable(rows_file.filename().string()));
+}
+
+int run(const Arguments& arguments) {
+  if (!arguments.has("out")) throw InputError("--out is missing; expected a folder for the splits");
+  const fs::path out = *arguments.text("out");
+  if (fs::exists(out) && !fs::is_empty(out))
+    throw InputError("--out {} is not empty; choose a new folder", out.string());
+  const PlannedBatch batch =
+      plan_batch({.manifest = arguments.operands()[0], .settings = arguments.texts("set")},
+                 arguments.host().registry(), console());
+  const std::vector<DataSpec>& all = batch.planning.plan.data;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Dataset dataset =
+        all[i].synthetic.empty()
+            ? load_planned(all[i], {})
+            : make_dataset(synthetic_examples(batch.planning.synthetic.at(all[i].synthetic)), all[i].request);
+    for (const char* name : {"train", "validation", "test"}) {
+      if (const Split* split = find_split(dataset, name))
+        write_split(*split, dataset.preprocessing,
+                    (all.size() == 1 ? out : out / std::to_string(i + 1)) / name);
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command split_command() {
+  return {.name = "split",
+          .usage = "MANIFEST --out DIR",
+          .summary = "Write a manifest's training, validation and test rows",
+          .details =
+              "Other tools can then be scored on the same rows. An alignment is written as FASTA, other "
+              "categories as CSV\n"
+              "and all else as .npy. NAME.rows.csv gives each row's place in its file, from 1, and its "
+              "weight. Several\n"
+              "data sets go into the folders 1, 2, ...\n\n"
+              "  schatten split family.json --out splits",
+          .fewest_operands = 1,
+          .most_operands = 1,
+          .flags = {{"out", "DIR", "A new folder"}, set_flag("data.seed=2"), plugin_path_flag()},
+          .run = run};
+}
+
+}  // namespace schatten::cli
