@@ -197,7 +197,7 @@ class Host {
 
 /// The weights above the visible layer, with a zero sum over each column's categories, and over the variances
 /// of real units. Throws InputError if the model has none.
-arma::mat visible_weights(const StoredModel& model);
+arma::mat coupling_weights(const StoredModel& model);
 
 /// As a model.npz, which every command opens.
 void save_model(const std::filesystem::path& file, const StoredModel& model);

@@ -22,7 +22,7 @@ arma::rowvec hidden_variances(const Host& host, const StoredModel& model, const 
 
 }  // namespace
 
-arma::mat visible_weights(const StoredModel& model) {
+arma::mat coupling_weights(const StoredModel& model) {
   const std::vector<Block> blocks = model.model->blocks();
   const auto first = std::ranges::find(blocks, std::vector<std::size_t>{0, 1}, &Block::layers);
   if (first == blocks.end())
@@ -49,7 +49,7 @@ std::vector<Coupling> Host::couplings(const StoredModel& model, const Examples& 
   if (columns < 2) throw InputError("the model has one column, and so no pairs");
   check_fits_in_memory(40.0 * columns * columns, "every pair of columns", "train on fewer");
   const std::vector<std::size_t> starts = kind_of(record.units).column_starts(record.visible_units());
-  arma::mat scaled = visible_weights(model);
+  arma::mat scaled = coupling_weights(model);
   scaled.each_row() %= arma::sqrt(hidden_variances(*this, model, data, seed));
   for (std::size_t column = 0; record.is_alignment && column < columns; ++column) {
     const Words& letters = record.categories[column];

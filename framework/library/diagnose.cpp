@@ -43,7 +43,7 @@ struct Cloud {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allo
     arma::vec keys(shares.n_elem);
     for (std::size_t row = 0; row < keys.n_elem; ++row) keys[row] = -std::log(stream.uniform()) / shares[row];
     arma::fmat rows = centred.cols(arma::uvec(arma::stable_sort_index(keys)).head(count));
-    return rows.each_col() += mean;
+    return rows.each_col() + mean;
   }
 
   arma::fvec mean;

@@ -51,6 +51,16 @@ def test_slurm_gives_what_a_local_run_gives(experiment, cluster):
     assert "runs, 2 tasks" in again and "finals" not in again and "pretraining" not in again
 
 
+def test_a_widened_range_gives_what_a_local_run_gives(experiment, cluster):
+    experiment.change(optimizers={"plugin": "sgd", "rate": {"tune": [0.01, 0.04]}}, tuning={"widen": 8}).run()
+    expected = experiment.outcome()
+    assert len(experiment.runs("trial")) > 2
+    shutil.rmtree(experiment.out)
+    experiment.run("--slurm", env=cluster.env)
+    cluster.drain()
+    assert experiment.outcome() == expected
+
+
 def test_options_and_what_is_already_queued(experiment, cluster):
     experiment.change(optimizers=["ssd", {"plugin": "sgd", "rate": {"tune": [0.1, 1]}}],
                       slurm={"partition": "other", "time": "0:07:00", "cpus": 2, "memory": "300M",

@@ -21,6 +21,7 @@ const std::map<std::string, std::vector<std::string>> kFormats{
     {"corpora", {"", "svmlight", "ldac", "uci", "matrix_market"}},
     {"arrays", {"", "idx", "npy", "npz"}},
     {"matlab", {"matlab"}},
+    {"categories", {"", "fasta", "stockholm", "arff", "csv"}},
     {"documents", {"", "documents"}}};
 
 const std::vector<OptionValues> kOptions{{},
@@ -57,23 +58,30 @@ void check_invariants(const Matrix& matrix) {
   }
 }
 
-void load(std::string_view bytes, OptionValues values) {
+void load(std::string_view bytes, OptionValues values, bool as_categories) {
   values["file"] = "input"s;
   Reading reading{Options(split_options(), values)};
+  reading.wants_words = reading.allows_missing = as_categories;
   Input input = Input::of(bytes);
   std::vector<Source> sources;
   sources.push_back({"input", read_matrix(input, reading), reading.options});
   Source& source = sources[0];
   check_invariants(source.matrix);
   std::vector<std::size_t> rows = all_rows(source.matrix.rows());
-  static const Options options(data_options(), {{"binarize", 0.5}, {"damping", "log"}});
+  static const Options options(data_options(), {{"binarize", 0.5}, {"damping", "log"}, {"missing", "unobserved"}});
   Preprocessing record;
   align_columns(sources, rows, options, {}, record, reading.remarks);
   check_invariants(source.matrix);
   Split split{.input_rows = rows};
+  if (as_categories) {
+    if (rows.size() * record.columns > 1 << 16) return;
+    fit_categories(source, rows, options, record, reading.remarks);
+    to_categories(source, record, options, reading.remarks)->examples(split, true);
+    return;
+  }
   if (rows.size() * record.columns < 1 << 16)
-    to_bits(source, Units::binary, options, reading.remarks)->examples(split, false);
-  to_documents(source, Units::counts, options, reading.remarks)->examples(split, true);
+    to_bits(source, record, options, reading.remarks)->examples(split, false);
+  to_documents(source, {Units::counts}, options, reading.remarks)->examples(split, true);
 }
 
 }  // namespace
@@ -102,7 +110,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       Input input = Input::of(bytes);
       read_word_list(input, "", remarks);
     } else {
-      load(bytes, values);
+      load(bytes, values, parser == "categories");
     }
   } catch (const InputError&) {
     return 0;

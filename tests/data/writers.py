@@ -137,6 +137,9 @@ TYPED_TABLES = [b'Title\n\n,a,b\n0,1,"0"\n1,TRUE,1.0\n2,0,1\n',
                 b'"a" "b"\n"1" 0 1\n"2" 1 -1\n', "a\tb\n1\tx\n0\ty\n".encode("utf-16")]
 TEXTS = [b"The first document\nand the second one\n\nna\xc3\xafve caf\xe9 words\n", b"one 3\ntwo 2\n",
          b'b,a\n1,"two\nlines ""here"""\n2,more text\n']
+CATEGORIES = [b">a\nAC..-GU\n>b\nACgaNGU*\n", b"# STOCKHOLM 1.0\na MK.\nb MXL\n\na W\nb F\n//\n",
+              b"@relation r\n@attribute 'a b' {y,n}\n@attribute x real\n@data\ny,1\n{0 n, 1 ?}\n",
+              b",a,b\n0,y,?\n1,n,1.0\n"]
 
 
 def write_seeds(folder):
@@ -144,6 +147,7 @@ def write_seeds(folder):
     seeds = [(target, write(m)) for _, target, write in WRITERS.values() if target
              for m in (matrix, matrix / 2)]
     seeds += [("tables", content) for content in TYPED_TABLES] + [("documents", content) for content in TEXTS]
+    seeds += [("categories", content) for content in CATEGORIES]
     seeds += [(target, gzip.compress(content)) for target, content in seeds[::6]]
     for index, (target, content) in enumerate(seeds):
         (folder / target).mkdir(parents=True, exist_ok=True)

@@ -36,12 +36,15 @@ UPDATES = [
     Update("rbm update, 784 x 500, CD-25", "rbm", "cd", 25, 80),
     Update("rbm update, 784 x 500, PCD-1", "rbm", "pcd", 1, 400),
     Update("rs_rbm update, 2,000 x 50, CD-5", "rs_rbm", "cd", 5, 400),
+    Update("categorical rbm update, 112 x 21 x 200, CD-10", "categorical", "cd", 10, 100),
 ]
 SIZES = {"sbn": 200, "rsbn": 100, "rbm": 500, "rs_rbm": 50}
 
 
 @functools.cache
 def model_of(plugin: str) -> Trained | None:
+    if plugin == "categorical":
+        return workloads.trained_on_a_family()
     file = workloads.first_found(workloads.DOCUMENTS if plugin.startswith("rs") else workloads.IMAGES)
     if file is None:
         print(f"{plugin}: skipped, since its data is missing; tools/fetch-data gets it")
@@ -131,13 +134,20 @@ class Bench:
                     operations(model, update),
                 )
 
+    def against_adam(self) -> None:
+        update = Update("optimizers on an sbn, 784 x 200, 2 sweeps", "sbn", "gibbs", 2, 240)
+        if self.only in update.title and (model := model_of(update.plugin)):
+            sides = {name: manifest_of(update, model, name) for name in ("adam", "ssd_white")}
+            sides["adam, centred"] = {**sides["adam"], "optimizers": {**sides["adam"]["optimizers"], "center": True}}
+            self.compare(update.title, {name: ours(manifest) for name, manifest in sides.items()})
+
     def against_peers(self) -> None:
         import peers
 
         peers.set_threads(1)
         print(peers.versions())
         for update in UPDATES:
-            if model := model_of(update.plugin):
+            if self.only in update.title and (model := model_of(update.plugin)):
                 sides = {
                     f"Schatten, {name}": ours(manifest_of(update, model, name)) for name in ("sgd", "ssd")
                 }
@@ -147,9 +157,10 @@ class Bench:
                     prepare = peers.directed_update if update.sampler == "gibbs" else peers.cd_update
                     sides["PyTorch"] = in_process(prepare(model, update.sweeps))
                 self.compare(update.title, sides, operations(model, update))
-        if rbm := model_of("rbm"):
+        title = "rbm AIS step, 784 x 500, 100 chains"
+        if self.only in title and (rbm := model_of("rbm")):
             self.compare(
-                "rbm AIS step, 784 x 500, 100 chains",
+                title,
                 {
                     "Schatten": functools.partial(workloads.ais_seconds, rbm, 3000, CHAINS, 1),
                     "PyTorch": in_process(peers.ais(rbm, 200, CHAINS), 1 / 200),
@@ -157,16 +168,14 @@ class Bench:
                 4.0 * rbm.arrays["W1"].size * CHAINS,
             )
         for plugin in ("sbn", "rbm"):
-            if model := model_of(plugin):
+            title = f"spectral sharp, 784 x {SIZES[plugin]}"
+            if self.only in title and (model := model_of(plugin)):
                 gradient = model.gradient()
                 sides = {
                     name: functools.partial(workloads.helper_seconds, work, {"gradient": gradient}, 1)
                     for name, work in (("Schatten", "sharp"), ("Schatten, exact", "exact-sharp"))
                 }
-                self.compare(
-                    f"spectral sharp, 784 x {SIZES[plugin]}",
-                    {**sides, "torch.linalg.svd": in_process(peers.sharp(gradient))},
-                )
+                self.compare(title, {**sides, "torch.linalg.svd": in_process(peers.sharp(gradient))})
 
     def threads(self) -> None:
         for update in UPDATES:
@@ -240,6 +249,7 @@ def main() -> None:
         bench.sizes()
     if not options.peers and not options.scaling:
         bench.against_plain()
+        bench.against_adam()
 
 
 if __name__ == "__main__":

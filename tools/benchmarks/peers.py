@@ -11,7 +11,7 @@ import torch
 from sklearn.neural_network import BernoulliRBM
 from torch.nn.functional import softplus
 
-from workloads import BATCH, RATE, Array, Trained
+from workloads import BATCH, CATEGORIES, RATE, Array, Trained
 
 Call = Callable[[], object]
 torch.set_grad_enabled(False)
@@ -93,6 +93,13 @@ def draw_documents(logits: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
     )
 
 
+def draw_categories(logits: torch.Tensor) -> torch.Tensor:
+    """By running sums, which is faster than torch.multinomial and than Gumbel noise."""
+    running = logits.view(BATCH, -1, CATEGORIES).softmax(2).cumsum_(2)
+    chosen = torch.searchsorted(running, torch.rand(BATCH, running.shape[1], 1)).clamp_(max=CATEGORIES - 1)
+    return running.zero_().scatter_(2, chosen, 1).view_as(logits)
+
+
 def cd_update(model: Trained, sweeps: int) -> Call:
     c, weights, b = tensors(model)
     stream = batches(model)
@@ -105,7 +112,10 @@ def cd_update(model: Trained, sweeps: int) -> Call:
         positive = negative = torch.addmm(bias, v, weights).sigmoid_()
         for _ in range(sweeps):
             logits = torch.addmm(c, coins(negative), weights.T)
-            fantasy = draw_documents(logits, lengths) if model.counts else coins(logits.sigmoid_())
+            if model.data.get("units") == "categorical":
+                fantasy = draw_categories(logits)
+            else:
+                fantasy = draw_documents(logits, lengths) if model.counts else coins(logits.sigmoid_())
             negative = torch.addmm(bias, fantasy, weights).sigmoid_()
         weights.addmm_(v.T, positive, alpha=RATE / BATCH).addmm_(fantasy.T, negative, alpha=-RATE / BATCH)
         c.add_((v - fantasy).mean(0), alpha=RATE)

@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = ROOT / "build/bin/schatten"
 FOLDER = ROOT / "results/bench"
 BATCH = 100
+CATEGORIES = 21
 # So small that the weights stay as they were trained while they are timed.
 RATE = 1e-5
 IMAGES = ["mnist/train-images-idx3-ubyte.gz", "fashion-mnist/train-images-idx3-ubyte.gz"]
@@ -109,6 +110,24 @@ def trained(plugin: str, hidden: int, file: str, updates: int) -> Trained:
     return Trained(
         entry, data, model, {name: np.load(model)[name] for name in ("c", "W1", "b1")}, examples, counts
     )
+
+
+def trained_on_a_family() -> Trained:
+    """An rbm of 200 units on a made-up protein family of 112 sites: mutants of 20 ancestors."""
+    random = np.random.default_rng(1)
+    ancestors = random.integers(CATEGORIES, size=(20, 112))[random.integers(20, size=2000)]
+    codes = np.where(random.random(ancestors.shape) < 0.5, random.integers(CATEGORIES, size=(2000, 112)), ancestors)
+    folder = FOLDER / "categorical"
+    folder.mkdir(parents=True, exist_ok=True)
+    np.save(folder / "family.npy", codes)
+    data = {"train": str(folder / "family.npy"), "units": "categorical", "categories": CATEGORIES}
+    entry = {"plugin": "rbm", "hidden": 200}
+    model = folder / "family.npz"
+    if not model.exists():
+        path = run({"data": data, "models": entry, "train": {"updates": 500}}, folder)[0]["path"]
+        shutil.copy(folder / "out" / path / "model.npz", model)
+    arrays = {name: np.load(model)[name] for name in ("c", "W1", "b1")}
+    return Trained(entry, data, model, arrays, np.eye(CATEGORIES)[codes].reshape(len(codes), -1), False)
 
 
 def update_seconds(manifest: Entry, threads: int) -> float:

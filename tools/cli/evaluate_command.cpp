@@ -8,6 +8,7 @@
 #include <schatten/data/npz.hpp>
 #include <schatten/host/manifest/node.hpp>
 #include <schatten/host/registry.hpp>
+#include <schatten/host/scores.hpp>
 #include <schatten/system/console.hpp>
 
 #include "commands.hpp"

@@ -59,7 +59,7 @@ Examples without_columns(const Examples& examples, const std::vector<bool>& is_l
 
 int run(const Arguments& arguments) {
   OptionValues keys = ModelUse::every_row();
-  keys["missing"] = "unobserved";
+  keys.emplace("missing", "unobserved");
   const ModelUse use(arguments, {".npy", ".csv", ".fasta", ".fa"}, keys);
   const Preprocessing& record = use.preprocessing;
   if (!use.stored.model->sums_out_unobserved())

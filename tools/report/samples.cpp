@@ -63,7 +63,7 @@ void add_alignment(Page& page, const std::string& name, const Host& host, const 
               fmt::format("The {} most strongly coupled pairs of sites that are at least {} apart. schatten "
                           "couplings lists them all.",
                           pairs.size(), kLeastSeparation));
-  const arma::mat weights = visible_weights(model);
+  const arma::mat weights = coupling_weights(model);
   const arma::uvec order = arma::stable_sort_index(arma::sum(arma::square(weights)), "descend");
   for (std::size_t rank = 0; rank < std::min<std::size_t>(kLogos, order.n_elem); ++rank) {
     page.figure(
