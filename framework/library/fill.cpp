@@ -49,8 +49,9 @@ class Filler {
         Stream(request_.seed, "fill", position * draws).successive(some.rows() * draws);
     if (!is_exact()) return by_chains(repeat_rows({{some}}, draws)[0], std::move(streams));
     LayerStates filled;
+    const std::vector<Completions> listed = lists_values_ ? listed_values(some) : listed_states(some);
     for (std::size_t row = 0; row < some.rows(); ++row) {
-      const Completions all = lists_values_ ? listed_values(some, row) : listed_states(some, row);
+      const Completions& all = listed[row];
       if (!request_.draws) {
         const arma::vec mean = to_columns(all.visible) * all.chances;
         filled.append(ExactMeans(mean.n_elem, std::vector<double>(mean.begin(), mean.end())));
@@ -79,7 +80,7 @@ class Filler {
     return examples.units() == Units::binary ? 2 : starts_[column + 1] - starts_[column];
   }
 
-  Completions listed_values(const Examples& examples, std::size_t row) const {
+  Examples completions_of(const Examples& examples, std::size_t row) const {
     States all{{unmarked(examples.slice(row, row + 1))}};
     for (const std::size_t column : open_columns(examples, row)) {
       const std::size_t count = values_of(examples, column);
@@ -90,14 +91,33 @@ class Filler {
         if (i % count >= implied) all[0].as<Bits>()[i][starts_[column] + i % count - implied] = 1;
       }
     }
-    const arma::vec logs(enumeration_->log_sums(all[0], Phase::posterior, {}));
-    return {std::move(all[0]), arma::normalise(arma::exp(logs - logs.max()), 1)};
+    return all[0];
   }
 
-  Completions listed_states(const Examples& examples, std::size_t row) const {
-    States states = enumeration_->states(examples.slice(row, row + 1), Phase::posterior);
-    const arma::vec chances = arma::normalise(weights_of(states), 1);
-    return {std::move(states[0]), chances};
+  /// All in one sum, which has a cost of its own for each call.
+  std::vector<Completions> listed_values(const Examples& examples) const {
+    std::vector<Completions> listed;
+    Examples all;
+    for (std::size_t row = 0; row < examples.rows(); ++row) {
+      listed.push_back({completions_of(examples, row)});
+      all.append(listed.back().visible);
+    }
+    const std::vector<double> sums = enumeration_->log_sums(all, Phase::posterior, {});
+    for (std::size_t first = 0; Completions& own : listed) {
+      const arma::vec logs(&sums[first], own.visible.rows());
+      own.chances = arma::normalise(arma::exp(logs - logs.max()), 1);
+      first += logs.n_elem;
+    }
+    return listed;
+  }
+
+  std::vector<Completions> listed_states(const Examples& examples) const {
+    std::vector<Completions> listed;
+    for (std::size_t row = 0; row < examples.rows(); ++row) {
+      const States states = enumeration_->states(examples.slice(row, row + 1), Phase::posterior);
+      listed.push_back({states[0], arma::normalise(weights_of(states), 1)});
+    }
+    return listed;
   }
 
   /// They anneal for half of the sweeps.

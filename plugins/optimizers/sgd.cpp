@@ -29,7 +29,9 @@ class Sgd final : public BlockwiseOptimizer {
   static Description describe() { return {"sgd", "Stochastic gradient descent"}; }
 
   Sgd(const Options& /*options*/, const OptimizerContext& context) : BlockwiseOptimizer(context) {
-    const double rate = kRate * std::min(1.0, 2 / std::sqrt(context.mean_length));
+    // A block with a floor is a learned scale, and the others' gradients grow as that shrinks.
+    const bool has_scale = std::ranges::any_of(context.blocks, [](const Block& block) { return block.lowest.has_value(); });
+    const double rate = kRate * std::min(1.0, 2 / std::sqrt(context.mean_length)) / (has_scale ? 10 : 1);
     for (const Block& block : context.blocks) {
       const Geometry& own = block.geometries.at(0);
       const bool delicate = block.role == Block::Role::bias && own.norm == Norm::l2 && own.step < rate;

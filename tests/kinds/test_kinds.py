@@ -159,7 +159,7 @@ def test_rows_count_by_their_weights(experiment):
     np.save(experiment.folder / "rows.npy", rows)
     np.savetxt(experiment.folder / "weights.txt", weights)
     experiment.change(data={"train": "rows.npy", "weights": "weights.txt"}, optimizers=None,
-                      train={"updates": 2000, "batch": 60}).run()
+                      models={**MODELS[0], "sampler": "enumerate"}, train={"updates": 2000, "batch": 60}).run()
     (run,) = experiment.runs()
     logs = np.load(experiment.out / run["path"] / run["results"][0]["arrays"])["log_likelihood"]
     assert np.exp(logs[:3]) == pytest.approx([0.75, 0.25, 0], abs=0.03)

@@ -192,7 +192,7 @@ Parameters two_modes(const std::vector<Block>& blocks, double weight) {
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (blocks[i].role == Block::Role::weights) x[i].fill(weight);
     for (const Block& link : blocks) {
-      if (blocks[i].role != Block::Role::bias || link.role != Block::Role::weights) continue;
+      if (blocks[i].lowest || blocks[i].role != Block::Role::bias || link.role != Block::Role::weights) continue;
       if (link.rows == blocks[i].rows) x[i] -= weight * link.columns / 2;
       if (link.columns == blocks[i].rows) x[i] -= weight * link.rows / 2;
     }
@@ -214,7 +214,7 @@ double largest_curvature(const Toy& toy, const std::vector<Claim>& claims) {
   };
   for (std::size_t raised = 0; raised <= toy.blocks.size(); ++raised) {
     Parameters x = zeros_like(toy.blocks);
-    if (raised < x.size()) x[raised].fill(6);
+    if (raised < x.size() && !toy.blocks[raised].lowest) x[raised].fill(6);
     consider(x);
   }
   for (const double deviation : {0.0, 1.0, 2.0}) consider(toy.random(deviation, deviation));

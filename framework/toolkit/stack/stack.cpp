@@ -10,13 +10,10 @@ constexpr std::size_t kMostLayers = 64;
 constexpr double kMostUnits = 1e9;
 /// No deviation is trained below this share of the narrowest column's, or the likelihood would have no bound.
 constexpr double kLeastDeviation = 0.01;
-/// Block::gain of c, W1 and log_sigma over real units, whose logits are divided by a variance below 1.
-double env(const char* name, double value) {
-  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
-}
-const double kRealBiasGain = env("GB", 4);
-const double kRealWeightsGain = env("GW", 2);
-const double kDeviationGain = env("GS", 8);
+/// Block::gain over real units: c's logits are divided by a variance below 1, and a deviation that shrinks
+/// faster than the means are learned stops the chains from mixing.
+constexpr double kRealBiasGain = 4;
+constexpr double kDeviationGain = 8;
 
 }  // namespace
 
@@ -71,7 +68,6 @@ std::vector<Block> Stack::blocks() const {
   }
   if (!architecture_.kind(0).is_continuous()) return blocks;
   blocks[layers::bias_block(0)].gain *= kRealBiasGain;
-  blocks.at(layers::weights_block(1)).gain *= kRealWeightsGain;
   Block& deviations = blocks.emplace_back(Block::bias("log_sigma", architecture_.sizes[0]));
   deviations.geometries = {{Norm::l2, 0.05}};
   deviations.layers = {0};
