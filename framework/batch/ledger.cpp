@@ -24,7 +24,7 @@ void flag_edges(const Tuning& tuning, Verdict& verdict) {
     verdict.at_edge = true;
     verdict.warnings.push_back(
         fmt::format("tuning chose {}={}, the {} value tried; a better one may lie beyond it, so widen the "
-                    "range, or set tuning.widen",
+                    "range",
                     key, json_text(best), lower ? "highest" : "lowest"));
   }
 }

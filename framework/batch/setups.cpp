@@ -1,5 +1,7 @@
 #include <schatten/batch/setups.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include <schatten/batch/curve_size.hpp>
@@ -11,6 +13,7 @@
 #include <schatten/host/run/checkpoint.hpp>
 #include <schatten/host/run/observer.hpp>
 #include <schatten/host/task_data.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten {
 namespace {
@@ -74,10 +77,29 @@ void SetupMaker::read_start(const Candidate& candidate) {
     prepared.parameters = parameters_from(read_model_file(file).arrays, blocks, file);
   }
   prepared.init = {file.string(), checksum_of_file(file)};
+  const std::filesystem::path model = candidate.continues ? TaskFolder(candidate.init).model() : file;
+  if (const auto record = std::filesystem::exists(model) ? read_model_file(model).record : std::nullopt)
+    compare_columns(record->preprocessing, model);
   if (prepared.continues || !candidate.continues) return;
   warnings_.insert(fmt::format(
       "{} holds only weights, so training starts from them with a new optimizer state and new chains",
       candidate.init.string()));
+}
+
+void SetupMaker::compare_columns(const Preprocessing& earlier, const std::filesystem::path& model) {
+  const Preprocessing& own = dataset_.preprocessing;
+  const auto [theirs, ours] = std::ranges::mismatch(earlier.categories, own.categories);
+  if (theirs != earlier.categories.end() && ours != own.categories.end()) {
+    throw InputError(
+        "{}: in column {} it has the categories {}, and this data has {}; its weights would stand for others",
+        model.string(), theirs - earlier.categories.begin() + 1,
+        shown(fmt::to_string(fmt::join(*theirs, " "))), shown(fmt::to_string(fmt::join(*ours, " "))));
+  }
+  if (earlier.scales == own.scales && earlier.centres == own.centres) return;
+  warnings_.insert(
+      fmt::format("{} was standardised by other means and deviations than this data is, so training starts "
+                  "from a shifted and stretched form of it",
+                  model.string()));
 }
 
 /// Pre-training on a few examples and with no updates shows which plugins it needs, and that they suit it.

@@ -46,6 +46,8 @@ class SetupMaker {
  private:
   const PreparedModel& prepare(const Candidate& candidate);
   void read_start(const Candidate& candidate);
+  /// Refuses a start with other categories, and warns of one with other scales.
+  void compare_columns(const Preprocessing& earlier, const std::filesystem::path& model);
   std::vector<std::string> rehearse_pretraining() const;
   Pairing pairing() const;
   template <class Check>

@@ -96,8 +96,7 @@ void write_cells(const std::filesystem::path& file, const Rows<double>& cells, c
   std::optional<AtomicFile> out;
   if (!file.empty()) out.emplace(file);
   std::string text;
-  if (!is_fasta && (record.units == Units::real || !record.categories.empty()) &&
-      !record.vocabulary.empty()) {
+  if (!is_fasta && !record.vocabulary.empty()) {
     std::vector<std::string> header(record.columns);
     std::ranges::transform(record.vocabulary, header.begin(), word_cell);
     text = fmt::format("{}\n", fmt::join(header, ","));
@@ -115,11 +114,6 @@ void write_cells(const std::filesystem::path& file, const Rows<double>& cells, c
     text.clear();
   }
   if (out) out->commit();
-}
-
-std::vector<std::string> cell_extensions(const Preprocessing& record) {
-  if (record.is_alignment) return {".fasta", ".fa", ".npy", ".csv"};
-  return {".npy", ".csv"};
 }
 
 }  // namespace schatten

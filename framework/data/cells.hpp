@@ -15,10 +15,8 @@ Rows<double> cells_of(const LayerStates& examples, const Preprocessing& record);
 Array array_of(const Rows<double>& cells, const Preprocessing& record);
 
 /// By the extension: .npy, .fasta or .csv. With no file it prints an alignment as FASTA and all else as CSV.
-/// Sequences without `names` are numbered.
+/// CSV has the record's vocabulary as its header. Sequences without `names` are numbered.
 void write_cells(const std::filesystem::path& file, const Rows<double>& cells, const Preprocessing& record,
                  const std::vector<std::string>& names = {});
-/// Those that write_cells() has for this data.
-std::vector<std::string> cell_extensions(const Preprocessing& record);
 
 }  // namespace schatten

@@ -168,9 +168,19 @@ void fit_width(Source& source, std::size_t width, const std::string& owner, cons
   matrix.shape[1] = width;
 }
 
-void compare_names(const Source& source, const Words& expected, Remarks& remarks) {
+void compare_names(Source& source, const Words& expected, Remarks& remarks) {
   const Words& names = source.matrix.names;
   if (names.size() != expected.size() || names == expected) return;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const std::string& name : names) places.emplace(name, places.size());
+  std::vector<std::size_t> order;
+  for (const std::string& name : expected) {
+    if (const auto place = places.extract(name)) order.push_back(place.mapped());
+  }
+  if (order.size() == names.size() && source.matrix.sparse() == nullptr) {
+    source.matrix.reorder_columns(order);
+    return remarks.note("{}: its columns are in another order, and were matched by name", source.name);
+  }
   const auto [own, other] = std::ranges::mismatch(names, expected);
   remarks.warn(
       "{}: it has the column {} where the training data has {}; columns are matched by place, not by name",

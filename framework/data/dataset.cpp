@@ -222,7 +222,7 @@ Source read_like_training(const DataRequest& request, const Preprocessing& train
   const auto read = [&](OptionValues inherited, Remarks& own) {
     inherited.merge(treatment_of(trained));
     return read_source(request.train, resolved_options(request, inherited), request.base,
-                       uses(trained.units, "binarize"), own, format);
+                       uses(trained.units, "binarize"), own, format, trained.categories);
   };
   const auto attempt = [&](const OptionValues& inherited) -> std::optional<Source> {
     // A pipe can be read only once.

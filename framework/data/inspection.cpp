@@ -130,7 +130,7 @@ Inspection inspect_data(const DataRequest& request, const std::filesystem::path&
   result.lowest = found.lowest;
   result.highest = found.highest;
   result.nonzeros = found.nonzeros;
-  result.empty_rows = count_empty_rows(matrix);
+  result.empty_rows = is_categorical ? 0 : count_empty_rows(matrix);
   result.index_base = matrix.index_base;
   result.preprocessing.spins = matrix.spins;
   if (npy.empty()) return result;

@@ -51,17 +51,25 @@ std::size_t neighbours_in(const Code* tile, std::size_t rows, const Code* own, s
   });
 }
 
+Source read_weights(const std::string& file, const DataRequest& request, Remarks& remarks) {
+  const Options options(data_options(), {{"units", "real"}, {"missing", "unobserved"}});
+  Source source = read_source(SplitRequest::of(file), options, request.base, false, remarks);
+  if (const auto cell = source.matrix.find([](const Cell& one) { return std::isnan(one.value); })) {
+    throw InputError("{}: {}: the weight is missing; expected one number on each line, without an index",
+                     source.name, source.matrix.place(*cell));
+  }
+  return source;
+}
+
 std::vector<double> weights_in_file(const Split& split, const Source& source, const DataRequest& request,
                                     Remarks& remarks) {
-  const Source file = read_source(SplitRequest::of(source.options.text("weights")),
-                                  resolved_options({.options = {{"units", std::string("real")}}}),
-                                  request.base, false, remarks);
+  const Source file = read_weights(source.options.text("weights"), request, remarks);
   const Matrix& matrix = file.matrix;
   const std::size_t count = matrix.rows() * matrix.columns();
-  const bool is_cut = source.options.has("rows") && count > split.input_row_count;
-  if ((matrix.rows() > 1 && matrix.columns() > 1) || (count != split.input_row_count && !is_cut)) {
+  if ((matrix.rows() > 1 && matrix.columns() > 1) || count != split.input_row_count) {
     throw InputError(
-        "{}: it has {} x {} weights, and {} has {}; expected one weight for each row, with none missing",
+        "{}: it has {} x {} weights, and {} has {}; expected one weight for each row, without a header or an "
+        "index",
         file.name, matrix.rows(), matrix.columns(), source.name, counted(split.input_row_count, "row"));
   }
   if (const auto cell = matrix.find([](const Cell& one) { return one.value < 0; }))

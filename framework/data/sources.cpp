@@ -22,7 +22,8 @@ Options resolved_options(const DataRequest& request, const OptionValues& inherit
 }
 
 Source read_source(const SplitRequest& split, const Options& options, const std::filesystem::path& base,
-                   bool binarizes, Remarks& remarks, const std::string& kin_format) {
+                   bool binarizes, Remarks& remarks, const std::string& kin_format,
+                   const std::vector<std::vector<std::string>>& known_categories) {
   OptionValues values;
   for (const Option& option : split_options()) {
     if (options.values().contains(option.name)) values[option.name] = options.values().at(option.name);
@@ -30,6 +31,7 @@ Source read_source(const SplitRequest& split, const Options& options, const std:
   overlay(split.options, values);
   Reading reading{naming("data", [&] { return Options(split_options(), values); })};
   reading.kin_format = kin_format;
+  for (const auto& column : known_categories) reading.known_words.insert(column.begin(), column.end());
   const std::string units = options.has("units") ? options.text("units") : "";
   reading.wants_words = units == "categorical";
   reading.keeps_spins = units == "categorical" || units == "real";

@@ -15,6 +15,9 @@ constexpr std::size_t kMostUnits = 3000;
 constexpr std::size_t kMostNeighbours = 1000;
 constexpr std::size_t kPointsShown = 1500;
 constexpr std::size_t kWatchedChains = 100;
+/// With this many rows, such a gap between the two halves of aats is no chance.
+constexpr std::size_t kJudgedRows = 100;
+constexpr double kWideGap = 0.3;
 
 /// Rows of some whole columns, centred, with each unobserved cell at its column's mean.
 struct Cloud {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
@@ -145,8 +148,12 @@ Diagnosis Host::diagnose(const StoredModel& model, const Examples& data, const S
   const Cloud real(data.select(random_subset(data.rows(), kMostRows, stream("diagnosed rows"))), units);
   const Cloud sampled(drawn, units);
 
-  const arma::mat means =
-      arma::join_rows(arma::vec(summarize(data).means), arma::vec(summarize(drawn).means)).t();
+  arma::mat means = arma::join_rows(arma::vec(summarize(data).means), arma::vec(summarize(drawn).means)).t();
+  // Standardised, the training data's means would all be zero.
+  if (const Preprocessing& record = model.record.preprocessing; !record.scales.empty()) {
+    means.each_row() %= arma::rowvec(record.scales);
+    means.each_row() += arma::rowvec(record.centres);
+  }
   const arma::fmat of_data = real.covariance();
   const arma::fmat of_samples = sampled.covariance();
   std::vector<double> pairs;
@@ -160,6 +167,12 @@ Diagnosis Host::diagnose(const StoredModel& model, const Examples& data, const S
   const arma::fmat pooled =
       arma::join_rows(real.some(count, stream("real rows")), sampled.some(count, stream("sampled rows")));
   const auto [aats_data, aats_samples] = own_neighbours(pooled);
+  if (count >= kJudgedRows && std::abs(aats_data - aats_samples) > kWideGap) {
+    listener().warn(
+        fmt::format("aats is {:.2f} for the data and {:.2f} for the samples: one is more spread out than the "
+                    "other, and their mean says little",
+                    aats_data, aats_samples));
+  }
   const arma::mat components = arma::conv_to<arma::mat>::from(principal_axes(of_data, stream("axes")).t() *
                                                               (pooled.each_col() - real.mean));
   return {.pearson_means = pearson(means),

@@ -30,12 +30,14 @@ class Sgd final : public BlockwiseOptimizer {
 
   Sgd(const Options& /*options*/, const OptimizerContext& context) : BlockwiseOptimizer(context) {
     // A block with a floor is a learned scale, and the others' gradients grow as that shrinks.
-    const bool has_scale = std::ranges::any_of(context.blocks, [](const Block& block) { return block.lowest.has_value(); });
+    const bool has_scale =
+        std::ranges::any_of(context.blocks, [](const Block& block) { return block.lowest.has_value(); });
     const double rate = kRate * std::min(1.0, 2 / std::sqrt(context.mean_length)) / (has_scale ? 10 : 1);
     for (const Block& block : context.blocks) {
       const Geometry& own = block.geometries.at(0);
       const bool delicate = block.role == Block::Role::bias && own.norm == Norm::l2 && own.step < rate;
-      add(delicate ? Rule{"l2", own.step} : Rule{"sgd", rate}, descend);
+      const double stable = block.row_curvature.empty() ? rate : 1 / std::ranges::max(block.row_curvature);
+      add(delicate ? Rule{"l2", own.step} : Rule{"sgd", std::min(rate, stable)}, descend);
     }
   }
 };

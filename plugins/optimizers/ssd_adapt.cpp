@@ -55,6 +55,7 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
       : SteepestDescent(options, context),
         noise_ratio_(options.real("noise_ratio")),
         growth_(options.real("growth")),
+        caution_(short_document_factor(context)),
         watched_(first_weights(context.blocks)),
         mean_(zeros_like(context.blocks)),
         momentum_(state(), context.blocks, options.real("momentum")),
@@ -83,7 +84,7 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
     }
     part_size_ = std::max(needed, smallest_part_);
     if (growth_ > 0) {
-      const double share = signal_share();
+      const double share = caution_ * signal_share();
       for (arma::mat& block : mean_) block *= share;
     }
     return momentum_(mean_);
@@ -124,6 +125,7 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
 
   double noise_ratio_;
   double growth_;
+  double caution_;
   std::size_t watched_;
   Parameters mean_;
   /// Each part's gradient of the watched block.

@@ -40,7 +40,7 @@ def test_the_files_of_a_run(experiment):
     assert {file.name for file in (folder / "snapshots").iterdir()} == {"1.npz", "10.npz", "100.npz"}
     assert (folder / "snapshots/100.npz").read_bytes() == (folder / "model.npz").read_bytes()
     assert {file.name for file in folder.iterdir()} == {
-        "run.json", "model.npz", "metrics.jsonl", "log.txt", "snapshots", "evaluations"}
+        "run.json", "model.npz", "state.npz", "metrics.jsonl", "log.txt", "snapshots", "evaluations"}
 
 
 def test_budgets(experiment):

@@ -14,7 +14,7 @@ RBM = {"plugin": "rbm", "hidden": 8}
 def overfitting(experiment):
     np.save(experiment.folder / "train.npy", noisy_patterns(12, 1))
     return experiment.change(models=RBM, optimizers=None, train={"updates": 600},
-                             curves={"evaluator": "exact", "points": 20})
+                             curves={"evaluator": {"plugin": "exact", "examples": 50}, "points": 20})
 
 
 def validation_curve(experiment):

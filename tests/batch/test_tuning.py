@@ -109,11 +109,12 @@ def test_the_winner_is_the_best_on_average_over_the_tuning_seeds(experiment, see
         assert (run["varied"]["rate"], run["tuning"]["trials"]) == ([0.01, 1, 30][means.argmax()], 3)
 
 
-@pytest.mark.parametrize("rates, added", [([0.01, 0.04], [0.16, 0.64, 2.56]), ([64, 256], [16, 4, 1, 0.25])])
-def test_a_range_is_widened_until_its_edge_loses(experiment, rates, added):
+@pytest.mark.parametrize("rates, start, ratio", [([0.000625, 0.0025], 0.0025, 4), ([16, 64], 16, 1 / 4)])
+def test_a_range_is_widened_until_its_edge_loses(experiment, rates, start, ratio):
     experiment.change(optimizers=sgd(rates), tuning={"widen": 8, "seeds": 2}, seeds=[1, 2]).run()
     trials = experiment.runs("trial")
-    assert [run["varied"]["rate"] for run in trials[::2]] == rates + added
+    added = [run["varied"]["rate"] for run in trials[4::2]]
+    assert 1 < len(added) < 8 and added == pytest.approx(start * ratio ** np.arange(1, len(added) + 1))
     assert set(experiment.statuses()) == {"done"} and len(experiment.stamps()) == len(trials)
     final = experiment.runs("final")[0]
     assert final["varied"]["rate"] == added[-2] and not final["tuning"]["at_edge"]

@@ -253,7 +253,7 @@ struct Scripted final : Gradients {
 
 TEST_CASE("ssd_adapt sizes its batch by the noise") {
   const auto optimizer = testing::registry().make_optimizer(
-      {"ssd_adapt"}, {{Block::weights("W1", 1, 1)}, 100, 205, "inverse_sqrt"});
+      {"ssd_adapt", {{"growth", 0.0}}}, {{Block::weights("W1", 1, 1)}, 100, 205, "inverse_sqrt"});
   CHECK(optimizer->default_schedule() == "constant");
   Parameters step{arma::mat(1, 1)};
   // The sizes of the ten parts, then of their top-ups. Here n* = n (noise / signal)^2.

@@ -141,6 +141,10 @@ def test_densities_are_in_the_files_units(experiment):
     drawn = np.load(experiment.folder / "drawn.npy")
     assert (drawn.mean(0) - centres) / scales == pytest.approx(0, abs=0.15)
     assert drawn.std(0) / scales == pytest.approx(1, abs=0.1)
+    assert schatten_json("diagnose", model, "--data", experiment.folder / "train.npy")["pearson_means"] > 0.99
+    np.save(experiment.folder / "train.npy", train[:100])
+    said = schatten(*experiment.change(models={**MODELS[1], "init": str(model)}).words("check")).stderr
+    assert "standardised by other means" in said
 
 
 def test_a_deviation_cannot_collapse(experiment):

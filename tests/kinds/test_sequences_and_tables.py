@@ -77,6 +77,32 @@ def test_a_table_of_words(read, content, names):
     assert found["values"] == [[1, 1], [0, 1], [1, 0]] and found.get("vocabulary") == names
 
 
+@pytest.mark.parametrize("top", ["colour,size,Q,Q\n", "2019,2020,2021,2022\n", "Survey,,,\na,b,c,d\n",
+                                 "# a comment\n", ""])
+def test_what_stands_above_a_table_of_words_is_no_row(read, top):
+    found = read(top + "#ff0000,S,y,n\nblue,M,n,y\n" * 6 + ",,,\n", units="categorical", missing="unobserved")
+    assert found["values"] == [[0, 1, 1, 0], [1, 0, 0, 1]] * 6
+
+
+def test_a_trained_model_knows_its_columns_and_their_categories(experiment):
+    def write(name, text):
+        (experiment.folder / name).write_text(text)
+        return experiment.folder / name
+
+    table = "colour,size,ill\n" + "red,S,yes\nblue,M,no\ngreen,L,no\n" * 5
+    write("train.csv", table)
+    experiment.change(data={"train": "train.csv", "units": "categorical"}).run()
+    model = experiment.out / experiment.runs()[0]["path"] / "model.npz"
+    for text in ("red,S,yes\nblue,M,no\n", "ill,size,colour\nyes,S,red\nno,M,blue\n"):
+        filled = schatten("fill", model, "--data", write("new.csv", text)).stdout
+        assert filled == "colour,size,ill\nred,S,yes\nblue,M,no\n"
+    assert "line 2: nothing" in refusal("fill", model, "--data", write("new.csv", "red,S,no\n,,\nred,M,no\n"))
+
+    write("train.csv", table.replace("yes", "maybe"))
+    experiment.change(models={"plugin": "rbm", "hidden": 4, "init": str(model)})
+    assert 'column 3 it has the categories "no yes"' in refusal(*experiment.words("check"))
+
+
 def test_arff(read):
     found = read(ARFF)
     assert found["values"] == [[1, 1], [2, 0], [0, 1]] and found["vocabulary"] == ["first vote", "second"]

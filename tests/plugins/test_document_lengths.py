@@ -7,7 +7,7 @@ from support.program import schatten_json
 
 WORDS = 500
 SPECTRAL = {"ssd", "ssd_white", "ssd_adapt", "l1r"}
-LENGTHS = {"one": np.ones(5000, int), "long": np.full(200, 5000),
+LENGTHS = {"one": np.ones(5000, int), "long": np.full(120, 5000),
            "mixed": np.geomspace(1, 5000, 600).astype(int)}
 
 
@@ -20,9 +20,12 @@ def test_every_optimizer_ends_near_the_unigram_model_or_better(experiment, lengt
     scipy.sparse.save_npz(experiment.folder / "words.npz", scipy.sparse.csr_matrix(counts))
     optimizers = [plugin["name"] for plugin in schatten_json("plugins")["plugins"] if plugin["kind"] == "optimizer"]
     assert SPECTRAL < set(optimizers)
-    experiment.change(data={"train": "words.npz", "test": 0.2}, optimizers=optimizers, train={"updates": 100},
+    experiment.change(data={"train": "words.npz", "test": 0.2}, optimizers=optimizers, train={"updates": 60, "batch": 50},
                       models=[{"plugin": "rsbn", "hidden": 5}, {"plugin": "rs_rbm", "hidden": 5}]).run()
+    ruined = {}
     for run in experiment.runs():
         (result,) = run["results"]
-        limit = 1 if run["optimizer"] in SPECTRAL and lengths != "one" else 1.05
-        assert result["perplexity_per_word"] < limit * result["baseline_perplexity_per_word"], run["id"]
+        ratio = result["perplexity_per_word"] / result["baseline_perplexity_per_word"]
+        if ratio >= (1 if run["optimizer"] in SPECTRAL and lengths != "one" else 1.05):
+            ruined[run["id"]] = ratio
+    assert not ruined

@@ -83,9 +83,10 @@ def test_l1r(check):
 @pytest.mark.parametrize("plugin, sharp", [("ssd", spectral), ("l1r", row)])
 def test_steps_on_words_are_bounded_by_default(check, plugin, sharp):
     counts = np.random.default_rng(3).integers(0, 4, size=(ROWS, 6)).mean(0)
-    rules = [reference.bounded(linf, 1, counts, ROWS), reference.bounded(sharp, 1, counts, ROWS), spectral]
-    check({"plugin": plugin, "schedule": "constant", "rate": 1, "bias_rate": 1}, list(map(memoryless, rules)),
-          (1, 1, 1), 1e-6, model="rsbn")
+    rates = (1 / counts.sum(), 1 / 4 if plugin == "ssd" else 1 / counts.sum(), 4)
+    rules = [reference.bounded(linf, rates[0], counts, ROWS), reference.bounded(sharp, rates[1], counts, ROWS),
+             spectral]
+    check({"plugin": plugin, "schedule": "constant"}, list(map(memoryless, rules)), rates, 1e-6, model="rsbn")
 
 
 @pytest.mark.parametrize("model, shape", [("sbn", (6, 4)), ("sbn", (3, 5)), ("rbm", (6, 4))])

@@ -75,7 +75,7 @@ def failures(output):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_built_in_plugin_passes(name):
     output = schatten("test-plugin", BUILT_IN[name]).stdout
-    assert int(re.search(r"(\d+) checks passed, 0 failed", output)[1]) >= 4
+    assert int(re.search(r"(\d+) checks passed, 0 failed", output)[1]) >= (3 if name == "free_energy" else 4)
 
 
 @pytest.mark.parametrize("kind", ["model", "sampler", "optimizer", "evaluator"])

@@ -15,6 +15,7 @@ DATA = {"synthetic": {"plugin": "sbn", "hidden": 2}, "rows": 40, "columns": 4, "
 BASE = {"data": DATA, "models": [{"plugin": "rbm", "hidden": 3}], "optimizers": ["sgd"]}
 
 GOOD = [
+    {"optimizers": None},
     {"$schema": "schema.json", "name": "x", "format": 1},
     {"models": "sbn", "optimizers": {"plugin": "ssd", "step_rule": "safe", "center": True}, "seeds": 3},
     {"models": {"plugin": "sbn", "hidden": {"each": [2, [3, 2]]},
@@ -38,7 +39,6 @@ GOOD = [
 
 BAD = [
     {"optimisers": ["sgd"]},
-    {"optimizers": None},
     {"optimizers": []},
     {"optimizers": ["sdg"]},
     {"optimizers": ["gibbs"]},

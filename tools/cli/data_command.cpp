@@ -51,8 +51,8 @@ std::string categories_text(const Preprocessing& columns) {
   constexpr std::size_t kMostShown = 25;
   if (all[0].size() <= kMostShown && std::ranges::count(all, all[0]) == std::ssize(all))
     return fmt::format("{} in every column", fmt::join(all[0], " "));
-  const auto [fewest, most] = std::ranges::minmax(all, {}, &std::vector<std::string>::size);
-  return fmt::format("{} in all, {} to {} in a column", columns.visible_units(), fewest.size(), most.size());
+  return fmt::format("{} in all, and up to {} in a column", columns.visible_units(),
+                     std::ranges::max(all, {}, &std::vector<std::string>::size).size());
 }
 
 std::string as_text(const Inspection& found) {

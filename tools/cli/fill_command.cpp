@@ -41,6 +41,10 @@ std::vector<bool> listed_columns(std::string_view list, const Preprocessing& rec
           "such as 0-9",
           shown(item), record.columns - 1);
     }
+    if (!record.vocabulary.empty() && rest != item) {
+      note(fmt::format("note: --columns {} is {}{}", printable(item), shown(record.vocabulary[*first]),
+                       *last > *first ? " to " + shown(record.vocabulary[*last]) : ""));
+    }
     std::fill(is_listed.begin() + *first, is_listed.begin() + *last + 1, true);
   }
   return is_listed;
@@ -85,7 +89,7 @@ int run(const Arguments& arguments) {
     }
     if (!use.data->names.empty()) names.push_back(use.data->names[example]);
   }
-  use.write(cells, names);
+  write_cells(use.out, cells, record, names);
   note(fmt::format(
       "filled {} in {}{} ({})",
       counted(std::ranges::count_if(known.values(), [](double x) { return std::isnan(x); }), "cell"),

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <schatten/data/cells.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/system/console.hpp>
@@ -45,10 +44,6 @@ ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& e
 const Examples& ModelUse::examples(std::string_view purpose) const {
   if (!data) throw InputError("--data is missing; expected the file of examples {}", purpose);
   return *data->examples;
-}
-
-void ModelUse::write(const Rows<double>& cells, const std::vector<std::string>& names) const {
-  write_cells(out, cells, preprocessing, names);
 }
 
 void write_matrix(const std::filesystem::path& out, const Array& matrix) {

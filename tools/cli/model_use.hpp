@@ -23,8 +23,6 @@ struct ModelUse {
   static OptionValues every_row() { return {{"unique", false}, {"weights", std::string("none")}}; }
   /// Throws InputError if there is no --data.
   const Examples& examples(std::string_view purpose) const;
-  /// Writes --out, or prints, in the file's own letters and units.
-  void write(const Rows<double>& cells, const std::vector<std::string>& names = {}) const;
 
   /// The model's own, with any data.vocabulary and data.image_shape of --set.
   Preprocessing preprocessing;

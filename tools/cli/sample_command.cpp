@@ -66,7 +66,10 @@ int run(const Arguments& arguments) {
   } else if (use.out.empty() && samples.is<Counts>() && !use.preprocessing.vocabulary.empty()) {
     print_documents(samples.as<Counts>(), use.preprocessing.vocabulary);
   } else {
-    use.write(cells_of(samples, use.preprocessing));
+    Preprocessing record = use.preprocessing;
+    // Bits and counts come as bare numbers.
+    if (record.units <= Units::counts) record.vocabulary.clear();
+    write_cells(use.out, cells_of(samples, record), record);
   }
   if (!use.out.empty())
     note(fmt::format("wrote {} to {}", counted(request.count, "sample"), use.out.string()));

@@ -127,8 +127,9 @@ Binarizer::Binarizer(Source& source, const Options& options, Remarks& remarks)
     };
     const auto is_not_spin = [&](const Cell& cell) { return is_not_bit(cell) && cell.value != -1; };
     // Pictures and word counts are mostly zeros, or reach far higher.
+    const double cells = 1.0 * matrix.rows() * matrix.columns();
     const bool are_codes =
-        found.is_counts && found.highest <= 32 && found.nonzeros > 0.55 * matrix.rows() * matrix.columns();
+        found.is_counts && cells > 2 * found.highest && found.highest <= 32 && found.nonzeros > 0.55 * cells;
     fail_at(
         matrix.find(is_not_spin).value_or(*matrix.find(is_not_bit)),
         fmt::format(

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Reading {
   /// Whether a table's cells are categories, and whether a cell may be missing. Those become NaN.
   bool wants_words = false;
   bool allows_missing = false;
+  /// A trained model's categories.
+  std::set<std::string> known_words;
   /// Otherwise -1 and +1 become 0 and 1.
   bool keeps_spins = false;
   Remarks remarks;

@@ -138,6 +138,19 @@ void Matrix::drop_columns(const std::vector<bool>& is_dropped) {
   shape = {rows(), static_cast<std::size_t>(std::count(is_dropped.begin(), is_dropped.end(), false))};
 }
 
+void Matrix::reorder_columns(const std::vector<std::size_t>& order) {
+  const auto reorder_rows = [&]<class T>(std::vector<T>& values) {
+    for (auto row = values.begin(); row != values.end(); row += order.size()) {
+      const std::vector<T> before(row, row + order.size());
+      std::ranges::transform(order, row, [&](std::size_t column) { return before[column]; });
+    }
+  };
+  std::get<Values>(content).rearrange(reorder_rows);
+  reorder_rows(names);
+  reorder_rows(words);
+  reorder_rows(file_columns);
+}
+
 void Matrix::transform_to_dense(double (*change)(double)) {
   Values changed;
   changed.reserve(rows() * columns());

@@ -113,6 +113,8 @@ struct Matrix {
   void keep_first_rows(std::size_t count);
   /// Of a dense matrix.
   void drop_columns(const std::vector<bool>& is_dropped);
+  /// Of a table: column i becomes what was column order[i].
+  void reorder_columns(const std::vector<std::size_t>& order);
   /// Replaces every value, zeros included.
   void transform_to_dense(double (*change)(double));
   /// Makes the last axis the first.

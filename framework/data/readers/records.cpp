@@ -144,6 +144,11 @@ std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter
   return all;
 }
 
+void pass_empty_row(std::size_t line, Reading& reading) {
+  if (reading.allows_missing) throw InputError("line {}: nothing in the row is observed; remove it", line);
+  reading.remarks.warn("line {}: rows whose cells are all empty are skipped", line);
+}
+
 std::optional<char> take_stated_delimiter(Input& input, const Reading& reading) {
   std::optional<char> stated;
   if (const std::string_view start = input.peek(6); start.starts_with("sep=") && start.find('\n') == 5) {

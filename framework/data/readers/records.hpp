@@ -50,6 +50,10 @@ struct SampleRecord {
 };
 std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter);
 
+/// Warns that a row of empty cells is skipped. Where cells may be unobserved it is refused, since it may be
+/// meant.
+void pass_empty_row(std::size_t line, Reading& reading);
+
 /// The delimiter that the options name, or Excel's `sep=;` line, which is consumed.
 std::optional<char> take_stated_delimiter(Input& input, const Reading& reading);
 

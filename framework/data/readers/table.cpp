@@ -92,7 +92,7 @@ Matrix read_table(Input& input, Reading& reading) {
     if (matrix.lines.size() > kMostRows) require_size(matrix.lines.size(), 0);
   }
   marks.finish(reading.remarks);
-  if (first_gap > 0) reading.remarks.warn("line {}: rows whose cells are all empty are skipped", first_gap);
+  if (first_gap > 0) pass_empty_row(first_gap, reading);
   if (records.comments() > 0) reading.remarks.note("skipped {}", counted(records.comments(), "comment line"));
   matrix.shape = {matrix.lines.size(), row.size()};
   return matrix;

@@ -71,7 +71,8 @@ bool is_missing_value(std::string_view text) {
 }
 
 bool marks_unobserved(std::string_view text) {
-  constexpr std::array kMarks{""sv, "?"sv, "NA"sv, "N/A"sv, "<NA>"sv, "#N/A"sv, "NaN"sv, "nan"sv, "NAN"sv};
+  constexpr std::array kMarks{""sv,     "?"sv,   "NA"sv,  "N/A"sv, "<NA>"sv,
+                              "#N/A"sv, "NaN"sv, "nan"sv, "NAN"sv, "NULL"sv};
   return std::ranges::find(kMarks, text) != kMarks.end();
 }
 

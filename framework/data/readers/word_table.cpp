@@ -32,36 +32,56 @@ std::string spelling_of(std::string_view cell) {
   return number ? fmt::to_string(*number + 0.0) : std::string(cell);
 }
 
-/// Names differ from each other, and from the values below them.
-bool starts_with_names(const Sample& sample, Remarks& remarks) {
-  if (sample.size() < 2) return false;
+/// Names differ from the values below them, and from a trained model's categories.
+bool starts_with_names(std::span<const SampleRecord> sample, Reading& reading) {
   const std::vector<std::string>& first = sample[0].cells;
+  const auto rest = sample.subspan(1);
+  const bool is_trained = !reading.known_words.empty();
   std::size_t new_words = 0;
-  bool has_word_above_numbers = false;
+  bool stands_apart = false;
   for (std::size_t column = 0; column < first.size(); ++column) {
-    const auto rest = std::span(sample).subspan(1);
     const auto cell = [&](const SampleRecord& row) {
       return column < row.cells.size() ? row.cells[column] : "";
     };
-    if (std::ranges::count(rest, first[column], cell) > 0) continue;
+    if (marks_unobserved(first[column]) ||
+        (is_trained ? reading.known_words.contains(spelling_of(first[column]))
+                    : std::ranges::count(rest, first[column], cell) > 0))
+      continue;
     ++new_words;
-    has_word_above_numbers |=
-        !marks_unobserved(first[column]) && kind_of(first[column]) == CellKind::text &&
-        std::ranges::none_of(rest, [&](const auto& row) { return kind_of(cell(row)) == CellKind::text; });
+    // A word above numbers, or a number above words.
+    stands_apart |=
+        std::ranges::none_of(rest,
+                             [&](const auto& row) { return kind_of(cell(row)) == kind_of(first[column]); }) &&
+        std::ranges::any_of(rest, [&](const auto& row) { return !marks_unobserved(cell(row)); });
   }
-  std::vector<std::string> sorted = first;
-  std::ranges::sort(sorted);
-  if (std::ranges::adjacent_find(sorted) != sorted.end()) return false;
-  if (has_word_above_numbers) return true;
+  if (rest.empty() || new_words == 0) return false;
   // pandas calls its columns 0, 1, 2, ..., and the first of those are codes as well.
   const bool counts_upward =
       first.size() > 2 &&
-      first[first.size() - 1] == std::to_string(first.size() - (first[0].empty() ? 2 : 1)) && new_words > 0;
-  const bool has_words = std::ranges::count(first, CellKind::text, kind_of) > 0;
-  if (!counts_upward && !(has_words && 2 * new_words > first.size())) return false;
-  if (counts_upward || new_words < first.size() || sample.size() < 10)
-    remarks.warn("the first row was read as column names; if it is data, set data.header=false");
+      std::ranges::equal(std::span(first).last(3), std::array{3, 2, 1}, {}, {}, [&](int back) {
+        return std::to_string(std::ssize(first) - back - (first[0].empty() ? 1 : 0));
+      });
+  const bool is_mostly_new =
+      2 * new_words > first.size() && (is_trained || std::ranges::count(first, CellKind::text, kind_of) > 0);
+  if (!counts_upward && !is_mostly_new && !stands_apart) return false;
+  const std::size_t filled = first.size() - (first[0].empty() ? 1 : 0);
+  if (counts_upward || new_words < filled || (!is_trained && !stands_apart && sample.size() < 10))
+    reading.remarks.warn("the first row was read as column names; if it is data, set data.header=false");
   return true;
+}
+
+/// Lines at the top that fill only the first of several cells.
+std::size_t count_titles(const Sample& sample, Remarks& remarks) {
+  const auto table =
+      std::ranges::find_if(sample, [](const SampleRecord& record) { return record.width > 1; });
+  if (table == sample.begin() || table == sample.end()) return 0;
+  const auto begins_alike = [&](const SampleRecord& row) { return row.cells[0] == sample[0].cells[0]; };
+  if (std::any_of(table, sample.end(), begins_alike)) return 0;
+  remarks.warn(
+      "skipped {} above the table as its title, starting with {}; data.skip_lines does so without this "
+      "warning",
+      counted(table - sample.begin(), "line"), shown(sample[0].cells[0]));
+  return table - sample.begin();
 }
 
 class WordColumn {
@@ -93,10 +113,12 @@ Matrix read_word_table(Input& input, Reading& reading) {
   const std::optional<char> stated = take_stated_delimiter(input, reading);
   const std::string_view text = sample_of(input);
   const char delimiter = stated ? *stated : delimiter_of(text);
-  const Sample sample = sample_records(text, delimiter);
+  Sample sample = sample_records(text, delimiter);
   if (sample.empty()) throw InputError("it has no rows");
-  const bool has_header = reading.options.has("header") ? reading.options.flag("header")
-                                                        : starts_with_names(sample, reading.remarks);
+  const std::size_t titles = count_titles(sample, reading.remarks);
+  sample.erase(sample.begin(), sample.begin() + titles);
+  const bool has_header =
+      reading.options.has("header") ? reading.options.flag("header") : starts_with_names(sample, reading);
 
   std::size_t width = 0;
   for (const SampleRecord& record : std::span(sample).first(has_header ? 1 : sample.size())) {
@@ -124,12 +146,24 @@ Matrix read_word_table(Input& input, Reading& reading) {
   std::vector<WordColumn> columns(matrix.file_columns.size());
   std::vector<double> row(columns.size());
   Records records(input, delimiter);
-  for (bool is_header = has_header; records.next();) {
+  // Only its width tells a comment from a row that begins with a word such as #ff0000.
+  records.stop_comments();
+  std::size_t leading = titles + (has_header ? 1 : 0);
+  std::size_t gap = 0;
+  while (records.next()) {
     if (records.width() == 0) {
-      reading.remarks.warn("line {}: its cells are all empty, and it is skipped", records.line());
+      if (gap == 0 && !matrix.lines.empty()) gap = records.line();
       continue;
     }
-    if (std::exchange(is_header, false)) continue;
+    if (is_comment(records.cells()[0]) && (leading > 0 || records.width() != width)) {
+      reading.remarks.note("line {}: skipped as a comment", records.line());
+      continue;
+    }
+    if (leading > 0) {
+      --leading;
+      continue;
+    }
+    if (gap > 0) pass_empty_row(std::exchange(gap, 0), reading);
     records.require_width(width, matrix.lines.empty());
     for (std::size_t i = 0; i < row.size(); ++i)
       row[i] = columns[i].code_of(records.cells()[matrix.file_columns[i]], records, matrix.file_columns[i]);
@@ -138,7 +172,6 @@ Matrix read_word_table(Input& input, Reading& reading) {
     require_size(matrix.lines.size(), 0);
   }
   if (has_header) reading.remarks.note("read a header");
-  if (records.comments() > 0) reading.remarks.note("skipped {}", counted(records.comments(), "comment line"));
   for (WordColumn& column : columns) matrix.words.push_back(std::move(column.words));
   matrix.shape = {matrix.lines.size(), row.size()};
   return matrix;
