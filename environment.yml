@@ -22,3 +22,12 @@ dependencies:
   - tbb-devel
   - xxhash
   - zlib
+  # For the Python package, and for `pip install`.
+  - python >=3.10
+  - numpy
+  - pandas
+  - pip
+  - pybind11
+  - scikit-build-core
+  - scikit-learn
+  - scipy

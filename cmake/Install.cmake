@@ -52,11 +52,14 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Trains sigmoid belief nets, Boltzmann machines and topic models from one manifest, compares
 optimizers on them, and says how far each likelihood can be trusted. It includes the
-headers and the CMake package with which plugins are built.")
+Python package, and the headers and the CMake package with which plugins are built.")
 # dpkg-shlibdeps finds the shared libraries. It would settle for the serial OpenBLAS, which is wrong on several
 # threads, and it cannot know what building a plugin takes.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libopenblas0-pthread, libarmadillo-dev, libfmt-dev, cmake (>= 3.25), g++ (>= 4:12), make")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS dataset-fashion-mnist)
+if(TARGET schatten_python)
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", python3-numpy, python3-pandas, python3-scipy, python3-sklearn")
+endif()
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "dataset-fashion-mnist, python3-torch")
 include(CPack)

@@ -130,6 +130,22 @@ struct BatchRequest {
   double checkpoint_seconds = 60;
   /// The program that each run is a process of; by default the one that was installed with this library.
   std::filesystem::path program;
+  /// The manifest itself. Its path then only names it, and says where its relative paths start.
+  std::optional<std::string> text{};
+};
+
+/// What Slurm was given.
+struct Submitted {
+  std::filesystem::path folder;
+  /// Unfinished runs that an earlier call has queued.
+  std::size_t already_queued = 0;
+  /// A line for each job or array.
+  std::vector<std::string> jobs;
+
+  /// Whether every run was finished already.
+  bool is_finished() const { return already_queued == 0 && jobs.empty(); }
+  /// What the command prints.
+  std::vector<std::string> lines() const;
 };
 
 struct BatchOutcome {
@@ -162,6 +178,9 @@ class Host {
 
   /// Throws Error if it diverges.
   StoredModel train(const Examples& examples, const TrainingRequest& request) const;
+  /// The same, where the model is to record how its data was prepared.
+  StoredModel train(const ExampleSource& data, const Preprocessing& preprocessing,
+                    const TrainingRequest& request) const;
 
   /// The results of each evaluator in turn, or of the model's default one. Those that should agree and do not
   /// say so. The seed is by default the one that the model was trained with.
@@ -185,6 +204,8 @@ class Host {
   /// Runs whatever of a manifest its output folder does not yet hold. If it is stopped, its runs have written
   /// their checkpoints, and the same call resumes them.
   BatchOutcome run(const BatchRequest& request) const;
+  /// Submits those runs to Slurm instead, and returns at once.
+  Submitted submit(const BatchRequest& request) const;
 
   const Registry& registry() const { return *registry_; }
 
@@ -201,6 +222,9 @@ arma::mat coupling_weights(const StoredModel& model);
 
 /// As a model.npz, which every command opens.
 void save_model(const std::filesystem::path& file, const StoredModel& model);
+
+/// Writes an output folder's summary.json and CSV files afresh, from the runs that have finished so far.
+BatchOutcome summarize_batch(const std::filesystem::path& folder);
 
 /// Writes report.html from an output folder's summary.json, curves.csv and runs, with each figure and table
 /// also as a file under report/. Returns the page's path.

@@ -36,6 +36,7 @@ class Planner {
     plan_.name = manifest.name;
     plan_.manifest = manifest.text;
     plan_.software = running_software();
+    plan_.software.script_folders = registry.script_folders();
   }
 
   Planning run() && {
@@ -142,17 +143,20 @@ class Planner {
          setup.snapshots, setup.curve_points, data.checksums.at("train"), data.checksums.at("preprocessing"),
          data.synthetic, setup.init ? setup.init->checksum : "",
          setup.pretraining ? plan_.setups[*setup.pretraining].key : "", plan_.software.host.checksum,
-         plan_.software.core.checksum, setup.stopping.keeps_best, setup.stopping.patience});
+         plan_.software.core.checksum, setup.stopping.keeps_best, setup.stopping.patience,
+         training_code_of(setup, registry_)});
     for (const std::string& plugin : plugins) inputs.push_back(checksum_of_plugin(plugin));
     for (std::vector<EvaluationSpec>* specs : {&setup.curves, &setup.evaluations}) {
       for (EvaluationSpec& spec : *specs) {
         plugins.insert(spec.evaluator.plugin);
-        spec.key = key_of(Json::array({spec.evaluator, spec.split, data.checksums.at(spec.split),
-                                       checksum_of_plugin(spec.evaluator.plugin)}));
+        spec.key = key_of(
+            Json::array({spec.evaluator, spec.split, data.checksums.at(spec.split),
+                         checksum_of_plugin(spec.evaluator.plugin), registry_.outside_code(spec.evaluator)}));
       }
     }
     for (const EvaluationSpec& curve : setup.curves) inputs.push_back(curve.key);
     setup.key = key_of(inputs);
+    setup.outside_code = outside_code_of(setup, registry_);
     setup.plugins.assign(plugins.begin(), plugins.end());
   }
 

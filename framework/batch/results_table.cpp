@@ -99,7 +99,8 @@ Row mean_cells(const std::vector<Score>& scores) {
         mean_of(figures_of(scores, [&](const Score& score) { return (score.result.*figure).value_or(NAN); }));
   }
   if (mean.standardized)
-    mean.standardized = mean_of(figures_of(scores, [](const Score& score) { return score.standardized.value_or(NAN); }));
+    mean.standardized =
+        mean_of(figures_of(scores, [](const Score& score) { return score.standardized.value_or(NAN); }));
   Row cells = score_cells(mean);
   cells.insert(cells.begin() + kIntervalColumn,
                scores.size() > 1 ? "± " + figure_text(over_seeds.half_width(), result.standard_error) : "");

@@ -6,16 +6,25 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <string>
 
 #include <schatten/core/options.hpp>
 
 namespace schatten {
+
+struct MemoryNeed {
+  double bytes = 0;
+  /// What to do if that is too much: `lower "max_side"`.
+  std::string advice{};
+};
 
 struct SamplerCost {
   /// For each example of a batch.
   double sweeps = 1;
   /// How many chains it keeps besides those of the batch.
   double chains = 0;
+  /// What it keeps besides those chains. The advice is for both.
+  MemoryNeed memory{};
 };
 
 struct EvaluatorCost {

@@ -55,6 +55,9 @@ Option Option::text(std::string name, std::string help) {
 Option Option::integers(std::string name, std::string help) {
   return {std::move(name), Type::integers, std::move(help)};
 }
+Option Option::object(std::string name, std::string help) {
+  return {std::move(name), Type::object, std::move(help)};
+}
 Option Option::word(std::string name, std::string help, std::vector<std::string> choices) {
   return {.name = std::move(name), .type = Type::word, .help = std::move(help), .words = std::move(choices)};
 }
@@ -109,12 +112,15 @@ std::string Option::expected() const {
       return "a string";
     case Type::integers:
       return "an integer" + rest + ", or a list of them";
+    case Type::object:
+      return "an object";
   }
   return {};
 }
 
 std::optional<OptionValue> Option::accept(const OptionValue& value) const {
   if (const auto* text = std::get_if<std::string>(&value)) {
+    if (type == Type::object && text->starts_with('{')) return value;
     if (type == Type::text || allows_text || std::ranges::find(words, *text) != words.end()) return value;
     return std::nullopt;
   }

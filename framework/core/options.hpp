@@ -19,7 +19,7 @@ using OptionValues = std::map<std::string, OptionValue>;
 ///
 ///     Option::integer("sweeps", "Sweeps per update").at_least(1).by_default(7)
 struct Option {
-  enum class Type { flag, integer, real, word, text, integers };
+  enum class Type { flag, integer, real, word, text, integers, object };
 
   std::string name;
   Type type;
@@ -43,6 +43,8 @@ struct Option {
   static Option text(std::string name, std::string help);
   /// One integer, or a list of them.
   static Option integers(std::string name, std::string help);
+  /// A JSON object with any keys. The plugin reads it as text.
+  static Option object(std::string name, std::string help);
 
   Option& by_default(OptionValue value);
   Option& required();

@@ -3,6 +3,7 @@
 // The one header that a plugin needs. A plugin is a class derived from Model, Sampler, Optimizer or
 // Evaluator, with `static Description describe()`, followed by SCHATTEN_PLUGIN(TheClass).
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -37,12 +38,18 @@ struct Description {
   bool any_units = false;
   /// Models only: the families of units that it takes beside `visible`. DataSummary::units says which it got.
   std::vector<Units> other_units{};
+  /// Optimizers only, and optional: what it would keep beyond a few copies of the parameters. It is asked
+  /// before the optimizer is made, so that a run which cannot fit is refused.
+  std::function<MemoryNeed(const Options&, const std::vector<Block>&)> memory{};
+  /// Optional: text that changes whenever code outside the plugin's file would change its results, such as
+  /// the version of a library that it calls. It is part of a run's key.
+  std::function<std::string(const Options&)> outside_code{};
 };
 
-using ModelFactory = std::unique_ptr<Model> (*)(const Options&, const DataSummary&);
-using SamplerFactory = std::unique_ptr<Sampler> (*)(const Options&, const SamplerContext&);
-using OptimizerFactory = std::unique_ptr<Optimizer> (*)(const Options&, const OptimizerContext&);
-using EvaluatorFactory = std::unique_ptr<Evaluator> (*)(const Options&);
+using ModelFactory = std::function<std::unique_ptr<Model>(const Options&, const DataSummary&)>;
+using SamplerFactory = std::function<std::unique_ptr<Sampler>(const Options&, const SamplerContext&)>;
+using OptimizerFactory = std::function<std::unique_ptr<Optimizer>(const Options&, const OptimizerContext&)>;
+using EvaluatorFactory = std::function<std::unique_ptr<Evaluator>(const Options&)>;
 
 /// What a plugin's library exports, through `const Plugin* schatten_plugin()`.
 struct Plugin {

@@ -68,16 +68,23 @@ Rows<double> cells_of(const LayerStates& examples, const Preprocessing& record) 
   return cells;
 }
 
+std::optional<std::vector<double>> numbers_of(const std::vector<std::string>& categories) {
+  std::vector<double> numbers;
+  for (const std::string& word : categories) {
+    const auto number = readers::parse_number(word);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 Array array_of(const Rows<double>& cells, const Preprocessing& record) {
   std::vector<double> values(cells.values().begin(), cells.values().end());
   for (std::size_t column = 0; column < record.categories.size(); ++column) {
-    std::vector<double> numbers;
-    for (const std::string& word : record.categories[column]) {
-      if (const auto number = readers::parse_number(word)) numbers.push_back(*number);
-    }
-    if (numbers.size() < record.categories[column].size()) continue;
+    const auto numbers = numbers_of(record.categories[column]);
+    if (!numbers) continue;
     for (std::size_t i = column; i < values.size(); i += cells.columns()) {
-      if (!std::isnan(values[i])) values[i] = numbers[static_cast<std::size_t>(values[i])];
+      if (!std::isnan(values[i])) values[i] = (*numbers)[static_cast<std::size_t>(values[i])];
     }
   }
   const std::vector<std::size_t> shape{cells.rows(), cells.columns()};

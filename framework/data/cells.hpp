@@ -11,6 +11,8 @@ namespace schatten {
 /// A value for each column of the file, and NaN where it is unobserved. A category is its place among its
 /// column's. Means of categories give the likeliest.
 Rows<double> cells_of(const LayerStates& examples, const Preprocessing& record);
+/// Nothing unless all of these categories are numbers.
+std::optional<std::vector<double>> numbers_of(const std::vector<std::string>& categories);
 /// Those cells as an array. Categories that are all numbers stand as those numbers.
 Array array_of(const Rows<double>& cells, const Preprocessing& record);
 

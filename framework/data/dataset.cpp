@@ -227,7 +227,8 @@ Source read_like_training(const DataRequest& request, const Preprocessing& train
   const auto attempt = [&](const OptionValues& inherited) -> std::optional<Source> {
     // A pipe can be read only once.
     const auto* file = std::get_if<std::string>(&request.train.options.at("file"));
-    if (inherited.empty() || file == nullptr || !is_regular_file(find_data(*file, request.base)))
+    if (inherited.empty() || file == nullptr ||
+        (!request.train.content && !is_regular_file(find_data(*file, request.base))))
       return std::nullopt;
     try {
       Remarks own;

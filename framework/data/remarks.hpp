@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <schatten/system/listener.hpp>
+
 namespace schatten {
 
 /// What a user should be told. The library never prints.
@@ -21,6 +23,10 @@ struct Remarks {
   template <class... Arguments>
   void warn(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
     warnings.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
+  }
+  void tell(Listener& listener) const {
+    for (const std::string& text : notes) listener.note(text);
+    for (const std::string& text : warnings) listener.warn(text);
   }
   void add(const Remarks& more) {
     notes.insert(notes.end(), more.notes.begin(), more.notes.end());

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -22,6 +24,10 @@ const std::vector<Option>& data_options();
 struct SplitRequest {
   /// Keys of split_options(). One that is absent or std::monostate is not set.
   OptionValues options;
+  /// The file's bytes, if they are in memory. "file" then only names them in messages.
+  std::optional<std::string_view> content{};
+  /// Names for the columns of content that has none.
+  std::vector<std::string> column_names{};
 
   static SplitRequest of(const std::string& file) { return {{{"file", file}}}; }
   bool operator==(const SplitRequest&) const = default;

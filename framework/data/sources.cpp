@@ -31,6 +31,7 @@ Source read_source(const SplitRequest& split, const Options& options, const std:
   overlay(split.options, values);
   Reading reading{naming("data", [&] { return Options(split_options(), values); })};
   reading.kin_format = kin_format;
+  reading.has_lines = !split.content;
   for (const auto& column : known_categories) reading.known_words.insert(column.begin(), column.end());
   const std::string units = options.has("units") ? options.text("units") : "";
   reading.wants_words = units == "categorical";
@@ -39,10 +40,17 @@ Source read_source(const SplitRequest& split, const Options& options, const std:
   if (binarizes && options.has("binarize")) {
     reading.threshold = options.is_word("binarize") ? 0 : options.real("binarize");
   }
-  const std::filesystem::path path = find_data(reading.text("file"), base);
-  Matrix matrix = naming(path.string(), [&] { return read_matrix(path, reading); });
-  remarks.add(path.string(), reading.remarks);
-  return {path.string(), std::move(matrix), std::move(reading.options)};
+  const std::string name =
+      split.content ? reading.text("file") : find_data(reading.text("file"), base).string();
+  Matrix matrix = naming(name, [&] {
+    if (!split.content) return read_matrix(name, reading);
+    Input input = Input::of(*split.content);
+    return read_matrix(input, reading);
+  });
+  if (split.column_names.size() == matrix.columns() && matrix.names.empty())
+    matrix.names = split.column_names;
+  remarks.add(name, reading.remarks);
+  return {name, std::move(matrix), std::move(reading.options)};
 }
 
 std::vector<std::size_t> all_rows(std::size_t count) {

@@ -11,6 +11,7 @@ add_library(schatten_host SHARED
   registry.cpp
   score_arrays.cpp
   scores.cpp
+  scripts.cpp
   task_data.cpp
   weighting.cpp
   version.cpp

@@ -13,6 +13,8 @@ namespace schatten {
 namespace {
 
 constexpr std::size_t kDeepestNesting = 64;
+constexpr std::array<std::string_view, 7> kOptionTypes{"flag", "integer",  "real",  "word",
+                                                       "text", "integers", "object"};
 
 /// Follows the parser, to refuse what it would accept in silence.
 class Watcher final : public nlohmann::json_sax<Json> {
@@ -154,9 +156,8 @@ Json to_json(const Choice& choice) {
 }
 
 Json to_json(const Option& option) {
-  constexpr std::array kTypes{"flag", "integer", "real", "word", "text", "integers"};
   Json json{{"name", option.name},
-            {"type", kTypes.at(static_cast<std::size_t>(option.type))},
+            {"type", kOptionTypes.at(static_cast<std::size_t>(option.type))},
             {"help", option.help},
             {"default", to_json(option.default_value)},
             {"required", option.is_required},
@@ -165,6 +166,10 @@ Json to_json(const Option& option) {
   if (std::isfinite(option.highest)) json[option.highest_excluded ? "below" : "at_most"] = option.highest;
   if (!option.words.empty()) json["words"] = option.words;
   return json;
+}
+
+Option::Type option_type_named(const std::string& name) {
+  return static_cast<Option::Type>(std::ranges::find(kOptionTypes, name) - kOptionTypes.begin());
 }
 
 std::optional<OptionValue> option_value_of(const Json& json) {
@@ -188,13 +193,14 @@ std::optional<OptionValue> option_value_of(const Json& json) {
 std::optional<OptionValue> option_value_of(const Json& json, std::string_view key) {
   const bool is_identity =
       key == "weights" && json.size() == 1 && json.contains("identity") && json["identity"].is_number();
+  if (json.is_object() && key != "weights") return json_text(json);
   return option_value_of(is_identity ? json["identity"] : json);
 }
 
 OptionValues option_values_of(const Json& json) {
   OptionValues values;
   for (const auto& [name, item] : json.items()) {
-    const auto value = option_value_of(item);
+    const auto value = option_value_of(item, name);
     if (!value) throw InputError("\"{}\" is {}, which no option can be", name, json_text(item));
     values[name] = *value;
   }

@@ -37,10 +37,13 @@ Json to_json(const OptionValues& values);
 Json to_json(const Choice& choice);
 /// An option's declaration.
 Json to_json(const Option& option);
+/// The inverse of its "type".
+Option::Type option_type_named(const std::string& name);
 
 /// Nothing if no option can hold it.
 std::optional<OptionValue> option_value_of(const Json& json);
-/// The same, where the key "weights" is {"identity": t}, which the option holds as t.
+/// The same, where the key "weights" is {"identity": t}, which the option holds as t. Any other object
+/// becomes its text.
 std::optional<OptionValue> option_value_of(const Json& json, std::string_view key);
 /// The inverses of to_json(), for files that the program wrote.
 OptionValues option_values_of(const Json& json);

@@ -12,6 +12,7 @@
 #include <schatten/core/units.hpp>
 #include <schatten/host/guards.hpp>
 #include <schatten/host/plugin_file.hpp>
+#include <schatten/host/scripts.hpp>
 #include <schatten/host/training.hpp>
 
 namespace schatten {
@@ -21,11 +22,13 @@ namespace fs = std::filesystem;
 
 fs::path own_plugin_folder() { return host_library_file().parent_path() / "schatten/plugins"; }
 
-std::vector<fs::path> libraries_in(const fs::path& folder, std::error_code& error) {
+std::vector<fs::path> plugin_files_in(const fs::path& folder, std::error_code& error) {
   std::vector<fs::path> files;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     std::error_code ignored;
-    if (entry.path().extension() == ".so" && entry.is_regular_file(ignored)) files.push_back(entry.path());
+    const fs::path extension = entry.path().extension();
+    if ((extension == ".so" || extension == kScriptExtension) && entry.is_regular_file(ignored))
+      files.push_back(entry.path());
   }
   std::ranges::sort(files);
   return files;
@@ -100,16 +103,43 @@ std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra) {
   return places;
 }
 
-Registry::Registry(const std::vector<fs::path>& places) {
+Registry::Registry(const std::vector<fs::path>& places, std::vector<std::string> script_folders)
+    : script_folders_(std::move(script_folders)) {
   std::set<fs::path> seen;
+  std::vector<fs::path> scripts;
   for (const fs::path& place : places) {
     std::error_code error;
-    const auto files = fs::is_regular_file(place, error) ? std::vector{place} : libraries_in(place, error);
+    const auto files = fs::is_regular_file(place, error) ? std::vector{place} : plugin_files_in(place, error);
     if (error)
       skipped_.push_back({place, error.message() + "; check --plugin-path and SCHATTEN_PLUGIN_PATH"});
     for (const fs::path& file : files) {
-      if (seen.insert(fs::weakly_canonical(file)).second) load(fs::absolute(file).lexically_normal());
+      if (!seen.insert(fs::weakly_canonical(file)).second) continue;
+      const fs::path whole = fs::absolute(file).lexically_normal();
+      file.extension() == kScriptExtension ? scripts.push_back(whole) : load(whole);
     }
+  }
+  for (const fs::path& script : scripts) note_script(script);
+}
+
+void Registry::note_script(const fs::path& file) {
+  const std::string folder = file.parent_path();
+  if (!LoadedPlugin{file}.built_in() && std::ranges::count(script_folders_, folder) == 0)
+    script_folders_.push_back(folder);
+  const std::string name = file.stem();
+  if (name.starts_with('_') || name.starts_with('.')) return;
+  const auto twin = std::ranges::find(plugins_, name, &LoadedPlugin::name);
+  const fs::path& first = twin != plugins_.end() ? twin->file : scripts_.emplace(name, file).first->second;
+  if (first != file) skipped_.push_back({file, fmt::format("{} has its name; rename one", first.string())});
+}
+
+const LoadedPlugin& Registry::import(const fs::path& file) const {
+  const std::scoped_lock lock(importing_);
+  if (const auto known = imported_.find(file); known != imported_.end()) return known->second;
+  try {
+    check_name(file.stem());
+    return imported_[file] = {file, &load_script(file, script_folders_)};
+  } catch (const Error& error) {
+    throw InputError("{}: {}", file.string(), error.what());
   }
 }
 
@@ -153,13 +183,18 @@ std::vector<std::string> Registry::names(PluginKind kind) const {
 }
 
 const LoadedPlugin& Registry::find_among(std::string_view name, std::string_view noun,
-                                         const std::vector<std::string>& accepted) const {
+                                         std::vector<std::string> accepted) const {
   const auto found = std::ranges::find(plugins_, name, &LoadedPlugin::name);
   if (found != plugins_.end()) return *found;
+  if (const auto script = scripts_.find(std::string(name)); script != scripts_.end())
+    return import(script->second);
   for (const auto& [file, reason] : skipped_) {
     if (file.stem() == name) {
       throw InputError("the {} \"{}\" is needed, but {} was skipped: {}", noun, name, file.string(), reason);
     }
+  }
+  if (noun != "model" && noun != "sampler") {
+    for (const auto& script : scripts_) accepted.push_back(script.first);
   }
   throw InputError("unknown {} \"{}\"; {} (for a plugin of your own, give its folder with --plugin-path)",
                    noun, name, suggestion(name, accepted));
@@ -184,6 +219,13 @@ Choice Registry::with_defaults(PluginKind kind, const Choice& choice) const {
   const LoadedPlugin& loaded = find(kind, choice.plugin);
   return {choice.plugin,
           in_name_of(loaded.title(), [&] { return Options(loaded.options(), choice.options).values(); })};
+}
+
+std::string Registry::outside_code(const Choice& choice) const {
+  const LoadedPlugin& loaded = find(choice.plugin);
+  if (!loaded.description().outside_code) return "";
+  return in_name_of(loaded.title(),
+                    [&] { return loaded.description().outside_code({loaded.options(), choice.options}); });
 }
 
 std::unique_ptr<Model> Registry::make_model(const Choice& choice, const DataSummary& data) const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,16 +50,21 @@ std::vector<std::filesystem::path> plugin_search_path(const std::vector<std::fil
 class Registry {
  public:
   /// Loads each of the places that is a file, and the .so files in each that is a folder. A file that cannot
-  /// be loaded is skipped. Throws InputError if two plugins have one name.
-  explicit Registry(const std::vector<std::filesystem::path>& places);
+  /// be loaded is skipped. Throws InputError if two plugins have one name. NAME.py is only noted, until
+  /// find() is asked for NAME.
+  explicit Registry(const std::vector<std::filesystem::path>& places,
+                    std::vector<std::string> script_folders = {});
 
   /// Adds a plugin that is part of the running program. It must outlive the registry.
   void add(const Plugin& plugin);
 
-  /// By kind, then by name.
+  /// By kind, then by name. Scripts are not among them.
   const std::vector<LoadedPlugin>& plugins() const { return plugins_; }
   const std::vector<SkippedFile>& skipped() const { return skipped_; }
   std::vector<std::string> names(PluginKind kind) const;
+  /// By name, and the user's folders that they may import from.
+  const std::map<std::string, std::filesystem::path>& scripts() const { return scripts_; }
+  const std::vector<std::string>& script_folders() const { return script_folders_; }
 
   /// Both throw InputError with the nearest name, or with the reason why the plugin's file was skipped.
   const LoadedPlugin& find(std::string_view name) const;
@@ -66,6 +73,8 @@ class Registry {
   /// All of these check the choice against LoadedPlugin::options(), and throw InputError. The host's options
   /// take effect elsewhere: see training_settings() and evaluation_rows().
   Choice with_defaults(PluginKind kind, const Choice& choice) const;
+  /// Its Description's outside_code, or nothing.
+  std::string outside_code(const Choice& choice) const;
   std::unique_ptr<Model> make_model(const Choice& choice, const DataSummary& data) const;
   std::unique_ptr<Sampler> make_sampler(const Choice& choice, const SamplerContext& context) const;
   std::unique_ptr<Optimizer> make_optimizer(const Choice& choice, const OptimizerContext& context) const;
@@ -74,11 +83,17 @@ class Registry {
  private:
   void load(const std::filesystem::path& file);
   void insert(LoadedPlugin loaded);
+  void note_script(const std::filesystem::path& file);
+  const LoadedPlugin& import(const std::filesystem::path& file) const;
   const LoadedPlugin& find_among(std::string_view name, std::string_view noun,
-                                 const std::vector<std::string>& accepted) const;
+                                 std::vector<std::string> accepted) const;
 
   std::vector<LoadedPlugin> plugins_;
   std::vector<SkippedFile> skipped_;
+  std::map<std::string, std::filesystem::path> scripts_;
+  std::vector<std::string> script_folders_;
+  mutable std::mutex importing_;
+  mutable std::map<std::filesystem::path, LoadedPlugin> imported_;
 };
 
 }  // namespace schatten

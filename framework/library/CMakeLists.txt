@@ -1,5 +1,6 @@
 # What a program links to do what the commands do. Nothing in it decides a result, so a run's key leaves it out.
 add_library(schatten_library SHARED
+  by_row.cpp
   checks.cpp
   couplings.cpp
   diagnose.cpp

@@ -103,7 +103,7 @@ class Filler {
       all.append(listed.back().visible);
     }
     const std::vector<double> sums = enumeration_->log_sums(all, Phase::posterior, {});
-    for (std::size_t first = 0; Completions& own : listed) {
+    for (std::size_t first = 0; Completions & own : listed) {
       const arma::vec logs(&sums[first], own.visible.rows());
       own.chances = arma::normalise(arma::exp(logs - logs.max()), 1);
       first += logs.n_elem;

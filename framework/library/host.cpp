@@ -26,8 +26,7 @@ Listener& Host::listener() const {
 }
 
 static Examples examples_of(const Dataset& dataset, Listener& listener) {
-  for (const std::string& remark : dataset.remarks.notes) listener.note(remark);
-  for (const std::string& remark : dataset.remarks.warnings) listener.warn(remark);
+  dataset.remarks.tell(listener);
   return *dataset.train.examples;
 }
 

@@ -1,5 +1,6 @@
 #include <malloc.h>
 
+#include <schatten/batch/slurm.hpp>
 #include <schatten/batch/summary.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/host/interrupt.hpp>
@@ -11,7 +12,7 @@
 namespace schatten {
 
 PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener) {
-  PlannedBatch batch{read_manifest(request.manifest, request.settings, registry)};
+  PlannedBatch batch{read_manifest(request.manifest, request.settings, registry, request.text)};
   batch.folder = request.out.value_or("results/" + slug_of(batch.manifest.name));
   if (batch.folder.empty()) throw InputError("--out is empty; expected a folder");
   batch.planning = make_plan(batch.manifest, registry, listener);
@@ -63,6 +64,35 @@ BatchOutcome Host::run(const BatchRequest& request) const {
   }
   if (reached.stopped) throw Interrupted(reached.signal, "interrupted; the same command resumes from here");
   return {batch.folder, reached.succeeded, results_table(ledger), result_warnings(ledger)};
+}
+
+Submitted Host::submit(const BatchRequest& request) const {
+  if (request.jobs)
+    throw InputError("--jobs is for local runs; with --slurm, use --set slurm.max_running={}", *request.jobs);
+  PlannedBatch batch = plan_batch(request, *registry_, listener());
+  store_batch(batch, listener());
+  Ledger ledger(batch.planning.plan, batch.folder);
+  const WorkerSettings worker{request.threads.value_or(batch.manifest.slurm.options.integer("cpus")),
+                              request.checkpoint_seconds};
+  Submission submission =
+      schatten::submit(goals_for(ledger.plan(), batch.runs), ledger, batch.manifest.slurm, worker);
+  return {batch.folder, submission.already_queued, std::move(submission.jobs)};
+}
+
+std::vector<std::string> Submitted::lines() const {
+  std::vector<std::string> all;
+  if (already_queued > 0) all.push_back(counted(already_queued, "task") + " already queued");
+  for (const std::string& job : jobs) all.push_back("Submitted " + job);
+  return all;
+}
+
+BatchOutcome summarize_batch(const std::filesystem::path& folder) {
+  const Plan plan = read_plan(folder / "plan.json");
+  Ledger ledger(plan, folder);
+  write_summary(ledger);
+  const auto has_failed = [&](const PlannedRun& run) { return ledger.state(run).status == Status::failed; };
+  return {folder, std::ranges::none_of(plan.runs, has_failed), results_table(ledger),
+          result_warnings(ledger)};
 }
 
 }  // namespace schatten

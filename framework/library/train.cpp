@@ -31,19 +31,23 @@ Preprocessing preprocessing_of(Units units, std::size_t size) {
 }  // namespace
 
 StoredModel Host::train(const Examples& examples, const TrainingRequest& request) const {
+  const LoadedPlugin& plugin = registry_->find(PluginKind::model, request.model.plugin);
+  const Units units = plugin.takes(examples.units()) ? examples.units() : plugin.description().visible;
+  check_examples(examples, units);
+  return train(FixedExamples(examples), preprocessing_of(units, examples.columns()), request);
+}
+
+StoredModel Host::train(const ExampleSource& data, const Preprocessing& preprocessing,
+                        const TrainingRequest& request) const {
   const BusyScope busy(listener());
   check_budget(request);
   const std::string& name = request.model.plugin;
-  const LoadedPlugin& plugin = registry_->find(PluginKind::model, name);
-  const Units units = plugin.takes(examples.units()) ? examples.units() : plugin.description().visible;
-  check_examples(examples, units);
-  const FixedExamples data(examples);
-  StoredModel stored{.record = {registry_->with_defaults(PluginKind::model, request.model),
-                                preprocessing_of(units, examples.columns()), data.summary(), request.seed},
+  StoredModel stored{.record = {registry_->with_defaults(PluginKind::model, request.model), preprocessing,
+                                data.summary(), request.seed},
                      .has_metadata = true};
   stored.model = registry_->make_model(stored.record.choice, data.summary());
   const Model& model = *stored.model;
-  check_fits_in_memory(training_memory(model, std::min(request.batch, examples.rows())),
+  check_fits_in_memory(training_memory(model, std::min(request.batch, data.summary().rows)),
                        "training this model", "make it or the batch smaller");
 
   Trained trained{.parameters = request.initial

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.cluster import Cluster
 from support.experiments import wait_until
+from support.program import python
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +50,16 @@ def test_slurm_gives_what_a_local_run_gives(experiment, cluster):
 
     again = experiment.run("--slurm", env=cluster.env).stdout
     assert "runs, 2 tasks" in again and "finals" not in again and "pretraining" not in again
+
+
+def test_the_python_package_submits_as_the_command_does(experiment, cluster):
+    experiment.change(seeds=[1, 2]).run()
+    expected = experiment.outcome()
+    shutil.rmtree(experiment.out)
+    python("import schatten; schatten.run('manifest.json', 'out', slurm=True)", env=cluster.env,
+           cwd=experiment.folder)
+    cluster.drain()
+    assert experiment.outcome() == expected and list(experiment.out.glob("slurm/1/*.log"))
 
 
 def test_a_widened_range_gives_what_a_local_run_gives(experiment, cluster):

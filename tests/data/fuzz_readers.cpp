@@ -68,7 +68,8 @@ void load(std::string_view bytes, OptionValues values, bool as_categories) {
   Source& source = sources[0];
   check_invariants(source.matrix);
   std::vector<std::size_t> rows = all_rows(source.matrix.rows());
-  static const Options options(data_options(), {{"binarize", 0.5}, {"damping", "log"}, {"missing", "unobserved"}});
+  static const Options options(data_options(),
+                               {{"binarize", 0.5}, {"damping", "log"}, {"missing", "unobserved"}});
   Preprocessing record;
   align_columns(sources, rows, options, {}, record, reading.remarks);
   check_invariants(source.matrix);

@@ -55,7 +55,8 @@ TEST_CASE("means and flips agree with double, also at large weights") {
         std::vector<double> changes(kParents);
         flipper.flip_changes(0, changes);
         for (std::size_t j = 0; j < kParents; ++j)
-          CHECK(std::abs(total + changes[j] - kind.normalizers(logits + (1 - 2 * parents[j]) * weights.col(j))[0]) < tolerance);
+          CHECK(std::abs(total + changes[j] -
+                         kind.normalizers(logits + (1 - 2 * parents[j]) * weights.col(j))[0]) < tolerance);
       }
       kind.to_float_means(row[0], 1);
       const arma::vec expected = kind.means(bias);
@@ -72,13 +73,14 @@ TEST_CASE("tempered draws have the stated means and variances") {
     const arma::vec base = normals(size, 1, 1, 6);
     std::vector<Stream> streams = Stream(1, "draws").successive(kDraws);
     const auto drawn = kind.drawn_layer(size, std::vector<std::uint64_t>(kDraws, 1));
-    drawn->draw(Table(kDraws, size, arma::mat(arma::repmat(input, 1, kDraws)).memptr()), std::vector(kDraws, kBeta),
-                Table(1, size, base.memptr())[0].data(), streams);
+    drawn->draw(Table(kDraws, size, arma::mat(arma::repmat(input, 1, kDraws)).memptr()),
+                std::vector(kDraws, kBeta), Table(1, size, base.memptr())[0].data(), streams);
     const Examples values = drawn->values();
     kind.check(values);
     const arma::mat x = to_columns(values);
     const arma::vec means = kind.means(kBeta * input + (1 - kBeta) * base);
-    const arma::vec variances = kind.is_continuous() ? kind.means(arma::ones(size)) : arma::mat(means % (1 - means));
+    const arma::vec variances =
+        kind.is_continuous() ? kind.means(arma::ones(size)) : arma::mat(means % (1 - means));
     CHECK(arma::all(arma::abs(arma::mean(x, 1) - means) <= 5 * arma::sqrt(variances / kDraws) + 1e-9));
     CHECK(arma::all(arma::abs(arma::var(x, 0, 1) - variances) <= 0.07 * variances + 0.01));
   });

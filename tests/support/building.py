@@ -17,10 +17,10 @@ def shell(commands, folder, env=None):
     return done.stdout
 
 
-def follow_printed_commands(output, folder):
+def follow_printed_commands(output, folder, count=3):
     """Runs the indented lines that new-plugin printed."""
     commands = [line for line in output.splitlines() if line.startswith("  ")]
-    assert len(commands) == 3
+    assert len(commands) == count
     return shell("\n".join(commands).replace(" && ", "\n"), folder)
 
 
@@ -32,6 +32,10 @@ def write_page_files(page, folder):
         (folder / name).write_text(content)
     commands = re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     return set(files), "".join(commands).replace(" && ", "\n")
+
+
+def python_of(page):
+    return "".join(re.findall(r"^```python\n(.*?)^```", (SOURCE / page).read_text(), re.MULTILINE | re.DOTALL))
 
 
 def finished_runs(out):

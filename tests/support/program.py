@@ -3,11 +3,13 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SCHATTEN_BUILD", SOURCE / "build"))
 PROGRAM = BUILD / "bin" / "schatten"
+PACKAGE_PATH = BUILD / "python"
 
 
 def environment(extra=None):
@@ -31,3 +33,11 @@ def schatten_json(*arguments, **options):
 def refusal(*arguments, **options):
     """The message with which the program refuses bad input."""
     return schatten(*arguments, status=2, **options).stderr
+
+
+def python(code, package_path=PACKAGE_PATH, env=None, **options):
+    """Runs code in an interpreter of its own that can import the package, and returns what it prints."""
+    done = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, text=True, timeout=300,
+                          env=environment({**(env or {}), "PYTHONPATH": package_path}), **options)
+    assert done.returncode == 0, f"{done.stdout}\n{done.stderr}"
+    return done.stdout

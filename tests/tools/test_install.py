@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.building import finished_runs, follow_printed_commands, scores, shell, write_page_files
-from support.program import BUILD, SOURCE, schatten_json
+from support.building import finished_runs, follow_printed_commands, python_of, scores, shell, write_page_files
+from support.program import BUILD, SOURCE, python, schatten_json
 
 MANIFEST = {"data": {"synthetic": {"plugin": "sbn", "hidden": 3}, "rows": 100, "columns": 8},
             "models": {"plugin": "rbm", "hidden": 3}, "optimizers": ["ssd", "adam"], "evaluators": "exact",
@@ -33,6 +33,10 @@ def check_stands_alone(prefix):
     cores = re.findall(r"libschatten_core\.so => (\S+)", loaded)
     assert len(cores) == len(plugins) + 1
     assert {Path(core).resolve() for core in cores} == {prefix / "lib" / "libschatten_core.so"}
+    printed = python(python_of("README.md") + "print(schatten._core.program_file())",
+                     prefix / "lib/python3/dist-packages", cwd=prefix.parent)
+    assert printed.endswith(f"{prefix}/bin/schatten\n")
+    assert (prefix / "lib/python3/dist-packages/schatten/_core.pyi").is_file()
     for file in (prefix / "lib" / "cmake").rglob("*.cmake"):
         assert str(SOURCE) not in file.read_text() and str(BUILD) not in file.read_text()
 
@@ -100,6 +104,7 @@ def test_the_debian_package(tmp_path):
     fields = shell("dpkg-deb --field packages/schatten_*.deb Depends", tmp_path)
     depends = {field.split()[0] for field in fields.split(",")}
     assert {"libarmadillo-dev", "libfmt-dev", "libopenblas0-pthread", "cmake", "g++"} <= depends
+    assert {"python3-numpy", "python3-sklearn"} <= depends
     for library in ["libarmadillo", "libboost-program-options", "libhdf5", "libhwy", "libtbb", "libzip"]:
         assert any(re.fullmatch(rf"{library}[-.\d]+(t64)?", name) for name in depends), library
 

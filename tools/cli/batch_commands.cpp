@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <schatten/batch/slurm.hpp>
-#include <schatten/batch/summary.hpp>
 #include <schatten/host/interrupt.hpp>
 #include <schatten/library/planned_batch.hpp>
 #include <schatten/system/console.hpp>
@@ -49,11 +48,6 @@ void print_results(const BatchOutcome& outcome) {
     warn(fmt::format("{} more are in the report and in summary.json", warnings.size() - kMostShown));
 }
 
-BatchOutcome summarize(Ledger& ledger) {
-  write_summary(ledger);
-  return {ledger.output_folder(), true, results_table(ledger), result_warnings(ledger)};
-}
-
 /// The files come first, since standard output may have gone away.
 void publish(const BatchOutcome& outcome) {
   fs::path report;
@@ -68,24 +62,14 @@ void publish(const BatchOutcome& outcome) {
 }
 
 int submit_batch(const BatchRequest& request, const Host& host) {
-  if (request.jobs)
-    throw InputError("--jobs is for local runs; with --slurm, use --set slurm.max_running={}", *request.jobs);
-  PlannedBatch batch = plan_batch(request, host.registry(), console());
-  store_batch(batch, console());
-  Ledger ledger(batch.planning.plan, batch.folder);
-  const WorkerSettings worker{request.threads.value_or(batch.manifest.slurm.options.integer("cpus")),
-                              request.checkpoint_seconds};
-  const Submission submission =
-      submit(goals_for(ledger.plan(), batch.runs), ledger, batch.manifest.slurm, worker);
-  if (submission.already_queued > 0)
-    fmt::print("{} already queued\n", counted(submission.already_queued, "task"));
-  for (const std::string& job : submission.jobs) fmt::print("Submitted {}\n", job);
-  if (submission.jobs.empty() && submission.already_queued == 0) {
+  const Submitted submitted = host.submit(request);
+  for (const std::string& line : submitted.lines()) fmt::print("{}\n", line);
+  if (submitted.is_finished()) {
     note("every run is finished, so nothing is submitted");
-    publish(summarize(ledger));
+    publish(summarize_batch(submitted.folder));
   } else {
     fmt::print("The report will be {}; for the runs finished so far: schatten report {}\n",
-               (batch.folder / "report.html").string(), batch.folder.string());
+               (submitted.folder / "report.html").string(), submitted.folder.string());
   }
   return 0;
 }
@@ -140,10 +124,7 @@ int check(const Arguments& arguments) {
 }
 
 int report(const Arguments& arguments) {
-  const fs::path folder = arguments.operands().front();
-  const Plan plan = read_plan(folder / "plan.json");
-  Ledger ledger(plan, folder);
-  publish(summarize(ledger));
+  publish(summarize_batch(arguments.operands().front()));
   return 0;
 }
 

@@ -19,15 +19,7 @@ int run(const Arguments& arguments) {
   const Diagnosis found = use.host.diagnose(use.stored, use.examples("to compare the samples with"), request);
   const std::optional<double>& sweeps = found.autocorrelation_sweeps;
   if (arguments.has("json")) {
-    fmt::print("{}\n", json_text({{"format", kFormat},
-                                  {"samples", request.count},
-                                  {"pearson_means", found.pearson_means},
-                                  {"pearson_correlations", found.pearson_correlations},
-                                  {"aats", found.aats()},
-                                  {"aats_data", found.aats_data},
-                                  {"aats_samples", found.aats_samples},
-                                  {"autocorrelation_sweeps", sweeps ? Json(*sweeps) : Json()}},
-                                 1));
+    fmt::print("{}\n", json_text(to_json(found, request), 1));
     return 0;
   }
   const auto figure = [](double value) { return fmt::format("{:.3f}", value); };

@@ -15,16 +15,9 @@ int run(const Arguments& arguments) {
       .layer = arguments.count("layer", 1, std::max<std::size_t>(use.stored.model->layers().size(), 2) - 1)};
   request.sweeps = arguments.count("sweeps").value_or(request.sweeps);
   request.seed = arguments.count("seed", 0).value_or(request.seed);
-  const auto [means, exact] = use.host.encode(use.stored, use.examples("to encode"), request);
-  const Split& split = *use.data;
-
-  const std::size_t width = means.columns();
-  std::vector<float> by_input_row(split.input_row_count * width, NAN);
-  for (std::size_t row = 0; row < means.rows(); ++row) {
-    std::ranges::copy(means[row], by_input_row.begin() + split.input_rows[row] * width);
-  }
-  write_matrix(use.out, {{split.input_row_count, width}, std::move(by_input_row)});
-  note(fmt::format("wrote {} x {} posterior means{} ({})", split.input_row_count, width,
+  const auto [means, exact] = encode_rows(use.host, use.stored, use.split("to encode"), request);
+  write_matrix(use.out, means);
+  note(fmt::format("wrote {} x {} posterior means{} ({})", means.shape[0], means.shape[1],
                    use.out.empty() ? "" : " to " + use.out.string(),
                    exact ? "exact" : fmt::format("estimated from {} Gibbs sweeps", request.sweeps)));
   return 0;

@@ -4,11 +4,11 @@
 #include <set>
 
 #include <schatten/data/cells.hpp>
-#include <schatten/data/dataset.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/manifest/node.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/scores.hpp>
+#include <schatten/library/by_row.hpp>
 #include <schatten/system/console.hpp>
 
 #include "commands.hpp"
@@ -122,15 +122,8 @@ class Evaluate {
 
   /// With `per_example` spread out to the rows of the input.
   std::vector<Score> scores_of(const Subject& subject) const {
-    const Split& split = subject.data->train;
-    std::vector<Score> scores =
-        host_.score(open(subject.file), *split.examples, evaluators_, arguments_.count("seed", 0));
-    for (Score& score : scores) {
-      std::vector<double> values(split.examples->rows(), NAN);
-      for (std::size_t i = 0; i < score.rows.size(); ++i) values[score.rows[i]] = score.result.per_example[i];
-      score.result.per_example = split.per_input_row(values);
-    }
-    return scores;
+    return score_rows(host_, open(subject.file), subject.data->train, evaluators_,
+                      arguments_.count("seed", 0));
   }
 
   /// A column for each result, and a row for each row of the input.

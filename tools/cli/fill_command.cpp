@@ -1,7 +1,5 @@
 #include <charconv>
-#include <cmath>
 
-#include <schatten/core/units.hpp>
 #include <schatten/data/cells.hpp>
 #include <schatten/data/readers/tokens.hpp>
 #include <schatten/system/console.hpp>
@@ -23,8 +21,8 @@ std::optional<std::size_t> take_column(std::string_view& text, std::size_t colum
 }
 
 /// Names, numbers and ranges, between commas.
-std::vector<bool> listed_columns(std::string_view list, const Preprocessing& record) {
-  std::vector<bool> is_listed(record.columns);
+std::vector<std::size_t> listed_columns(std::string_view list, const Preprocessing& record) {
+  std::vector<std::size_t> listed;
   while (!list.empty()) {
     const std::string_view item = readers::trimmed(readers::take_until(list, ','));
     std::string_view rest = item;
@@ -45,56 +43,27 @@ std::vector<bool> listed_columns(std::string_view list, const Preprocessing& rec
       note(fmt::format("note: --columns {} is {}{}", printable(item), shown(record.vocabulary[*first]),
                        *last > *first ? " to " + shown(record.vocabulary[*last]) : ""));
     }
-    std::fill(is_listed.begin() + *first, is_listed.begin() + *last + 1, true);
+    for (std::size_t column = *first; column <= *last; ++column) listed.push_back(column);
   }
-  return is_listed;
-}
-
-Examples without_columns(const Examples& examples, const std::vector<bool>& is_listed) {
-  const std::vector<std::size_t> starts = kind_of(examples.units()).column_starts(examples.columns());
-  Bits marks(examples.rows(), examples.columns());
-  for (std::size_t row = 0; row < marks.rows(); ++row) {
-    for (std::size_t column = 0; column < is_listed.size(); ++column)
-      std::fill(marks[row].begin() + starts[column], marks[row].begin() + starts[column + 1],
-                is_listed[column]);
-  }
-  return hiding(examples, std::move(marks));
+  return listed;
 }
 
 int run(const Arguments& arguments) {
-  OptionValues keys = ModelUse::every_row();
-  keys.emplace("missing", "unobserved");
-  const ModelUse use(arguments, {".npy", ".csv", ".fasta", ".fa"}, keys);
-  const Preprocessing& record = use.preprocessing;
-  if (!use.stored.model->sums_out_unobserved())
-    throw InputError("this model cannot sum out unobserved cells, so it cannot fill them in");
-  const Examples examples = without_columns(use.examples("to fill in"),
-                                            listed_columns(arguments.text("columns").value_or(""), record));
-  if (!examples.has_unobserved())
-    warn("no cell is unobserved, so nothing changes; name columns with --columns");
+  const ModelUse use(arguments, {".npy", ".csv", ".fasta", ".fa"}, every_row_to_fill());
+  const Split& data = use.split("to fill in");
   FillRequest request{.draws = arguments.count("draws")};
   request.sweeps = arguments.count("sweeps", 2).value_or(request.sweeps);
   request.seed = arguments.count("seed", 0).value_or(request.seed);
-  const auto [visible, exact] = use.host.fill(use.stored, examples, request);
-
-  Rows<double> cells = cells_of(visible, record);
-  const Rows<double> known = cells_of(examples, record);
-  const std::size_t draws = request.draws.value_or(1);
+  const auto [cells, filled, exact] =
+      fill_rows(use.host, use.stored, data,
+                listed_columns(arguments.text("columns").value_or(""), use.preprocessing), request);
+  if (filled == 0) warn("no cell is unobserved, so nothing changes; name columns with --columns");
   std::vector<std::string> names;
-  for (std::size_t row = 0; row < cells.rows(); ++row) {
-    const std::size_t example = row / draws;
-    const auto given = use.data->written ? (*use.data->written)[example] : known[example];
-    for (std::size_t column = 0; column < cells.columns(); ++column) {
-      if (!std::isnan(known[example][column])) cells[row][column] = given[column];
-    }
-    if (!use.data->names.empty()) names.push_back(use.data->names[example]);
-  }
-  write_cells(use.out, cells, record, names);
-  note(fmt::format(
-      "filled {} in {}{} ({})",
-      counted(std::ranges::count_if(known.values(), [](double x) { return std::isnan(x); }), "cell"),
-      counted(examples.rows(), "row"), use.out.empty() ? "" : ", in " + use.out.string(),
-      exact ? "exact" : fmt::format("from {} Gibbs sweeps", request.sweeps)));
+  for (const std::string& name : data.names) names.insert(names.end(), request.draws.value_or(1), name);
+  write_cells(use.out, cells, use.preprocessing, names);
+  note(fmt::format("filled {} in {}{} ({})", counted(filled, "cell"), counted(data.examples->rows(), "row"),
+                   use.out.empty() ? "" : ", in " + use.out.string(),
+                   exact ? "exact" : fmt::format("from {} Gibbs sweeps", request.sweeps)));
   return 0;
 }
 

@@ -41,9 +41,9 @@ ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& e
   }
 }
 
-const Examples& ModelUse::examples(std::string_view purpose) const {
+const Split& ModelUse::split(std::string_view purpose) const {
   if (!data) throw InputError("--data is missing; expected the file of examples {}", purpose);
-  return *data->examples;
+  return *data;
 }
 
 void write_matrix(const std::filesystem::path& out, const Array& matrix) {

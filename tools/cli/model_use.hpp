@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include <schatten/data/dataset.hpp>
+#include <schatten/library/by_row.hpp>
 
 #include "command.hpp"
 
@@ -19,10 +19,9 @@ struct ModelUse {
   ModelUse(const Arguments& arguments, const std::vector<std::string>& extensions,
            OptionValues keys = every_row());
 
-  /// Undoes the model's data.unique and data.weights.
-  static OptionValues every_row() { return {{"unique", false}, {"weights", std::string("none")}}; }
   /// Throws InputError if there is no --data.
-  const Examples& examples(std::string_view purpose) const;
+  const Split& split(std::string_view purpose) const;
+  const Examples& examples(std::string_view purpose) const { return *split(purpose).examples; }
 
   /// The model's own, with any data.vocabulary and data.image_shape of --set.
   Preprocessing preprocessing;

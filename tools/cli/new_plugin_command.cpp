@@ -44,9 +44,10 @@ void check_name(const std::string& name, const Registry& registry) {
     throw InputError("CMake reserves the name \"{0}\"; choose another, such as my_{0}", name);
   }
   const auto twin = std::ranges::find(registry.plugins(), name, &LoadedPlugin::name);
-  if (twin != registry.plugins().end()) {
+  const bool is_script = registry.scripts().contains(name);
+  if (twin != registry.plugins().end() || is_script) {
     throw InputError("there is already a plugin named \"{0}\", {1}; choose another name, such as my_{0}",
-                     name, twin->file.string());
+                     name, (is_script ? registry.scripts().at(name) : twin->file).string());
   }
 }
 
@@ -104,10 +105,15 @@ int run(const Arguments& arguments) {
   const auto renamed = [&](const std::string& file) {
     return replaced(templates::files().at(file), stand_in, name);
   };
-  const std::array<std::pair<fs::path, std::string>, 3> files{
-      {{folder / (name + ".cpp"), renamed(stand_in + ".cpp")},
-       {folder / "CMakeLists.txt", cmake_lists(name)},
-       {folder / "manifest.json", renamed(stand_in + ".json")}}};
+  const bool in_python = arguments.has("python");
+  const std::string extension = in_python ? ".py" : ".cpp";
+  if (!templates::files().contains(stand_in + extension))
+    throw InputError(
+        "a {} cannot be written in Python, as an optimizer or an evaluator can; leave out --python", kind);
+  std::vector<std::pair<fs::path, std::string>> files{
+      {folder / (name + extension), renamed(stand_in + extension)},
+      {folder / "manifest.json", renamed(stand_in + ".json")}};
+  if (!in_python) files.emplace(files.begin() + 1, folder / "CMakeLists.txt", cmake_lists(name));
   for (const auto& [file, text] : files) {
     if (fs::exists(fs::symlink_status(file))) {
       throw InputError("{} exists already, so nothing was written; give another folder with --dir",
@@ -117,12 +123,12 @@ int run(const Arguments& arguments) {
   fs::create_directories(folder);
   for (const auto& [file, text] : files) write_atomically(file, text);
 
-  const fs::path build = folder / "build";
-  fmt::print("Wrote {}, {} and {}. Next:\n\n", files[0].first.string(), files[1].first.string(),
-             files[2].first.string());
-  fmt::print("  cmake -S {0} -B {1} && cmake --build {1}\n", word(folder), word(build));
-  fmt::print("  {} test-plugin {}\n", program_word(), word(build / (name + ".so")));
-  fmt::print("  {} run {} --plugin-path {}\n", program_word(), word(files[2].first), word(build));
+  const fs::path built = in_python ? folder : folder / "build";
+  fmt::print("Wrote {}{} and {}. Next:\n\n", files.front().first.string(),
+             in_python ? "" : ", " + files[1].first.string(), files.back().first.string());
+  if (!in_python) fmt::print("  cmake -S {0} -B {1} && cmake --build {1}\n", word(folder), word(built));
+  fmt::print("  {} test-plugin {}\n", program_word(), word(built / (name + (in_python ? ".py" : ".so"))));
+  fmt::print("  {} run {} --plugin-path {}\n", program_word(), word(files.back().first), word(built));
   return 0;
 }
 
@@ -138,7 +144,8 @@ Command new_plugin_command() {
               "  schatten new-plugin optimizer lion",
           .fewest_operands = 2,
           .most_operands = 2,
-          .flags = {{"dir", "DIR", "The folder that gets the files (default: NAME)"}},
+          .flags = {{"dir", "DIR", "The folder that gets the files (default: NAME)"},
+                    {"python", "", "Write NAME.py, which needs no build; for an optimizer or an evaluator"}},
           .run = run};
 }
 

@@ -90,8 +90,15 @@ int run(const Arguments& arguments) {
     rows.push_back({std::string(name_of(plugin.kind())), plugin.name(), origin_of(plugin),
                     plugin.description().summary});
   }
-  fmt::print("{}", arguments.has("json") ? json_text({{"format", kFormat}, {"plugins", all}}, 1) + '\n'
-                                         : table_text(rows, "llll"));
+  Json scripts = Json::array();
+  for (const auto& [name, file] : registry.scripts()) {
+    scripts.push_back({{"name", name}, {"file", file.string()}});
+    rows.push_back({"in Python", name, origin_of({file}),
+                    "Not imported until it is asked for: schatten plugins " + name});
+  }
+  fmt::print("{}", arguments.has("json")
+                       ? json_text({{"format", kFormat}, {"plugins", all}, {"scripts", scripts}}, 1) + '\n'
+                       : table_text(rows, "llll"));
   return 0;
 }
 

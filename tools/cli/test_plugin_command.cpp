@@ -15,10 +15,14 @@ constexpr std::size_t kMostColumns = 16;
 std::string name_of_plugin_in(const fs::path& file) {
   if (!fs::is_regular_file(file)) {
     throw InputError(
-        "{}: there is no such file; give a plugin's built .so, as `schatten plugins --json` lists them",
+        "{}: there is no such file; give a plugin's .py or built .so, as `schatten plugins --json` lists "
+        "them",
         file.string());
   }
   const Registry alone({file});
+  if (!alone.scripts().empty()) return alone.scripts().begin()->first;
+  if (alone.plugins().empty() && alone.skipped().empty())
+    throw InputError("{}: its name may not start with _ or .", file.string());
   if (alone.plugins().empty()) throw InputError("{}: {}", file.string(), alone.skipped().front().reason);
   return alone.plugins().front().name();
 }
@@ -33,9 +37,10 @@ int run(const Arguments& arguments) {
   for (const LoadedPlugin& other : others.plugins()) {
     if (other.name() != name) files.push_back(other.file);
   }
-  const checks::Tally tally = checks::test_plugin(
-      Registry(files), {name, arguments.settings({name}).at(name),
-                        arguments.count("columns", 1, kMostColumns).value_or(kDefaultColumns)});
+  const checks::Tally tally =
+      checks::test_plugin(Registry(files, others.script_folders()),
+                          {name, arguments.settings({name}).at(name),
+                           arguments.count("columns", 1, kMostColumns).value_or(kDefaultColumns)});
   fmt::print("{} passed, {} failed, {} skipped\n", counted(tally.passed, "check"), tally.failed,
              tally.skipped);
   return tally.failed == 0 ? 0 : 2;
@@ -46,7 +51,7 @@ int run(const Arguments& arguments) {
 Command test_plugin_command() {
   return {
       .name = "test-plugin",
-      .usage = "FILE.so",
+      .usage = "FILE.so|FILE.py",
       .summary = "Check a plugin against exact answers on small models",
       .details =
           "A model: its gradient, the sum of its probabilities, its Lipschitz constants and its fast "

@@ -5,14 +5,15 @@ BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ ninja-build pkg-config
   libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev
   libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  pybind11-dev python3-dev python3-numpy python3-pandas python3-scipy python3-sklearn
 )
 TEST_PACKAGES=(
-  curl doctest-dev librapidcheck-dev python3 python3-h5py python3-numpy python3-pil python3-pytest python3-scipy
-  dataset-fashion-mnist python3-sklearn
+  curl doctest-dev librapidcheck-dev python3-h5py python3-pil python3-pytest
+  dataset-fashion-mnist
   dpkg-dev file make python3-jsonschema
 )
-CI_PACKAGES=(chromium munge slurm-client slurmctld slurmd)
-LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
+CI_PACKAGES=(chromium munge python3-torch slurm-client slurmctld slurmd)
+LINT_PACKAGES=(clang-format-19 clang-tidy-22 flake8 git mypy shellcheck)
 
 on_debian() { grep -qsx 'ID=debian' /etc/os-release; }
 

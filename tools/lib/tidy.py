@@ -13,7 +13,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 ROOT = Path.cwd()
 
 

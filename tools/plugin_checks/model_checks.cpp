@@ -192,7 +192,8 @@ Parameters two_modes(const std::vector<Block>& blocks, double weight) {
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (blocks[i].role == Block::Role::weights) x[i].fill(weight);
     for (const Block& link : blocks) {
-      if (blocks[i].lowest || blocks[i].role != Block::Role::bias || link.role != Block::Role::weights) continue;
+      if (blocks[i].lowest || blocks[i].role != Block::Role::bias || link.role != Block::Role::weights)
+        continue;
       if (link.rows == blocks[i].rows) x[i] -= weight * link.columns / 2;
       if (link.columns == blocks[i].rows) x[i] -= weight * link.rows / 2;
     }

@@ -23,8 +23,12 @@ std::string take_value(std::string_view& text, const Input& input, std::string_v
   std::string value;
   if (text.starts_with('\'') || text.starts_with('"')) {
     std::size_t at = 1;
-    for (; at < text.size() && text[at] != text[0]; ++at)
-      value += text[text[at] == '\\' && at + 1 < text.size() ? ++at : at];
+    for (; at < text.size() && text[at] != text[0]; ++at) {
+      const bool is_escape = text[at] == '\\' && at + 1 < text.size();
+      const char letter = text[is_escape ? ++at : at];
+      const std::size_t control = is_escape ? std::string_view("nrt").find(letter) : std::string_view::npos;
+      value += control == std::string_view::npos ? letter : "\n\r\t"[control];
+    }
     if (at == text.size()) input.fail("a quote is opened and never closed");
     text.remove_prefix(at + 1);
   } else {

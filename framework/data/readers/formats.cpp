@@ -144,6 +144,7 @@ void recode_spins(Matrix& matrix, Remarks& remarks) {
 
 Matrix apply_options(Matrix matrix, Reading& reading) {
   const Options& options = reading.options;
+  if (!reading.has_lines) matrix.lines.clear();
   if (options.has("variable") && matrix.variable.empty()) {
     throw InputError(
         "data.variable names an array in an .npz, MATLAB or HDF5 file, and this {} file has no named arrays",

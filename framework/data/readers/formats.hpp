@@ -28,6 +28,8 @@ struct Reading {
   std::set<std::string> known_words;
   /// Otherwise -1 and +1 become 0 and 1.
   bool keeps_spins = false;
+  /// Content from a program's memory has rows, and no lines that its user could look up.
+  bool has_lines = true;
   Remarks remarks;
 
   std::optional<bool> flag(const std::string& name) const {

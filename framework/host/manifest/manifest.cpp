@@ -357,8 +357,8 @@ Json read_json(const fs::path& file) {
 }  // namespace
 
 Manifest read_manifest(const fs::path& file, const std::vector<std::string>& settings,
-                       const Registry& registry) {
-  Json json = read_json(file);
+                       const Registry& registry, const std::optional<std::string>& text) {
+  Json json = text ? parse_json(*text, file.string()) : read_json(file);
   for (const std::string& setting : settings) apply_setting(setting, json);
   check_format(json, file);
   const Node root(json, file.string() + (settings.empty() ? "" : " with --set"));

@@ -98,8 +98,9 @@ struct Manifest {
   std::string text;
 };
 
-/// `settings` are the values of --set. Throws InputError with the file, the JSON path and the likely fix.
+/// `settings` are the values of --set, and `text` stands in for the file's. Throws InputError with the file,
+/// the JSON path and the likely fix.
 Manifest read_manifest(const std::filesystem::path& file, const std::vector<std::string>& settings,
-                       const Registry& registry);
+                       const Registry& registry, const std::optional<std::string>& text = {});
 
 }  // namespace schatten

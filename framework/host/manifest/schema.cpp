@@ -58,6 +58,7 @@ Json number_schema(const Option& option) {
 Json value_schema(const Option& option, Markers markers) {
   using enum Option::Type;
   std::vector<Json> forms;
+  if (option.type == object) forms.push_back(of_type("object"));
   if (option.type == flag) forms.push_back(of_type("boolean"));
   if (option.type == integer || option.type == real || option.type == integers) {
     forms.push_back(number_schema(option));
@@ -111,6 +112,11 @@ Json entry_schema(const Registry& registry, PluginKind kind, const Section& sect
     std::ranges::copy(plugin.options(), std::back_inserter(all.options));
     const Json is_this{{"properties", {{"plugin", {{"const", plugin.name()}}}}}, {"required", {"plugin"}}};
     cases.push_back({{"if", is_this}, {"then", object_schema(all, markers, schemas)}});
+  }
+  // A script's options are not known until it is imported.
+  for (const auto& [name, file] : registry.scripts()) {
+    if (kind == PluginKind::optimizer || kind == PluginKind::evaluator)
+      names.push_back({{"const", name}, {"description", "A plugin in Python"}});
   }
   if (names.empty()) return false;
   return any_of({any_of(names),

@@ -30,16 +30,21 @@ void check_unchanged(const Fingerprint& planned) {
   check_unchanged(planned, fs::exists(planned.file) ? checksum_of_file(planned.file) : "");
 }
 
-Registry load_planned(const Software& software) {
+std::vector<fs::path> plugin_files(const Software& software) {
   std::vector<fs::path> files;
   files.reserve(software.plugins.size());
   for (const auto& [name, plugin] : software.plugins) files.emplace_back(plugin.file);
-  Registry registry(files);
+  return files;
+}
+
+void check_unchanged(const Task& task, const Registry& registry) {
+  const Software& software = task.software;
   for (const auto& [name, plugin] : software.plugins) check_unchanged(plugin);
   const Software running = running_software();
   check_unchanged(software.host, running.host.checksum);
   check_unchanged(software.core, running.core.checksum);
-  return registry;
+  check_unchanged({"the code that its plugins import", task.setup.outside_code},
+                  outside_code_of(task.setup, registry));
 }
 
 /// A process that was killed leaves the hidden temporaries of its atomic writes.
@@ -255,7 +260,8 @@ class TaskRunner {
 
 void perform(const Task& task, const fs::path& output_folder, Listener& listener, StopToken stop,
              double checkpoint_seconds) {
-  const Registry registry = load_planned(task.software);
+  const Registry registry(plugin_files(task.software), task.software.script_folders);
+  check_unchanged(task, registry);
   const RunContext context{registry, listener, std::move(stop), checkpoint_seconds};
   TaskRunner(task, output_folder, context).run();
 }

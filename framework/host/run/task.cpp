@@ -6,6 +6,7 @@
 
 #include <schatten/core/units.hpp>
 #include <schatten/data/files.hpp>
+#include <schatten/host/registry.hpp>
 #include <schatten/host/run/task_json.hpp>
 #include <schatten/system/text.hpp>
 
@@ -56,23 +57,40 @@ void to_json(Json& json, const Software& software) {
           {"core", software.core},
           {"host", software.host},
           {"plugins", software.plugins}};
+  if (!software.script_folders.empty()) json["script_folders"] = software.script_folders;
 }
 /// Where the host is part of the program, as it is in the first release, there is no "host".
 void from_json(const Json& json, Software& software) {
-  software = {json.at("program"), json.at("core"), json.value("host", json.at("program")),
-              json.at("plugins")};
+  software = {json.at("program"), json.at("core"), json.value("host", json.at("program")), json.at("plugins"),
+              json.value("script_folders", std::vector<std::string>())};
 }
 SCHATTEN_JSON_FIELDS(DataSpec, request, units, synthetic, checksums)
 SCHATTEN_JSON_FIELDS(EvaluationSpec, label, evaluator, split, key)
 SCHATTEN_JSON_FIELDS(Stopping, keeps_best, patience)
-SCHATTEN_JSON_GROWN_FIELDS(Setup, R"({"stopping": {"keeps_best": false, "patience": 0}, "continues": false})",
-                           kind, key, data, model, samplers, optimizer, budget, batch, snapshots,
-                           curve_points, curves, init, pretraining, evaluations, plugins, stopping, continues)
+SCHATTEN_JSON_GROWN_FIELDS(
+    Setup, R"({"stopping": {"keeps_best": false, "patience": 0}, "continues": false, "outside_code": ""})",
+    kind, key, data, model, samplers, optimizer, budget, batch, snapshots, curve_points, curves, init,
+    pretraining, evaluations, plugins, stopping, continues, outside_code)
 SCHATTEN_JSON_FIELDS(Task, setup, seed, data, software, pretrained)
 
 std::string key_of(const Json& json) {
   constexpr std::size_t kDigits = 16;
   return checksum_of(json_text(json)).substr(0, kDigits);
+}
+
+std::string outside_code_of(const Setup& setup, const Registry& registry) {
+  std::string all = training_code_of(setup, registry);
+  for (const auto* specs : {&setup.curves, &setup.evaluations}) {
+    for (const EvaluationSpec& spec : *specs) all += registry.outside_code(spec.evaluator);
+  }
+  return all.empty() ? all : key_of(all);
+}
+
+std::string training_code_of(const Setup& setup, const Registry& registry) {
+  std::string all = registry.outside_code(setup.model);
+  for (const Choice& sampler : setup.samplers) all += registry.outside_code(sampler);
+  if (setup.kind == TaskKind::run) all += registry.outside_code(setup.optimizer);
+  return all;
 }
 
 std::string slug_of(std::string_view text) {

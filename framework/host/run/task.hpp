@@ -28,6 +28,8 @@ struct Software {
   Fingerprint core;
   Fingerprint host;
   std::map<std::string, Fingerprint> plugins;
+  /// Where plugins in Python import from.
+  std::vector<std::string> script_folders;
 };
 
 struct DataSpec {
@@ -86,7 +88,15 @@ struct Setup {
   Stopping stopping;
   /// Whether `init` is another run's whole state, rather than a model.
   bool continues = false;
+  /// See outside_code_of().
+  std::string outside_code;
 };
+
+class Registry;
+/// Hashes what its plugins say of code outside their files. Empty if none says anything.
+std::string outside_code_of(const Setup& setup, const Registry& registry);
+/// What those that train it say.
+std::string training_code_of(const Setup& setup, const Registry& registry);
 
 struct Task {
   Setup setup;

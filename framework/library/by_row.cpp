@@ -1,0 +1,83 @@
+#include <schatten/library/by_row.hpp>
+
+#include <nlohmann/json.hpp>
+
+#include <schatten/core/units.hpp>
+#include <schatten/data/cells.hpp>
+
+namespace schatten {
+namespace {
+
+Examples without_columns(const Examples& examples, const std::vector<std::size_t>& columns) {
+  const std::vector<std::size_t> starts = kind_of(examples.units()).column_starts(examples.columns());
+  Bits marks(examples.rows(), examples.columns());
+  for (std::size_t row = 0; row < marks.rows(); ++row) {
+    for (const std::size_t column : columns)
+      std::fill(marks[row].begin() + starts.at(column), marks[row].begin() + starts.at(column + 1), 1);
+  }
+  return hiding(examples, std::move(marks));
+}
+
+}  // namespace
+
+OptionValues every_row() { return {{"unique", false}, {"weights", std::string("none")}}; }
+
+OptionValues every_row_to_fill() {
+  OptionValues keys = every_row();
+  keys.emplace("missing", "unobserved");
+  return keys;
+}
+
+std::vector<Score> score_rows(const Host& host, const StoredModel& model, const Split& data,
+                              const std::vector<Choice>& evaluators, std::optional<std::uint64_t> seed) {
+  std::vector<Score> scores = host.score(model, *data.examples, evaluators, seed);
+  for (Score& score : scores) {
+    std::vector<double> values(data.examples->rows(), NAN);
+    for (std::size_t i = 0; i < score.rows.size(); ++i) values[score.rows[i]] = score.result.per_example[i];
+    score.result.per_example = data.per_input_row(values);
+  }
+  return scores;
+}
+
+EncodedRows encode_rows(const Host& host, const StoredModel& model, const Split& data,
+                        const EncodeRequest& request) {
+  const auto [means, exact] = host.encode(model, *data.examples, request);
+  const std::size_t width = means.columns();
+  std::vector<float> by_input_row(data.input_row_count * width, NAN);
+  for (std::size_t row = 0; row < means.rows(); ++row)
+    std::ranges::copy(means[row], by_input_row.begin() + data.input_rows[row] * width);
+  return {{{data.input_row_count, width}, std::move(by_input_row)}, exact};
+}
+
+FilledRows fill_rows(const Host& host, const StoredModel& model, const Split& data,
+                     const std::vector<std::size_t>& columns, const FillRequest& request) {
+  if (!model.model->sums_out_unobserved())
+    throw InputError("this model cannot sum out unobserved cells, so it cannot fill them in");
+  const Examples examples = without_columns(*data.examples, columns);
+  const auto [visible, exact] = host.fill(model, examples, request);
+  Rows<double> cells = cells_of(visible, model.record.preprocessing);
+  const Rows<double> known = cells_of(examples, model.record.preprocessing);
+  for (std::size_t row = 0; row < cells.rows(); ++row) {
+    const std::size_t example = row / request.draws.value_or(1);
+    const auto given = data.written ? (*data.written)[example] : known[example];
+    for (std::size_t column = 0; column < cells.columns(); ++column) {
+      if (!std::isnan(known[example][column])) cells[row][column] = given[column];
+    }
+  }
+  const std::size_t filled = std::ranges::count_if(known.values(), [](double x) { return std::isnan(x); });
+  return {std::move(cells), filled, exact};
+}
+
+Json to_json(const Diagnosis& found, const SampleRequest& request) {
+  const std::optional<double>& sweeps = found.autocorrelation_sweeps;
+  return {{"format", kFormat},
+          {"samples", request.count},
+          {"pearson_means", found.pearson_means},
+          {"pearson_correlations", found.pearson_correlations},
+          {"aats", found.aats()},
+          {"aats_data", found.aats_data},
+          {"aats_samples", found.aats_samples},
+          {"autocorrelation_sweeps", sweeps ? Json(*sweeps) : Json()}};
+}
+
+}  // namespace schatten

@@ -1,0 +1,40 @@
+#pragma once
+
+// The host's calls on a file, with an answer for each of the file's rows. The commands and the Python
+// package share them.
+
+#include <schatten/data/dataset.hpp>
+#include <schatten/host/json.hpp>
+#include <schatten/schatten.hpp>
+
+namespace schatten {
+
+/// Keys of the data that undo the model's data.unique and data.weights; and those with missing cells allowed.
+OptionValues every_row();
+OptionValues every_row_to_fill();
+
+/// `per_example` has NaN for a row that was not scored.
+std::vector<Score> score_rows(const Host& host, const StoredModel& model, const Split& data,
+                              const std::vector<Choice>& evaluators, std::optional<std::uint64_t> seed);
+
+struct EncodedRows {
+  /// NaN for a row that was left out.
+  Array means;
+  bool exact;
+};
+EncodedRows encode_rows(const Host& host, const StoredModel& model, const Split& data,
+                        const EncodeRequest& request);
+
+struct FilledRows {
+  /// As cells_of() gives them. Those that were given are as the file has them.
+  Rows<double> cells;
+  std::size_t filled;
+  bool exact;
+};
+/// Fills the unobserved cells and all of `columns`.
+FilledRows fill_rows(const Host& host, const StoredModel& model, const Split& data,
+                     const std::vector<std::size_t>& columns, const FillRequest& request);
+
+Json to_json(const Diagnosis& found, const SampleRequest& request);
+
+}  // namespace schatten

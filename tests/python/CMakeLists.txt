@@ -1,0 +1,7 @@
+if(NOT TARGET schatten_python)
+  return()
+endif()
+foreach(name estimators scikit_learn interpreter python_batches python_plugins python_pages torch)
+  schatten_pytest(${name})
+endforeach()
+set_tests_properties(torch PROPERTIES LABELS ci_only)

@@ -1,0 +1,352 @@
+// The library's calls. Each runs without the GIL; _work.py polls it from another thread.
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include <schatten/core/units.hpp>
+#include <schatten/data/cells.hpp>
+#include <schatten/host/machine.hpp>
+#include <schatten/host/manifest/keys.hpp>
+#include <schatten/host/registry.hpp>
+#include <schatten/host/scores.hpp>
+#include <schatten/library/by_row.hpp>
+#include <schatten/numerics/parallel.hpp>
+#include <schatten/system/console.hpp>
+
+#include "plugins.hpp"
+
+extern "C" {
+int openblas_get_num_threads();
+void openblas_set_num_threads(int threads);
+}
+
+namespace schatten::python {
+namespace {
+
+using Text = const std::string&;
+
+Json parsed(Text json) { return parse_json(json, "the options"); }
+
+/// Keyword arguments that are whole numbers, each with its least value.
+class Numbers {
+ public:
+  Numbers(const Json& given, const std::map<std::string, int>& least) {
+    std::vector<Option> declared;
+    for (const auto& [name, lowest] : least) declared.push_back(Option::integer(name, "").at_least(lowest));
+    options_ = Options(declared, option_values_of(given));
+  }
+  std::optional<std::size_t> operator[](Text name) const {
+    return options_.has(name) ? std::optional(options_.integer(name)) : std::nullopt;
+  }
+
+ private:
+  Options options_;
+};
+
+/// NumPy may share our OpenBLAS, so that is held to one thread only while some call lasts.
+class Working {
+ public:
+  explicit Working(std::size_t threads) {
+    const std::scoped_lock lock(mutex_);
+    if (calls_ == 0) blas_threads_ = openblas_get_num_threads();
+    set_threads(threads);
+    ++calls_;
+  }
+  Working(const Working&) = delete;
+  Working& operator=(const Working&) = delete;
+  ~Working() {
+    const std::scoped_lock lock(mutex_);
+    if (--calls_ == 0) openblas_set_num_threads(blas_threads_);
+  }
+
+ private:
+  py::gil_scoped_release no_gil_;
+  static inline std::mutex mutex_;
+  static inline int calls_ = 0;
+  static inline int blas_threads_ = 1;
+};
+
+/// Keeps what it hears until Python asks.
+class Mailbox final : public Listener {
+ public:
+  void progress(Text stage, double fraction, std::uint64_t updates) override {
+    const std::scoped_lock lock(mutex_);
+    pace_.observe(stage, fraction, updates);
+    has_pace_ = true;
+  }
+  void status(Text text) override {
+    const std::scoped_lock lock(mutex_);
+    status_ = text;
+  }
+  void note(Text message) override { keep(false, message); }
+  void warn(Text message) override { keep(true, message); }
+
+  std::string latest() {
+    const std::scoped_lock lock(mutex_);
+    return printable(has_pace_ ? pace_.text() : status_);
+  }
+  std::vector<std::pair<bool, std::string>> take() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(messages_, {});
+  }
+
+ private:
+  void keep(bool is_warning, Text message) {
+    const std::scoped_lock lock(mutex_);
+    messages_.emplace_back(is_warning, printable(message));
+  }
+
+  std::mutex mutex_;
+  Pace pace_;
+  bool has_pace_ = false;
+  std::string status_;
+  std::vector<std::pair<bool, std::string>> messages_;
+};
+
+/// A data file, or its bytes, with the keys of "data".
+struct Source {
+  Source(Text file, const std::optional<py::buffer>& content, std::vector<std::string> names, Text keys)
+      : request{.train = SplitRequest::of(file), .options = option_values_of(parsed(keys))} {
+    if (!content) return;
+    buffer = content->request();
+    request.train.content = {static_cast<const char*>(buffer.ptr), static_cast<std::size_t>(buffer.size)};
+    request.train.column_names = std::move(names);
+  }
+
+  py::buffer_info buffer;
+  DataRequest request;
+};
+
+class Session;
+
+struct TrainedModel {
+  std::shared_ptr<const Session> maker;
+  StoredModel stored;
+
+  const Preprocessing& record() const { return stored.record.preprocessing; }
+
+  /// Its entry in a manifest, and the keys of "data" with which bare arrays open as it did.
+  std::string identity() const {
+    Json keys{{"units", name_of(family_of(record().units))}};
+    for (const auto& column : record().categories) keys["categories"].push_back(column.size());
+    return json_text(Json::array({to_json(stored.record.choice), keys}));
+  }
+  std::vector<std::vector<std::string>> words() const {
+    std::vector<std::vector<std::string>> all = record().categories;
+    all.resize(record().columns);
+    for (std::vector<std::string>& column : all) {
+      if (numbers_of(column)) column.clear();
+    }
+    return all;
+  }
+};
+
+SampleRequest sample_request(Text json) {
+  const Numbers given(parsed(json), {{"count", 1}, {"sweeps", 2}, {"length", 1}, {"seed", 0}});
+  SampleRequest request{.length = given["length"]};
+  request.count = given["count"].value_or(request.count);
+  request.sweeps = given["sweeps"].value_or(request.sweeps);
+  request.seed = given["seed"].value_or(request.seed);
+  return request;
+}
+
+BatchRequest batch_request(Text manifest, std::optional<std::string> text, std::optional<std::string> out,
+                           std::vector<std::string> settings, std::vector<std::string> only, Text flags) {
+  const Numbers given(parsed(flags), {{"jobs", 1}, {"threads", 1}, {"checkpoint_seconds", 0}});
+  BatchRequest request{manifest,        std::move(out), std::move(settings),
+                       std::move(only), given["jobs"],  given["threads"]};
+  request.checkpoint_seconds = given["checkpoint_seconds"].value_or(request.checkpoint_seconds);
+  request.text = std::move(text);
+  return request;
+}
+
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  Session(const std::vector<std::string>& plugin_path, const std::vector<py::type>& classes, Text flags)
+      : threads_(Numbers(parsed(flags), {{"threads", 1}})["threads"].value_or(0)),
+        host_(settings(plugin_path, classes)) {}
+
+  void stop() { ++stop_requests_; }
+
+  TrainedModel open(Text file, const std::optional<std::string>& name, Text keys) {
+    const Working working(threads_);
+    return {shared_from_this(), host_.open(file, name, {}, option_values_of(parsed(keys)))};
+  }
+
+  TrainedModel train(const Source& source, Text text) {
+    const Working working(threads_);
+    const Json json = parsed(text);
+    std::vector<Option> declared = train_section().options;
+    declared.push_back(Option::integer("seed", "").at_least(0));
+    const Options given(declared, option_values_of(json.at("train")));
+    const char* unit = given.has("epochs") ? "epochs" : "updates";
+    TrainingRequest request{.model = choice_of(json.at("model")),
+                            .optimizer = choice_of(json.at("optimizer")),
+                            .budget = {unit, json.at("train").at(unit)},
+                            .batch = static_cast<std::size_t>(given.integer("batch")),
+                            .seed = static_cast<std::uint64_t>(given.integer("seed"))};
+    for (const Json& sampler : json.at("samplers")) request.samplers.push_back(choice_of(sampler));
+    const Units units = host_.registry().find(PluginKind::model, request.model.plugin).description().visible;
+    const Dataset dataset = heard(load_dataset(listened_to(source, {}), units));
+    return {shared_from_this(), host_.train(*dataset.source, dataset.preprocessing, request)};
+  }
+
+  py::list score(const TrainedModel& model, const Source& source, Text evaluator, Text request) {
+    const std::vector<Score> scores = with_data(model, source, {}, [&](const Split& data) {
+      return score_rows(host_, model.stored, data, {choice_of(parsed(evaluator))},
+                        Numbers(parsed(request), {{"seed", 0}})["seed"]);
+    });
+    py::list results;
+    for (const Score& own : scores)
+      results.append(py::make_tuple(json_text(to_json(own)), to_numpy(to_array(own.result.per_example))));
+    return results;
+  }
+
+  py::array encode(const TrainedModel& model, const Source& source, Text text) {
+    const Numbers given(parsed(text), {{"layer", 1}, {"sweeps", 1}});
+    const EncodeRequest request{given["layer"], given["sweeps"].value_or(EncodeRequest().sweeps)};
+    return to_numpy(with_data(model, source, every_row(), [&](const Split& data) {
+      return encode_rows(host_, model.stored, data, request).means;
+    }));
+  }
+
+  py::array sample(const TrainedModel& model, const Source* starts, Text text) {
+    SampleRequest request = sample_request(text);
+    if (starts != nullptr)
+      request.starts =
+          with_data(model, *starts, every_row(), [](const Split& data) { return *data.examples; });
+    return to_numpy([&] {
+      const Working working(threads_);
+      return array_of(cells_of(host_.sample(model.stored, request), model.record()), model.record());
+    }());
+  }
+
+  py::array fill(const TrainedModel& model, const Source& source, const std::vector<std::size_t>& columns,
+                 Text text) {
+    const Numbers given(parsed(text), {{"draws", 1}, {"sweeps", 2}, {"seed", 0}});
+    const FillRequest request{given["draws"], given["sweeps"].value_or(FillRequest().sweeps),
+                              given["seed"].value_or(1)};
+    return to_numpy(with_data(model, source, every_row_to_fill(), [&](const Split& data) {
+      return array_of(fill_rows(host_, model.stored, data, columns, request).cells, model.record());
+    }));
+  }
+
+  std::string diagnose(const TrainedModel& model, const Source& source, Text text) {
+    const SampleRequest request = sample_request(text);
+    return with_data(model, source, {}, [&](const Split& data) {
+      return json_text(to_json(host_.diagnose(model.stored, *data.examples, request), request));
+    });
+  }
+
+  std::vector<std::tuple<std::size_t, std::size_t, double>> couplings(const TrainedModel& model,
+                                                                      const Source& source) {
+    return with_data(model, source, {}, [&](const Split& data) {
+      std::vector<std::tuple<std::size_t, std::size_t, double>> pairs;
+      for (const auto [first, second, strength] : host_.couplings(model.stored, *data.examples))
+        pairs.emplace_back(first + 1, second + 1, strength);
+      return pairs;
+    });
+  }
+
+  BatchOutcome run(const BatchRequest& request, bool slurm) {
+    const Working working(threads_);
+    if (!slurm) return with_report(host_.run(request));
+    const Submitted submitted = host_.submit(request);
+    for (const std::string& line : submitted.lines()) mailbox.note(line);
+    return with_report(summarize_batch(submitted.folder));
+  }
+
+  BatchOutcome report(Text folder) const {
+    const Working working(threads_);
+    return with_report(summarize_batch(folder));
+  }
+
+  Mailbox mailbox;
+
+ private:
+  HostSettings settings(const std::vector<std::string>& plugin_path, const std::vector<py::type>& classes) {
+    HostSettings own{.plugin_path = {plugin_path.begin(), plugin_path.end()},
+                     .listener = &mailbox,
+                     .stop = [this] { return stop_requests_.load(); },
+                     .threads = std::nullopt};
+    for (const py::type& type : classes)
+      own.plugins.push_back(plugin_from_class(type, py::str(type.attr("__name__"))));
+    return own;
+  }
+
+  static BatchOutcome with_report(BatchOutcome outcome) {
+    build_report(outcome.folder);
+    return outcome;
+  }
+
+  DataRequest listened_to(const Source& source, OptionValues keys) {
+    DataRequest request = source.request;
+    request.options.merge(keys);
+    request.listener = &mailbox;
+    return request;
+  }
+
+  Dataset heard(Dataset dataset) {
+    dataset.remarks.tell(mailbox);
+    return dataset;
+  }
+
+  template <class Work>
+  std::invoke_result_t<Work, const Split&> with_data(const TrainedModel& model, const Source& source,
+                                                     OptionValues keys, const Work& work) {
+    const Working working(threads_);
+    DataRequest request = listened_to(source, std::move(keys));
+    // The model says what words are.
+    request.options.erase("units");
+    return work(heard(load_for_model(request, model.record())).train);
+  }
+
+  std::atomic<int> stop_requests_{0};
+  std::size_t threads_;
+  Host host_;
+};
+
+}  // namespace
+
+void bind_host(py::module_& module) {
+  py::class_<Source>(module, "Source")
+      .def(py::init<Text, const std::optional<py::buffer>&, std::vector<std::string>, Text>());
+  py::class_<TrainedModel>(module, "Model")
+      .def("identity", &TrainedModel::identity)
+      .def("words", &TrainedModel::words)
+      .def("names", [](const TrainedModel& self) { return self.record().vocabulary; })
+      .def("columns", [](const TrainedModel& self) { return self.record().columns; })
+      .def("hidden_units", [](const TrainedModel& self) { return hidden_units(*self.stored.model); })
+      .def("default_evaluator",
+           [](const TrainedModel& self) {
+             return json_text(to_json(self.stored.model->defaults().evaluator));
+           })
+      .def("parameters",
+           [](const TrainedModel& self) {
+             return to_numpy(self.stored.parameters, self.stored.model->blocks());
+           })
+      .def("save", [](const TrainedModel& self, Text file) { save_model(file, self.stored); });
+  py::class_<BatchRequest>(module, "BatchRequest").def(py::init(&batch_request));
+  py::class_<BatchOutcome>(module, "Outcome")
+      .def_property_readonly("folder", [](const BatchOutcome& self) { return self.folder.string(); })
+      .def_readonly("succeeded", &BatchOutcome::succeeded)
+      .def_readonly("table", &BatchOutcome::table)
+      .def_readonly("warnings", &BatchOutcome::warnings);
+  py::class_<Session, std::shared_ptr<Session>>(module, "Host")
+      .def(py::init<const std::vector<std::string>&, const std::vector<py::type>&, Text>())
+      .def("status", [](Session& self) { return self.mailbox.latest(); })
+      .def("take_messages", [](Session& self) { return self.mailbox.take(); })
+      .def("stop", &Session::stop)
+      .def("open", &Session::open)
+      .def("train", &Session::train)
+      .def("score", &Session::score)
+      .def("encode", &Session::encode)
+      .def("sample", &Session::sample)
+      .def("fill", &Session::fill)
+      .def("diagnose", &Session::diagnose)
+      .def("couplings", &Session::couplings)
+      .def("run", &Session::run)
+      .def("report", &Session::report);
+}
+
+}  // namespace schatten::python

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <schatten/core/plugin.hpp>
+
+#include "conversions.hpp"
+
+namespace schatten::python {
+
+/// A subclass of schatten.Optimizer or schatten.Evaluator. It needs the GIL, and the result does not.
+Plugin plugin_from_class(const py::handle& python_class, const std::string& name);
+
+}  // namespace schatten::python

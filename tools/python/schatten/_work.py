@@ -1,0 +1,122 @@
+"""One call of the library: on a thread of its own, so that this one can show progress and hear Ctrl-C."""
+
+import json
+import logging
+import os
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, TypeVar, Union
+
+import numpy as np
+
+from . import _core
+
+T = TypeVar("T")
+PathLike = Union[str, "os.PathLike[str]"]
+POLL_SECONDS = 0.2
+
+
+class SchattenWarning(UserWarning):
+    """What the command would print as a warning."""
+
+
+def warn(message: str) -> None:
+    """As from the first caller outside this package."""
+    frame: Any = sys._getframe()
+    level = 1
+    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SchattenWarning, stacklevel=level)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, type):
+        return f"{value.__module__}.{value.__qualname__}"
+    raise TypeError(f"{value!r} is of a type that no option takes; expected a number, a string, a list or a dict")
+
+
+def to_json(value: Any) -> str:
+    """Options reach the library as the text of a manifest would."""
+    return json.dumps(value, default=_plain, allow_nan=False)
+
+
+def as_paths(places: Union[PathLike, Iterable[PathLike], None]) -> list[str]:
+    if isinstance(places, (str, os.PathLike)):
+        return [os.fspath(places)]
+    return [os.fspath(place) for place in places or ()]
+
+
+class ProgressLine:
+    """Redrawn in place in a terminal or a notebook. Elsewhere it is a plain line, now and then."""
+
+    def __init__(self) -> None:
+        in_notebook = "ipykernel" in sys.modules
+        self.stream = sys.stdout if in_notebook else sys.stderr
+        self.in_place = in_notebook or self.stream.isatty()
+        self.width = 0
+        self.due = time.monotonic() + (1 if self.in_place else 15)
+
+    def show(self, text: str) -> None:
+        if not text or time.monotonic() < self.due:
+            return
+        if self.in_place:
+            text = text[:shutil.get_terminal_size().columns - 1]
+            print("\r" + text.ljust(self.width), end="", file=self.stream, flush=True)
+            self.width = len(text)
+        else:
+            self.note(text)
+            self.due += 15
+
+    def note(self, text: str) -> None:
+        self.clear()
+        print(text, file=self.stream, flush=True)
+
+    def clear(self) -> None:
+        if self.width:
+            print("\r" + " " * self.width + "\r", end="", file=self.stream, flush=True)
+        self.width = 0
+
+
+def perform(host: _core.Host, work: Callable[[], T], verbose: bool, prints_notes: bool = False) -> T:
+    line = ProgressLine()
+
+    def pass_on_messages() -> None:
+        for is_warning, message in host.take_messages():
+            if is_warning:
+                line.clear()
+                warn(message)
+            elif verbose and prints_notes:
+                line.note(message)
+            else:
+                logging.getLogger("schatten").info(message)
+
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(work)
+        try:
+            while not wait([outcome], POLL_SECONDS).done:
+                pass_on_messages()
+                if verbose:
+                    line.show(host.status())
+        except BaseException:
+            # A batch writes its checkpoints at the first request, and ends at once at the second.
+            host.stop()
+            try:
+                wait([outcome])
+            finally:
+                host.stop()
+            raise
+        finally:
+            line.clear()
+    pass_on_messages()
+    return outcome.result()

@@ -1,0 +1,334 @@
+"""The models as scikit-learn estimators."""
+
+import json
+import numbers
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Optional, TypeVar, Union
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core, plugins
+from ._data import content_of, names_of, table_of
+from ._work import PathLike, as_paths, perform, to_json, warn
+from .result import Result
+
+T = TypeVar("T")
+Self = TypeVar("Self", bound="Model")
+#: A plugin's name, an entry of a manifest such as {"plugin": "adam", "rate": 0.01}, or a Python plugin's class.
+Choice = Union[str, Mapping[str, Any], type]
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _mapping(value: Any, name: str) -> dict[str, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise TypeError(f"{name} is {value!r}; expected a dict")
+    return dict(value or {})
+
+
+def _entry(choice: Any, classes: list[type], **more: Any) -> dict[str, Any]:
+    """A choice as a manifest has it. A class is added to `classes`."""
+    entry = {**choice, **more} if isinstance(choice, Mapping) else {"plugin": choice, **more}
+    plugin = entry.get("plugin")
+    if isinstance(plugin, type) and issubclass(plugin, plugins.Plugin):
+        classes.append(plugin)
+        entry["plugin"] = plugin.__name__
+    elif not isinstance(plugin, str):
+        raise TypeError(f'found {choice!r}; expected a plugin\'s name, a dict with "plugin", or a subclass of '
+                        "schatten.Optimizer or schatten.Evaluator")
+    return entry
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _source(X: Any, keys: dict[str, Any]) -> _core.Source:
+    if isinstance(X, (str, os.PathLike)):
+        return _core.Source(os.fspath(X), None, [], to_json(keys))
+    content = content_of(X)
+    if content.has_words:
+        keys = {"units": "categorical", **keys}
+    return _core.Source("X", content.data, content.names, to_json(keys))
+
+
+class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """What every estimator has. For a model of your own: Model(options={"plugin": "mine"}, plugin_path=...).
+
+    X is an array, a SciPy sparse matrix, a DataFrame or the path of a data file, with an example in each row.
+
+    Parameters
+    ----------
+    hidden : the number of hidden units, or a list with one number for each layer.
+    updates, epochs, batch : the budget of training, and the examples in each update. `epochs` wins if given.
+    optimizer, sampler : as in a manifest: a name, or a dict with "plugin" and its options.
+    evaluator : the same, for `score` and `score_samples`; by default the model's own.
+    units : "binary", "counts", "categorical" or "real"; by default what the model takes, or categories for words.
+    binarize, categories, missing : those keys of a manifest's "data".
+    data, options : dicts with any other keys of "data", and any other options of the model.
+    random_state : a manifest's seed, or None or a RandomState to draw one.
+    threads : by default every core. Results do not depend on it.
+    plugin_path : folders with plugins of your own.
+    verbose : whether to show progress.
+    """
+
+    plugin: ClassVar[Optional[str]] = None
+    _usual_hidden: ClassVar[Any] = None
+
+    def __init__(self, hidden: Union[int, Iterable[int], None] = None, *, updates: int = 1000,
+                 epochs: Optional[float] = None, batch: int = 100, optimizer: Choice = _core.DEFAULT_OPTIMIZER,
+                 sampler: Union[Choice, list[Choice], None] = None, evaluator: Optional[Choice] = None,
+                 units: Optional[str] = None, binarize: Union[float, str, None] = None,
+                 categories: Union[int, list[int], str, None] = None, missing: Optional[str] = None,
+                 data: Optional[Mapping[str, Any]] = None, options: Optional[Mapping[str, Any]] = None,
+                 random_state: Union[int, np.random.RandomState, None] = None, threads: Optional[int] = None,
+                 plugin_path: Union[PathLike, Iterable[PathLike], None] = None, verbose: bool = True) -> None:
+        self.hidden = hidden
+        self.updates = updates
+        self.epochs = epochs
+        self.batch = batch
+        self.optimizer = optimizer
+        self.sampler = sampler
+        self.evaluator = evaluator
+        self.units = units
+        self.binarize = binarize
+        self.categories = categories
+        self.missing = missing
+        self.data = data
+        self.options = options
+        self.random_state = random_state
+        self.threads = threads
+        self.plugin_path = plugin_path
+        self.verbose = verbose
+
+    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Trains from the start. Rows are drawn in proportion to `sample_weight`."""
+        classes: list[type] = []
+        hidden = self._usual_hidden if self.hidden is None else self.hidden
+        model = {**_given(plugin=self.plugin, hidden=hidden), **_mapping(self.options, "options")}
+        samplers = self.sampler if isinstance(self.sampler, list) else [self.sampler]
+        budget = {"updates": self.updates} if self.epochs is None else {"epochs": self.epochs}
+        request = to_json({
+            "model": _entry(model, classes), "optimizer": _entry(self.optimizer, classes),
+            "samplers": [_entry(sampler, classes) for sampler in samplers if sampler is not None],
+            "train": {**budget, "batch": self.batch, "seed": _seed(self.random_state)}})
+        keys = {**_given(units=self.units, binarize=self.binarize, categories=self.categories,
+                         missing=self.missing), **_mapping(self.data, "data")}
+        with tempfile.TemporaryDirectory() as folder:
+            if sample_weight is not None:
+                keys["weights"] = Path(folder, "sample_weight.npy")
+                np.save(keys["weights"], np.asarray(sample_weight, dtype=float))
+            source = _source(X, keys)
+            trained = self._perform(lambda host: host.train(source, request), classes)
+        return self._adopt(trained, names_of(X))
+
+    def evaluate(self, X: Any, evaluator: Optional[Choice] = None, *, random_state: Optional[int] = None,
+                 **options: Any) -> Result:
+        """The whole result of an evaluator, with these options. Its warnings are also issued."""
+        model, source = self._fitted(), _source(X, {})
+        classes: list[type] = []
+        chosen = evaluator or self.evaluator or json.loads(model.default_evaluator())
+        entry, seed = to_json(_entry(chosen, classes, **options)), to_json(_given(seed=random_state))
+        scores = self._perform(lambda host: host.score(model, source, entry, seed), classes)
+        first, *others = results = [Result.of(json.loads(record), values) for record, values in scores]
+        first.others.extend(others)
+        for message in dict.fromkeys(message for result in results for message in result.warnings):
+            warn(f"{first.evaluator}: {message}")
+        return first
+
+    def score_samples(self, X: Any) -> NDArray[Any]:
+        """log p(v) of each row, in nats."""
+        return self.evaluate(X).per_example
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of log p(v). Higher is better: an evaluator's figure that should be low is negated."""
+        result = self.evaluate(X)
+        return result.value if result.higher_is_better else -result.value
+
+    def transform(self, X: Any, *, layer: Optional[int] = None, sweeps: Optional[int] = None) -> NDArray[Any]:
+        """E[h | v], with the hidden layers side by side, or only `layer`, from 1."""
+        model, source, request = self._fitted(), _source(X, {}), to_json(_given(layer=layer, sweeps=sweeps))
+        return self._perform(lambda host: host.encode(model, source, request))
+
+    def sample(self, count: int = 100, *, sweeps: Optional[int] = None, length: Optional[int] = None,
+               starts: Any = None, random_state: Any = 1) -> Any:
+        """Draws in the data's own units: a DataFrame if the model was fitted to one, and otherwise an array."""
+        model, source = self._fitted(), None if starts is None else _source(starts, {})
+        request = to_json(_given(count=count, sweeps=sweeps, length=length, seed=_seed(random_state)))
+        cells = self._perform(lambda host: host.sample(model, source, request))
+        return self._like_data(cells, getattr(self, "feature_names_in_", None))
+
+    def fill(self, X: Any, columns: Iterable[Union[int, str]] = (), *, draws: Optional[int] = None,
+             sweeps: Optional[int] = None, random_state: Any = 1) -> Any:
+        """X with its NaN, and all of `columns`, replaced by their means given the rest of the row.
+
+        A category becomes the likeliest one. With `draws`, each row gives that many random completions.
+        """
+        model, source = self._fitted(), _source(X, {})
+        listed = [columns] if isinstance(columns, (str, numbers.Integral)) else columns
+        places = [self._place_of(column, X) for column in listed]
+        request = to_json(_given(draws=draws, sweeps=sweeps, seed=_seed(random_state)))
+        cells = self._perform(lambda host: host.fill(model, source, places, request))
+        if not isinstance(X, pd.DataFrame):
+            return self._like_data(cells, None)
+        by_name = sorted(names_of(X)) == sorted(model.names()) != []
+        filled = self._like_data(cells, model.names() if by_name else X.columns)
+        return filled.set_axis(X.index.repeat(draws or 1))[X.columns]
+
+    def diagnose(self, X: Any, count: int = 2000, *, sweeps: Optional[int] = None,
+                 random_state: Any = 1) -> dict[str, Any]:
+        """Fresh samples against X, as `schatten diagnose --json` gives them."""
+        model, source = self._fitted(), _source(X, {})
+        request = to_json(_given(count=count, sweeps=sweeps, seed=_seed(random_state)))
+        return dict(json.loads(self._perform(lambda host: host.diagnose(model, source, request))))
+
+    def couplings(self, X: Any) -> Any:
+        """A DataFrame of pairs of columns i and j, counted from 1 as the command does, the strongest first."""
+        model, source = self._fitted(), _source(X, {})
+        return pd.DataFrame(self._perform(lambda host: host.couplings(model, source)), columns=["i", "j", "score"])
+
+    @property
+    def parameters(self) -> dict[str, NDArray[Any]]:
+        """Read-only copies, by the names that model.npz has: c, W1, b1, ..."""
+        arrays = self._fitted().parameters()
+        for array in arrays.values():
+            array.flags.writeable = False
+        return arrays
+
+    def save(self, file: PathLike) -> None:
+        """Writes a model.npz, which `schatten.load` and every command open."""
+        self._fitted().save(os.fspath(file))
+
+    def _perform(self, work: Callable[[_core.Host], T], classes: Iterable[type] = ()) -> T:
+        host = _core.Host(as_paths(self.plugin_path), list(dict.fromkeys(classes)),
+                          to_json(_given(threads=self.threads)))
+        return perform(host, lambda: work(host), self.verbose)
+
+    def _fitted(self) -> _core.Model:
+        check_is_fitted(self)
+        return self.model_
+
+    def _adopt(self: Self, model: _core.Model, names: list[str]) -> Self:
+        self.model_ = model
+        self.n_features_in_ = model.columns()
+        self._n_features_out = model.hidden_units()
+        vars(self).pop("feature_names_in_", None)
+        if names and names == model.names():
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def _place_of(self, column: Any, X: Any) -> int:
+        """Among the model's columns, of one that is named, or numbered as X has them."""
+        known, own = self.model_.names(), names_of(X)
+        if isinstance(column, numbers.Integral) and -self.n_features_in_ <= int(column) < self.n_features_in_:
+            place = int(column) % self.n_features_in_
+            return known.index(own[place]) if own and sorted(own) == sorted(known) else place
+        if column not in known:
+            raise ValueError(f"columns has {column!r}; expected a column's name, or a number from 0 to "
+                             f"{self.n_features_in_ - 1} (-1 is the last)")
+        return known.index(column)
+
+    def _like_data(self, cells: NDArray[Any], columns: Any) -> Any:
+        words = self.model_.words()
+        if columns is None:
+            return table_of(cells, words).to_numpy() if any(words) else cells
+        return table_of(cells, words).set_axis(columns, axis=1)
+
+    def _open(self, file: PathLike, name: Optional[str] = None, keys: Any = None) -> _core.Model:
+        return self._perform(lambda host: host.open(os.fspath(file), name, to_json(keys or {})))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model is pickled as the bytes of its model.npz, so a pickle opens wherever that would."""
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            with tempfile.NamedTemporaryFile() as file:
+                self.save(file.name)
+                state["model_"] = (Path(file.name).read_bytes(), *json.loads(self.model_.identity()))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            content, entry, keys = state["model_"]
+            with tempfile.NamedTemporaryFile() as file:
+                Path(file.name).write_bytes(content)
+                self.model_ = self._open(file.name, entry["plugin"], keys)
+
+    def _more_tags(self) -> dict[str, Any]:
+        """The tags as scikit-learn asks for them before 1.6."""
+        return {"allow_nan": self.missing == "unobserved", "X_types": ["2darray", "sparse"],
+                "preserves_dtype": [np.float32]}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "unobserved"
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class RBM(Model):
+    """A restricted Boltzmann machine, by default of 100 hidden units."""
+
+    plugin, _usual_hidden = "rbm", 100
+
+
+class SBN(Model):
+    """A sigmoid belief net, by default of 100 hidden units. It may be deep."""
+
+    plugin, _usual_hidden = "sbn", 100
+
+
+class DBM(Model):
+    """A deep Boltzmann machine, by default of 100 and 50 hidden units."""
+
+    plugin, _usual_hidden = "dbm", (100, 50)
+
+
+class DBN(Model):
+    """A deep belief net, by default of 100 and 50 hidden units."""
+
+    plugin, _usual_hidden = "dbn", (100, 50)
+
+
+class RSBN(Model):
+    """A sigmoid belief net for word counts, by default of 50 hidden units."""
+
+    plugin, _usual_hidden = "rsbn", 50
+
+
+class RSRBM(Model):
+    """The replicated softmax, an RBM for word counts, by default of 50 hidden units."""
+
+    plugin, _usual_hidden = "rs_rbm", 50
+
+
+ESTIMATORS: list[type[Model]] = [RBM, SBN, DBM, DBN, RSBN, RSRBM]
+for estimator in ESTIMATORS:
+    estimator.__doc__ = "{}\n\n{}".format(estimator.__doc__, (Model.__doc__ or "\n\n").split("\n\n", 1)[1])
+
+
+def load(file: PathLike, model: Optional[str] = None, *, data: Optional[Mapping[str, Any]] = None,
+         plugin_path: Union[PathLike, Iterable[PathLike], None] = None) -> Model:
+    """Opens a model.npz, and never unpickles. A file of bare arrays needs `model`, and perhaps `data`'s units."""
+    opened = Model(plugin_path=plugin_path)._open(file, model, _mapping(data, "data"))
+    entry, keys = json.loads(opened.identity())
+    kind = next((known for known in ESTIMATORS if known.plugin == entry["plugin"]), Model)
+    if kind.plugin:
+        del entry["plugin"]
+    hidden = entry.pop("hidden", None)
+    loaded = kind(hidden[0] if isinstance(hidden, list) and len(hidden) == 1 else hidden, options=entry,
+                  units=keys["units"], plugin_path=plugin_path)
+    return loaded._adopt(opened, [] if keys["units"] == "counts" else opened.names())
