@@ -49,8 +49,8 @@ void copy_blocks(const py::handle& arrays, const std::vector<Block>& blocks, Par
     const char* name = blocks[i].name.c_str();
     if (!py::hasattr(arrays, "keys") || !arrays.contains(name))
       throw Error("its step has nothing for the block {}; return a dict with an array for each block", name);
-    const py::array_t<double, py::array::f_style | py::array::forcecast> array = arrays[name];
-    if (!array.attr("shape").equal(shape_of(blocks[i]))) {
+    const py::array_t<double, py::array::f_style | py::array::forcecast> array = py::object(arrays[name]);
+    if (!shape_of(blocks[i]).equal(py::tuple(array.attr("shape")))) {
       throw Error("wrong shape: its step is {} for the block {}; expected {}",
                   std::string(py::str(array.attr("shape"))), name, std::string(py::str(shape_of(blocks[i]))));
     }
