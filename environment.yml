@@ -12,6 +12,7 @@ dependencies:
   - fmt
   - hdf5 * nompi_*
   - icu
+  - libarchive
   - libboost-devel
   - libhwy
   - libpng

@@ -33,6 +33,10 @@ struct HostSettings {
   StopToken stop;
   /// Sizes the process's one thread pool: 0 for every core, or nothing to leave it as set_threads() made it.
   std::optional<std::size_t> threads = 0;
+  /// If set, score() keeps checkpoints in this folder, and the same call resumes from them after an
+  /// interruption. The folder is the caller's to remove.
+  std::filesystem::path score_checkpoints{};
+  double checkpoint_seconds = 60;
 };
 
 /// Plugins and their options are those of a manifest, and the same settings give the same bits as its run

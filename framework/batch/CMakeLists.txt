@@ -9,6 +9,7 @@ add_library(schatten_batch OBJECT
   scheduler.cpp
   setups.cpp
   slurm.cpp
+  slurm_cluster.cpp
   statistics.cpp
   summary.cpp
   worker.cpp

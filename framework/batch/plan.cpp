@@ -7,6 +7,7 @@
 
 #include <schatten/core/errors.hpp>
 #include <schatten/host/run/task_json.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten {
 namespace {
@@ -64,8 +65,8 @@ std::string Plan::title(const PlannedRun& run) const {
     which = fmt::format("trial {}{}", tuning.trial_of(&run - runs.data()) + 1,
                         tuning.seeds > 1 ? ", " + which : "");
   }
-  return fmt::format("{}{}, {}, {}", problems.size() > 1 ? problems.at(run.problem).label + ", " : "",
-                     run.model_label, run.optimizer_label, which);
+  return printable(fmt::format("{}{}, {}, {}", problems.size() > 1 ? problems.at(run.problem).label + ", " : "",
+                     run.model_label, run.optimizer_label, which));
 }
 
 std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::string>& labels) {

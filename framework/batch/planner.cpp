@@ -31,8 +31,8 @@ std::string content_key(const NamedArrays& arrays) {
 
 class Planner {
  public:
-  Planner(const Manifest& manifest, const Registry& registry, Listener& listener)
-      : manifest_(manifest), registry_(registry), listener_(listener) {
+  Planner(const Manifest& manifest, const Registry& registry, Listener& listener, const MemoryLimit& limit)
+      : manifest_(manifest), registry_(registry), listener_(listener), limit_(limit) {
     plan_.name = manifest.name;
     plan_.manifest = manifest.text;
     plan_.software = running_software();
@@ -99,20 +99,13 @@ class Planner {
 
     PlannedProblem& planned = plan_.problems.back();
     planned.columns = dataset.preprocessing.columns;
-    data_bytes_ = 0;
     for (const char* name : {"train", "validation", "test"}) {
-      const Split* split = find_split(dataset, name);
-      if (split == nullptr) continue;
-      planned.rows[name] = split->examples->rows();
-      // Reading holds a second copy for a while.
-      data_bytes_ += 2.0 * split->examples->rows() *
-                     kind_of(split->examples->units())
-                         .row_bytes(split->examples->columns(), dataset.source->summary().mean_length());
+      if (const Split* split = find_split(dataset, name)) planned.rows[name] = split->examples->rows();
     }
     add_new(dataset.remarks.warnings, planned.warnings);
     add_new(dataset.remarks.notes, planning_.notes);
     reading.maker =
-        std::make_unique<SetupMaker>(registry_, problem, dataset, plan_.data.size() - 1, planning_.faults);
+        std::make_unique<SetupMaker>(registry_, problem, dataset, plan_.data.size() - 1, planning_.faults, limit_);
     return *reading.maker;
   }
 
@@ -175,7 +168,7 @@ class Planner {
     Setup setup = is_trial ? maker.trial(candidate) : maker.final_run(candidate);
     if (auto before = maker.pretraining(candidate)) setup.pretraining = add_setup(std::move(*before));
     add_new(maker.warnings(), plan_.problems.back().warnings);
-    planning_.memory = std::max(planning_.memory, data_bytes_ + maker.memory());
+    planning_.memory = std::max(planning_.memory, maker.memory());
     return add_setup(std::move(setup));
   }
 
@@ -239,10 +232,10 @@ class Planner {
   const Manifest& manifest_;
   const Registry& registry_;
   Listener& listener_;
+  const MemoryLimit& limit_;
   Planning planning_;
   Plan& plan_ = planning_.plan;
   std::map<Units, Reading> readings_;
-  double data_bytes_ = 0;
   std::map<std::string, std::size_t> pretrainings_;
   std::map<std::string, std::size_t> ids_;
 };
@@ -257,9 +250,9 @@ bool holds(const std::filesystem::path& file, const NamedArrays& arrays) {
 
 }  // namespace
 
-Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener) {
+Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener, const MemoryLimit& limit) {
   try {
-    return Planner(manifest, registry, listener).run();
+    return Planner(manifest, registry, listener, limit).run();
   } catch (const PluginError& error) {
     // A model or a sampler that cannot even be set up leaves nothing to plan with.
     throw InputError("{}", error.what());

@@ -7,6 +7,7 @@
 
 #include <schatten/batch/plan.hpp>
 #include <schatten/core/arrays.hpp>
+#include <schatten/host/machine.hpp>
 #include <schatten/host/manifest/manifest.hpp>
 #include <schatten/system/listener.hpp>
 
@@ -25,7 +26,7 @@ struct Planning {
 };
 
 /// Reads the data and checks every pairing. It writes nothing. Throws InputError.
-Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener);
+Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener, const MemoryLimit& limit);
 
 /// Writes plan.json, and any synthetic data that the folder lacks.
 void store_plan(const Planning& planning, const std::filesystem::path& output_folder);

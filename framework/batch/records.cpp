@@ -231,6 +231,7 @@ void write_summary(const BatchRecord& batch, const fs::path& folder) {
       if (point.score) curves += fmt::format("{},{}\n", run.id, cells_of(to_json(point), kCurveColumns));
     }
   }
+  remove_abandoned_temporaries(folder);
   write_atomically(folder / "summary.csv", table);
   write_atomically(folder / "curves.csv", curves);
   write_record(folder / "summary.json", std::move(json));

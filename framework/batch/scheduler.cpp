@@ -75,7 +75,7 @@ class Scheduler {
 
   std::string title(Goal goal, Job job) const {
     if (goal.kind == Goal::Kind::reference_of_problem)
-      return plan_.problems[goal.index].label + ", generating model";
+      return printable(plan_.problems[goal.index].label) + ", generating model";
     const PlannedRun& run = plan_.runs[goal.index];
     for (const std::size_t index :
          run.setup ? std::vector<std::size_t>() : plan_.tunings[*run.tuning].runs()) {
@@ -83,7 +83,7 @@ class Scheduler {
       if (Job{*trial.setup, trial.seed} == job) return plan_.title(trial);
     }
     if (plan_.setups[job.setup].kind == TaskKind::run) return plan_.title(run);
-    return fmt::format("{}, seed {}, pre-training", run.model_label, run.seed);
+    return fmt::format("{}, seed {}, pre-training", printable(run.model_label), run.seed);
   }
 
   bool has_ended(Goal goal) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <schatten/batch/curve_size.hpp>
+#include <schatten/core/units.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/guards.hpp>
@@ -33,8 +34,27 @@ Examples hardest_example(const Examples& examples) {
 }  // namespace
 
 SetupMaker::SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset,
-                       std::size_t data_index, std::vector<std::string>& faults)
-    : registry_(registry), problem_(problem), dataset_(dataset), data_index_(data_index), faults_(faults) {}
+                       std::size_t data_index, std::vector<std::string>& faults, MemoryLimit limit)
+    : registry_(registry), problem_(problem), dataset_(dataset), data_index_(data_index), faults_(faults), limit_(std::move(limit)) {}
+
+MemoryNeeds SetupMaker::needs_of(const Model& model, std::size_t batch) const {
+  const DataSummary& data = dataset_.source->summary();
+  double bytes = 0;
+  for (const char* name : {"train", "validation", "test"}) {
+    const Split* split = find_split(dataset_, name);
+    // Reading holds a second copy for a while.
+    if (split != nullptr)
+      bytes += 2.0 * split->examples->rows() * kind_of(data.units).row_bytes(data.columns, data.mean_length());
+  }
+  MemoryNeeds needs(model, data, batch);
+  needs.add({bytes, "use a part of the data, with data.rows"});
+  return needs;
+}
+
+void SetupMaker::admit(const MemoryNeeds& needs) {
+  needs.check(limit_);
+  memory_ = std::max(memory_, needs.bytes());
+}
 
 Pairing SetupMaker::pairing() const {
   return {registry_, *prepared_->bound, prepared_->choice.plugin, dataset_.source->summary()};
@@ -52,8 +72,7 @@ const PreparedModel& SetupMaker::prepare(const Candidate& candidate) {
   at_place(model.place, [&] {
     prepared.choice = registry_.with_defaults(PluginKind::model, model.choice);
     prepared.model = registry_.make_model(prepared.choice, data);
-    check_fits_in_memory(training_memory(*prepared.model, std::min(candidate.batch, data.rows)),
-                         "training this model", "make it or the batch smaller");
+    admit(needs_of(*prepared.model, candidate.batch));
     if (init.empty()) {
       prepared.parameters = prepared.model->initial_parameters(Stream(0, "initial parameters"));
     } else {
@@ -103,12 +122,16 @@ void SetupMaker::compare_columns(const Preprocessing& earlier, const std::filesy
 }
 
 /// Pre-training on a few examples and with no updates shows which plugins it needs, and that they suit it.
-std::vector<std::string> SetupMaker::rehearse_pretraining() const {
+std::vector<std::string> SetupMaker::rehearse_pretraining() {
   constexpr std::size_t kRows = 10;
   const Examples& all = *dataset_.train.examples;
   std::vector<std::string> plugins;
   Parameters parameters = prepared_->parameters;
   const TrainPart note_plugins = [&](const Model& part, const ExampleSource& data, const Recipe& recipe) {
+    MemoryNeeds needs = needs_of(*prepared_->model, recipe.batch);
+    needs.add_pretraining();
+    needs.add_optimizer(registry_, recipe.optimizer);
+    admit(needs);
     Parameters initial = part.initial_parameters(Stream(0, "initial parameters"));
     const auto bound = part.bind(initial);
     const Pairing pairing(registry_, *bound, prepared_->choice.plugin, data.summary());
@@ -160,24 +183,30 @@ Setup SetupMaker::training(const Candidate& candidate) {
   std::vector<Choice> listed;
   listed.reserve(candidate.samplers.size());
   for (const Entry& sampler : candidate.samplers) listed.push_back(sampler.choice);
+  const std::vector<Choice> samplers =
+      at_place(candidate.model.place + ".sampler", [&] { return pairing().samplers(listed); });
+  MemoryNeeds needs = needs_of(*prepared.model, candidate.batch);
+  needs.add_samplers(pairing(), samplers);
+  at_place(candidate.model.place, [&] { admit(needs); });
+  const auto accept_optimizer = [&] {
+    const Choice& choice = candidate.optimizer.choice;
+    needs.add_optimizer(registry_, choice);
+    admit(needs);
+    // A cluster's node may hold an optimizer that cannot be tried out here.
+    return needs.bytes() > available_memory() ? registry_.with_defaults(PluginKind::optimizer, choice)
+                                              : pairing().optimizer(choice, candidate.batch);
+  };
   Setup setup{
       .data = data_index_,
       .model = prepared.choice,
-      .samplers = at_place(candidate.model.place + ".sampler", [&] { return pairing().samplers(listed); }),
-      .optimizer = checked(PluginKind::optimizer, candidate.optimizer,
-                           [&] { return pairing().optimizer(candidate.optimizer.choice, candidate.batch); }),
+      .samplers = samplers,
+      .optimizer = checked(PluginKind::optimizer, candidate.optimizer, accept_optimizer),
       .budget = candidate.budget,
       .batch = candidate.batch,
       .snapshots = candidate.snapshots,
       .init = prepared.init,
       .stopping = candidate.stopping,
       .continues = prepared.continues};
-  double rows = std::min(candidate.batch, dataset_.source->summary().rows);
-  for (const Choice& sampler : setup.samplers) rows += pairing().make_sampler(sampler)->cost().chains;
-  memory_ = std::max(memory_, training_memory(*prepared.model, rows));
-  at_place(candidate.model.place, [&] {
-    check_fits_in_memory(memory_, "training this model", "use fewer chains or a smaller batch");
-  });
   if (candidate.stopping.needs_curve() && !dataset_.validation) {
     throw InputError(R"({}: train.{} judges by validation data, never by test data, and there is none; )"
                      R"(add "validation": 0.1, or a file)",

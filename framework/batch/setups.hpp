@@ -9,7 +9,7 @@
 #include <schatten/batch/curve_size.hpp>
 #include <schatten/data/dataset.hpp>
 #include <schatten/host/manifest/manifest.hpp>
-#include <schatten/host/pairing.hpp>
+#include <schatten/host/memory_needs.hpp>
 
 namespace schatten {
 
@@ -32,14 +32,14 @@ class SetupMaker {
   /// Its arguments must outlive it. A plugin that throws when it is asked is noted in `faults`, and left to
   /// fail its own runs.
   SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset, std::size_t data_index,
-             std::vector<std::string>& faults);
+             std::vector<std::string>& faults, MemoryLimit limit);
 
   Setup final_run(const Candidate& candidate);
   Setup trial(const Candidate& candidate);
   std::optional<Setup> pretraining(const Candidate& candidate);
   /// Scores the model that synthetic data was drawn from.
   Setup reference(const Entry& model);
-  /// Roughly the bytes that the largest of these setups needs, without the data.
+  /// Roughly the bytes that the largest of these setups needs.
   double memory() const { return memory_; }
   std::vector<std::string> warnings() const { return {warnings_.begin(), warnings_.end()}; }
 
@@ -48,7 +48,9 @@ class SetupMaker {
   void read_start(const Candidate& candidate);
   /// Refuses a start with other categories, and warns of one with other scales.
   void compare_columns(const Preprocessing& earlier, const std::filesystem::path& model);
-  std::vector<std::string> rehearse_pretraining() const;
+  std::vector<std::string> rehearse_pretraining();
+  MemoryNeeds needs_of(const Model& model, std::size_t batch) const;
+  void admit(const MemoryNeeds& needs);
   Pairing pairing() const;
   template <class Check>
   Choice checked(PluginKind kind, const Entry& entry, const Check& check);
@@ -63,6 +65,7 @@ class SetupMaker {
   const Dataset& dataset_;
   std::size_t data_index_;
   std::vector<std::string>& faults_;
+  MemoryLimit limit_;
   /// The last one asked for: candidates come grouped by model.
   std::unique_ptr<PreparedModel> prepared_;
   std::string prepared_for_;

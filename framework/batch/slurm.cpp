@@ -1,14 +1,14 @@
 #include <schatten/batch/slurm.hpp>
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <sstream>
+#include <cmath>
 #include <thread>
 
 #include <schatten/batch/claim.hpp>
+#include <schatten/batch/slurm_cluster.hpp>
 #include <schatten/data/files.hpp>
 #include <schatten/host/manifest/manifest.hpp>
 #include <schatten/system/console.hpp>
@@ -32,21 +32,6 @@ std::string escape_percent(const std::string& path) {
   std::string escaped;
   for (const char letter : path) escaped.append(letter == '%' ? 2 : 1, letter);
   return escaped;
-}
-
-std::vector<std::string> lines_of(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
-/// A number from `scontrol show config`.
-std::size_t configured(const std::string& configuration, const std::string& name, std::size_t otherwise) {
-  for (const std::string& line : lines_of(configuration)) {
-    if (line.starts_with(name + ' ')) return std::strtoull(&line[line.find('=') + 1], nullptr, 10);
-  }
-  return otherwise;
 }
 
 /// What a goal stands for in any plan, whatever its labels.
@@ -82,16 +67,16 @@ class Submitter {
     const auto is_used = [](const std::vector<Goal>& stage) { return !stage.empty(); };
     const std::size_t stages = std::ranges::count_if(stages_, is_used);
     if (stages == 0) return submission_;
+    const std::size_t most = most_elements(stages);
     std::size_t number = 1;
     while (fs::exists(root_ / "slurm" / std::to_string(number))) ++number;
     folder_ = root_ / "slurm" / std::to_string(number);
     // The jobs keep the plan that they were submitted with, whatever a later command writes.
     write_plan(folder_ / "plan.json", ledger_.plan());
-    const std::size_t most = most_elements(stages);
     for (std::size_t stage = 0; stage < kReport; ++stage) {
       if (is_used(stages_.at(stage))) submit_array(stage, most);
     }
-    const std::string report = sbatch(kReport, "report " + shell_word(root_), {}, "%j");
+    const std::string report = queue(kReport, "report " + shell_word(root_), {}, "%j").number;
     submission_.jobs.push_back(fmt::format("job {}: the report", report));
     return submission_;
   }
@@ -99,20 +84,16 @@ class Submitter {
  private:
   /// Finds the goals of earlier submissions whose jobs are still pending or running.
   void read_queue() {
-    std::set<std::string> active;
-    for (const std::string& line :
-         lines_of(output_of("squeue", {"--noheader", "--all", "--array", "--format=%i %T",
-                                       fmt::format("--user={}", getuid())}))) {
-      // A job that is being cancelled will not finish its runs.
-      if (!line.ends_with(" COMPLETING")) active.insert(line.substr(0, line.find(' ')));
-    }
-    own_jobs_ = active.size();
+    std::map<std::string, std::set<std::string>> active_by_cluster;
     for (const auto& submission : fs::directory_iterator(root_ / "slurm")) {
       for (std::size_t stage = 0; stage < kReport; ++stage) {
         const std::optional<Json> record =
             read_record(submission.path() / fmt::format("{}.job.json", kStages.at(stage)));
         if (!record) continue;
         const std::string job = record->at("job");
+        const std::string cluster = record->value("cluster", "");
+        if (!active_by_cluster.contains(cluster)) active_by_cluster[cluster] = SlurmCluster(cluster).own_queue().active;
+        const std::set<std::string>& active = active_by_cluster[cluster];
         for (std::size_t element = 0; element < record->at("parts").size(); ++element) {
           if (!active.contains(fmt::format("{}_{}", job, element))) continue;
           active_.at(stage).insert(job);
@@ -137,17 +118,21 @@ class Submitter {
 
   /// The elements that each array may have. Every element counts as a job.
   std::size_t most_elements(std::size_t arrays) const {
-    const std::string configuration = output_of("scontrol", {"show", "config"});
-    const std::size_t array_size = configured(configuration, "MaxArraySize", 1001);
+    const SlurmCluster cluster = SlurmCluster::chosen_by(settings_.arguments);
+    const auto [array_size, free_jobs] = cluster.room();
     if (array_size == 0)
       throw Error("this cluster allows no job arrays; call schatten run without --slurm from a job script");
-    const double in_queue =
-        lines_of(output_of("squeue", {"--noheader", "--all", "--array", "--states=all", "--format=%i"}))
-            .size();
     // Half of the room is left to the cluster's other users.
-    double room = (configured(configuration, "MaxJobCount", 10'000) - in_queue) / 2;
-    if (settings_.options.has("max_jobs"))
-      room = std::min(room, static_cast<double>(settings_.options.integer("max_jobs")) - own_jobs_);
+    double room = free_jobs / 2;
+    if (settings_.options.has("max_jobs")) {
+      const std::size_t most = settings_.options.integer("max_jobs");
+      const std::size_t queued = cluster.own_queue().size;
+      if (queued + arrays + 1 > most) {
+        throw Error("you have {} in the queue, this needs at least {} more, and slurm.max_jobs is {}; submit it when some have ended",
+                    counted(queued, "job"), arrays + 1, most);
+      }
+      room = std::min<double>(room, most - queued);
+    }
     return std::clamp<double>((room - 1) / arrays, 1, array_size);
   }
 
@@ -168,18 +153,18 @@ class Submitter {
     const std::string cap = settings_.options.has("max_running")
                                 ? fmt::format("%{}", settings_.options.integer("max_running"))
                                 : "";
-    const std::string job =
-        sbatch(stage, fmt::format(R"(slurm-job {} --element "$SLURM_ARRAY_TASK_ID")", shell_word(file)),
+    const auto [job, cluster] =
+        queue(stage, fmt::format(R"(slurm-job {} --element "$SLURM_ARRAY_TASK_ID")", shell_word(file)),
                {fmt::format("--array=0-{}{}", elements - 1, cap)}, "%a");
     write_record(folder_ / fmt::format("{}.job.json", kStages.at(stage)),
-                 {{"job", job}, {"parts", identities}});
+                 {{"job", job}, {"cluster", cluster}, {"parts", identities}});
     active_.at(stage).insert(job);
     submission_.jobs.push_back(fmt::format("job {}: {}, {} in {}", job, kStages.at(stage),
                                            counted(goals.size(), "task"), counted(elements, "element")));
   }
 
-  /// Returns the job's number. Options go to sbatch as arguments, so no user's text is parsed as a script.
-  std::string sbatch(std::size_t stage, const std::string& command, std::vector<std::string> arguments,
+  /// Options go to sbatch as arguments, so no user's text is parsed as a script.
+  SlurmJob queue(std::size_t stage, const std::string& command, std::vector<std::string> arguments,
                      std::string_view log_suffix) const {
     const std::string_view name = kStages.at(stage);
     const fs::path script = folder_ / fmt::format("{}.sh", name);
@@ -188,7 +173,7 @@ class Submitter {
                                          shell_word(ledger_.plan().software.program.file), command));
     arguments.insert(
         arguments.end(),
-        {"--parsable", "--nodes=1", "--ntasks=1", "--open-mode=append", "--chdir=" + root_.string(),
+        {"--nodes=1", "--ntasks=1", "--open-mode=append", "--chdir=" + root_.string(),
          fmt::format("--job-name={}-{}", slug_of(ledger_.plan().name), name),
          fmt::format("--output={}/{}-{}.log", escape_percent(folder_), name, log_suffix),
          fmt::format("--cpus-per-task={}",
@@ -211,12 +196,7 @@ class Submitter {
     arguments.push_back(script);
 
     claim_->renew();
-    const std::string answer = output_of("sbatch", std::move(arguments));
-    for (const std::string& line : lines_of(answer)) {
-      std::string job = line.substr(0, line.find(';'));
-      if (!job.empty() && job.find_first_not_of("0123456789") == std::string::npos) return job;
-    }
-    throw Error("sbatch gave no job number; it said: {}", answer);
+    return sbatch(std::move(arguments));
   }
 
   Ledger& ledger_;
@@ -230,7 +210,6 @@ class Submitter {
   std::array<std::set<std::string>, kReport> active_;
   std::set<std::string> queued_;
   std::set<std::string> considered_;
-  std::size_t own_jobs_ = 0;
   Submission submission_;
 };
 
@@ -244,6 +223,17 @@ Submission submit(const std::vector<Goal>& goals, Ledger& ledger, const SlurmSet
     throw InputError("--slurm: {}; run this on the cluster's login node", error.what());
   }
   return Submitter(ledger, settings, worker).run(goals);
+}
+
+MemoryLimit memory_of_job(const SlurmSettings& settings) {
+  const std::string asked = settings.options.has("memory") ? settings.options.text("memory") : "0";
+  char* unit = nullptr;
+  const double amount = std::strtod(asked.c_str(), &unit);
+  const std::size_t power = std::string_view("KMGT").find(*unit == '\0' ? 'M' : static_cast<char>(std::toupper(*unit)));
+  if (unit == asked.c_str() || amount < 0 || power == std::string_view::npos)
+    throw InputError(R"(slurm.memory is {}; expected megabytes, or an amount such as "4G")", shown(asked));
+  // To sbatch, 0 is all of a node's memory.
+  return {amount == 0 ? INFINITY : amount * std::pow(1024, power + 1), "slurm.memory gives a job"};
 }
 
 SlurmPart read_part(const fs::path& stage, std::size_t element) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <schatten/batch/scheduler.hpp>
+#include <schatten/host/machine.hpp>
 
 namespace schatten {
 
@@ -23,6 +24,9 @@ struct Submission {
 /// Submits the goals that are neither finished nor queued, and returns at once.
 Submission submit(const std::vector<Goal>& goals, Ledger& ledger, const SlurmSettings& settings,
                   const WorkerSettings& worker);
+
+/// Without slurm.memory there is none, since this machine says nothing of the nodes.
+MemoryLimit memory_of_job(const SlurmSettings& settings);
 
 /// What one element of a submitted array is to do.
 struct SlurmPart {

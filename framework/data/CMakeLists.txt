@@ -18,27 +18,36 @@ add_library(schatten_data SHARED
   request.cpp
   row_weights.cpp
   sources.cpp
+  weights.cpp
   readers/alignments.cpp
   readers/arff.cpp
   readers/arrays.cpp
+  readers/bits.cpp
+  readers/compression.cpp
   readers/corpora.cpp
   readers/documents.cpp
   readers/elements.cpp
+  readers/foreign.cpp
   readers/formats.cpp
   readers/hdf5.cpp
   readers/input.cpp
   readers/layout.cpp
   readers/limits.cpp
+  readers/marked_lines.cpp
   readers/matlab.cpp
+  readers/matlab4.cpp
   readers/matrix.cpp
   readers/npy.cpp
   readers/numpy.cpp
   readers/records.cpp
+  readers/safetensors.cpp
   readers/sparse_builder.cpp
+  readers/strays.cpp
   readers/table.cpp
   readers/text_input.cpp
   readers/tokens.cpp
   readers/values.cpp
+  readers/word_list.cpp
   readers/word_table.cpp
   readers/words.cpp
   readers/zip.cpp
@@ -46,7 +55,7 @@ add_library(schatten_data SHARED
 set_source_files_properties(row_weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(schatten_data PUBLIC Schatten::core
                       PRIVATE schatten_system nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::XXHash
-                              PkgConfig::Zip ${CMAKE_DL_LIBS})
+                              PkgConfig::Archive PkgConfig::Zip ${CMAKE_DL_LIBS})
 
 add_executable(hdf5-sender readers/hdf5_sender.cpp)
 target_link_libraries(hdf5-sender PRIVATE schatten_data ${HDF5_LIBRARY})

@@ -68,7 +68,7 @@ Words choose_vocabulary(const Source& source, const std::vector<std::size_t>& ro
   return words;
 }
 
-void count_in_vocabulary(Source& source, const Words& vocabulary, Remarks& remarks) {
+void count_in_vocabulary(Source& source, const Words& vocabulary, bool is_its_own, Remarks& remarks) {
   if (vocabulary.empty()) {
     throw InputError(
         "{}: this is raw text, and the training data has no vocabulary; name one with data.vocabulary",
@@ -78,11 +78,17 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, Remarks& remar
   for (std::size_t column = 0; column < vocabulary.size(); ++column) {
     columns.try_emplace(folded(vocabulary[column]), column);
   }
+  // The first release cut words at the marks of some scripts, and its models hold the pieces.
+  const bool holds_pieces = std::ranges::all_of(vocabulary, [](const std::string& word) {
+    return cut_at_marks(word) == std::vector{word};
+  });
   Matrix& text = source.matrix;
-  std::vector<std::optional<std::size_t>> column_of(text.columns());
-  for (std::size_t own = 0; own < column_of.size(); ++own) {
-    if (const auto found = columns.find(folded(text.names[own])); found != columns.end())
-      column_of[own] = found->second;
+  std::vector<std::vector<std::size_t>> columns_of(text.columns());
+  for (std::size_t own = 0; own < columns_of.size(); ++own) {
+    const std::string& word = text.names[own];
+    for (const std::string& piece : holds_pieces ? cut_at_marks(word) : std::vector{word}) {
+      if (const auto found = columns.find(folded(piece)); found != columns.end()) columns_of[own].push_back(found->second);
+    }
   }
   SparseBuilder builder;
   std::size_t kept = 0;
@@ -90,12 +96,16 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, Remarks& remar
   for (std::size_t row = 0; row < text.rows(); ++row) {
     for (const auto [word, count] : (*text.sparse())[row]) {
       total += count;
-      if (!column_of[word]) continue;
-      kept += count;
-      builder.add(row, *column_of[word], count);
+      kept += columns_of[word].empty() ? 0 : count;
+      for (const std::size_t column : columns_of[word]) builder.add(row, column, count);
     }
   }
-  remarks.note("{}: {} of its {} are in the vocabulary", source.name, kept, counted(total, "word"));
+  if (10 * kept < total && !is_its_own) {
+    remarks.warn("{}: only {} of its {} are in the vocabulary, which starts with {}; check data.vocabulary and data.encoding",
+                 source.name, kept, counted(total, "word"), shown(vocabulary[0]));
+  } else {
+    remarks.note("{}: {} of its {} are in the vocabulary", source.name, kept, counted(total, "word"));
+  }
   Matrix counts = std::move(builder).finish(text.rows(), vocabulary.size());
   counts.format = text.format;
   counts.lines = std::move(text.lines);
@@ -122,7 +132,7 @@ void settle_index_base(std::vector<Source>& sources, std::size_t known_width, Pr
     base = *settled->matrix.index_base;
     if (base == 0 && !settled->options.has("index_base")) {
       const std::string text =
-          settled->name + ": it has the id 0, so ids count from 0 in every split (data.index_base)";
+          settled->name + ": its ids count from 0, and so do those of every split (data.index_base)";
       (settled == first ? remarks.notes : remarks.warnings).push_back(text);
     }
   } else if (std::ranges::none_of(sources, [&](const Source& one) {
@@ -228,7 +238,8 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
     record.vocabulary = first.names;
   }
   for (Source& source : sources) {
-    if (source.matrix.width == Width::own_words) count_in_vocabulary(source, record.vocabulary, remarks);
+    const bool is_its_own = !is_trained && word_file.empty() && &source.matrix == &first;
+    if (source.matrix.width == Width::own_words) count_in_vocabulary(source, record.vocabulary, is_its_own, remarks);
   }
 
   std::string owner = "the training data";

@@ -32,23 +32,6 @@ OptionValues pick(const OptionValues& values, std::span<const char* const> names
   return picked;
 }
 
-std::string checksum_of_examples(const Examples& examples) {
-  Checksum checksum;
-  const auto add_rows = [&]<class T>(const T& rows) {
-    if constexpr (requires { rows.values(); }) {
-      checksum.add("bits").add(rows.columns()).add(bytes_of(rows.values()));
-    } else if constexpr (requires { rows[0]; }) {
-      checksum.add("counts").add(rows.columns());
-      for (std::size_t row = 0; row < rows.rows(); ++row)
-        checksum.add(rows[row].size()).add(bytes_of(rows[row]));
-    }
-  };
-  std::visit(add_rows, examples.storage());
-  if (examples.has_unobserved()) checksum.add("unobserved").add(bytes_of(examples.unobserved().values()));
-  if (!examples.weights().empty()) checksum.add("weights").add(bytes_of<double>(examples.weights()));
-  return checksum.digest();
-}
-
 bool uses(Units units, std::string_view key) { return conversion_for(units).key == key; }
 
 /// What new data inherits, and for a trained model its units.
@@ -170,7 +153,7 @@ class Assembler {
           own.options.try_emplace("weights", "none");
         const Source& source = sources_.emplace_back(
             read_source(own, options_, request_.base, uses(dataset_.preprocessing.units, "binarize"),
-                        dataset_.remarks, sources_[0].matrix.format));
+                        dataset_.remarks, sources_[0].matrix.format, dataset_.preprocessing));
         parts_.push_back({sources_.size() - 1, usable_rows(), source.name, &split->emplace()});
       } else if (const auto* fraction = std::get_if<double>(wanted)) {
         if (!(*fraction > 0 && *fraction < 1))
@@ -222,7 +205,7 @@ Source read_like_training(const DataRequest& request, const Preprocessing& train
   const auto read = [&](OptionValues inherited, Remarks& own) {
     inherited.merge(treatment_of(trained));
     return read_source(request.train, resolved_options(request, inherited), request.base,
-                       uses(trained.units, "binarize"), own, format, trained.categories);
+                       uses(trained.units, "binarize"), own, format, trained);
   };
   const auto attempt = [&](const OptionValues& inherited) -> std::optional<Source> {
     // A pipe can be read only once.
@@ -255,6 +238,23 @@ Source read_like_training(const DataRequest& request, const Preprocessing& train
 }
 
 }  // namespace
+
+std::string checksum_of_examples(const Examples& examples) {
+  Checksum checksum;
+  const auto add_rows = [&]<class T>(const T& rows) {
+    if constexpr (requires { rows.values(); }) {
+      checksum.add("bits").add(rows.columns()).add(bytes_of(rows.values()));
+    } else if constexpr (requires { rows[0]; }) {
+      checksum.add("counts").add(rows.columns());
+      for (std::size_t row = 0; row < rows.rows(); ++row)
+        checksum.add(rows[row].size()).add(bytes_of(rows[row]));
+    }
+  };
+  std::visit(add_rows, examples.storage());
+  if (examples.has_unobserved()) checksum.add("unobserved").add(bytes_of(examples.unobserved().values()));
+  if (!examples.weights().empty()) checksum.add("weights").add(bytes_of<double>(examples.weights()));
+  return checksum.digest();
+}
 
 std::vector<double> Split::per_input_row(std::span<const double> values) const {
   if (values.size() != input_rows.size())

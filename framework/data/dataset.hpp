@@ -64,4 +64,6 @@ Dataset load_for_model(const DataRequest& request, const Preprocessing& trained)
 /// The record, with any vocabulary and image shape that the request's options name. No split is read.
 Preprocessing describe_columns(const DataRequest& request, Preprocessing trained, Remarks& remarks);
 
+std::string checksum_of_examples(const Examples& examples);
+
 }  // namespace schatten

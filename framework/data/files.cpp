@@ -6,15 +6,24 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <random>
 
 #include <schatten/core/errors.hpp>
 #include <schatten/data/readers/input.hpp>
+#include <schatten/system/text.hpp>
 
 namespace schatten {
 
 namespace fs = std::filesystem;
+
+/// Process ids repeat across the machines that share a folder.
+static std::string machine_mark() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return '@' + checksum_of(name.data()).substr(0, 8) + ".tmp";
+}
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   std::error_code error;
@@ -25,8 +34,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
     error.clear();
     if (path_.has_parent_path()) fs::create_directories(path_.parent_path(), error);
     if (error) fail(error.value());
-    // Process ids repeat across the machines that share a folder.
-    temporary_ = path_.parent_path() / fmt::format(".{}-{:08x}.tmp", ::getpid(), std::random_device()());
+    temporary_ = path_.parent_path() / fmt::format(".{}-{:08x}{}", ::getpid(), std::random_device()(), machine_mark());
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) fail(errno);
@@ -72,6 +80,22 @@ void write_atomically(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
+void remove_abandoned_temporaries(const fs::path& folder) {
+  constexpr std::chrono::minutes kLongestPause(10);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    char* end = nullptr;
+    const auto writer = static_cast<pid_t>(std::strtol(name.c_str() + 1, &end, 10));
+    if (!name.starts_with('.') || !name.ends_with(".tmp") || writer <= 0 || *end != '-') continue;
+    // The first release did not mark the machine.
+    const bool is_local = name.ends_with(machine_mark()) || name.find('@') == std::string::npos;
+    const bool has_died = is_local && ::kill(writer, 0) != 0 && errno == ESRCH;
+    if (has_died || entry.last_write_time(ignored) < fs::file_time_type::clock::now() - kLongestPause)
+      fs::remove(entry.path(), ignored);
+  }
+}
+
 std::string read_file(const fs::path& path) {
   return readers::naming(path.string(), [&] { return readers::Input::open(path).rest(); });
 }
@@ -112,7 +136,7 @@ std::string csv_cell(std::string_view text) {
   const bool needs_quotes = text.find_first_of(",;\"\t\r\n") != std::string_view::npos ||
                             text.starts_with(' ') || text.ends_with(' ');
   std::string cell = is_formula ? "'" : "";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  for (const char letter : printable(text, U"\t\r\n")) cell.append(letter == '"' ? 2 : 1, letter);
   return needs_quotes ? '"' + cell + '"' : cell;
 }
 

@@ -38,6 +38,8 @@ class AtomicFile {
 };
 
 void write_atomically(const std::filesystem::path& path, std::string_view bytes);
+/// Those that killed writers left in this folder. One that is still being written stays.
+void remove_abandoned_temporaries(const std::filesystem::path& folder);
 
 /// The bytes of a file as they are. Throws InputError.
 std::string read_file(const std::filesystem::path& path);
@@ -61,7 +63,7 @@ std::string checksum_of(std::string_view bytes);
 std::string checksum_of_file(const std::filesystem::path& path);
 
 /// Text as one CSV cell: quoted where needed, and after an apostrophe where a spreadsheet would take it for
-/// a formula (a leading = + - @, tab or return). Write numbers without it.
+/// a formula (a leading = + - @, tab or return). Other control characters are escaped. Write numbers without it.
 std::string csv_cell(std::string_view text);
 
 }  // namespace schatten

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <schatten/data/readers/formats.hpp>
+#include <schatten/data/readers/words.hpp>
 
 namespace schatten::readers {
 namespace {
@@ -23,7 +24,7 @@ Options resolved_options(const DataRequest& request, const OptionValues& inherit
 
 Source read_source(const SplitRequest& split, const Options& options, const std::filesystem::path& base,
                    bool binarizes, Remarks& remarks, const std::string& kin_format,
-                   const std::vector<std::vector<std::string>>& known_categories) {
+                   const Preprocessing& trained) {
   OptionValues values;
   for (const Option& option : split_options()) {
     if (options.values().contains(option.name)) values[option.name] = options.values().at(option.name);
@@ -32,7 +33,14 @@ Source read_source(const SplitRequest& split, const Options& options, const std:
   Reading reading{naming("data", [&] { return Options(split_options(), values); })};
   reading.kin_format = kin_format;
   reading.has_lines = !split.content;
-  for (const auto& column : known_categories) reading.known_words.insert(column.begin(), column.end());
+  for (const auto& column : trained.categories) reading.known_words.insert(column.begin(), column.end());
+  reading.vocabulary = [&] {
+    if (!options.has("vocabulary")) return trained.vocabulary;
+    // Its remarks are made when the columns are aligned.
+    Remarks repeated;
+    return read_word_list(find_data(options.text("vocabulary"), base),
+                          options.has("encoding") ? options.text("encoding") : "", repeated);
+  };
   const std::string units = options.has("units") ? options.text("units") : "";
   reading.wants_words = units == "categorical";
   reading.keeps_spins = units == "categorical" || units == "real";

@@ -25,7 +25,7 @@ Options resolved_options(const DataRequest& request, const OptionValues& inherit
 /// Finds and reads one file. `options` are data_options(); if `binarizes`, their "binarize" will be applied.
 Source read_source(const SplitRequest& split, const Options& options, const std::filesystem::path& base,
                    bool binarizes, Remarks& remarks, const std::string& kin_format = {},
-                   const std::vector<std::vector<std::string>>& known_categories = {});
+                   const Preprocessing& trained = {});
 
 /// Gives the sources one index base, one width and one vocabulary, and records these in `record`. If that has
 /// columns already, it is a trained model's, and the sources must fit it. Otherwise the first source decides,

@@ -5,6 +5,7 @@ add_library(schatten_host SHARED
   guards.cpp
   json.cpp
   machine.cpp
+  memory_needs.cpp
   model_store.cpp
   pairing.cpp
   plugin_file.cpp

@@ -3,17 +3,25 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <fstream>
+#include <mutex>
 
 #include <schatten/data/files.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/version.hpp>
 #include <schatten/numerics/parallel.hpp>
+
+extern "C" {
+void* blas_memory_alloc(int position);
+void blas_memory_free(void* buffer);
+}
 
 namespace schatten {
 
@@ -38,17 +46,50 @@ std::size_t available_cores() {
   cpu_set_t allowed;
   double cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                      : sysconf(_SC_NPROCESSORS_ONLN);
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)
-    cores = std::min(cores, std::ceil(quota / period));
+  for (const std::filesystem::path& group : control_groups("cpu")) {
+    double quota = 0;
+    double period = 0;
+    if (std::ifstream(group / "cpu.max") >> quota >> period) cores = std::min(cores, std::ceil(quota / period));
+  }
   return std::max(cores, 1.0);
 }
 
-void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix) {
-  if (bytes <= available_memory()) return;
-  throw InputError("{} needs about {:.1f} GB of memory, and this machine has {:.1f} GB; {}", what,
-                   bytes / 1e9, available_memory() / 1e9, fix);
+void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix, const MemoryLimit& limit) {
+  if (bytes <= limit.bytes) return;
+  const auto text = [](double amount) {
+    return amount < 1e9 ? fmt::format("{:.0f} MB", amount / 1e6) : fmt::format("{:.1f} GB", amount / 1e9);
+  };
+  throw InputError("{} needs about {} of memory, and {} {}; {}", what, text(bytes), limit.source, text(limit.bytes), fix);
+}
+
+void reserve_blas_buffers() {
+  static std::mutex mutex;
+  static std::size_t reserved = 0;
+  const std::scoped_lock lock(mutex);
+  rlim_t limit = RLIM_INFINITY;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit own{}; getrlimit(resource, &own) == 0) limit = std::min(limit, own.rlim_cur);
+  }
+  if (limit == RLIM_INFINITY || reserved >= thread_count()) return;
+  // A buffer is 128 MiB at most. Further threads may take half of what is left, with their stacks and heaps.
+  constexpr std::size_t kFirst = 136 << 20;
+  constexpr std::size_t kFurther = 400 << 20;
+  const auto fits = [](std::size_t threads) {
+    const std::size_t bytes = kFirst + (threads - 1) * kFurther;
+    void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return room != MAP_FAILED && munmap(room, bytes) == 0;
+  };
+  std::size_t threads = thread_count();
+  while (threads > reserved && !fits(threads - reserved)) --threads;
+  if (threads == 0) {
+    throw InputError("this process is limited to {} MB (ulimit -v or -d), which leaves no room for the {} MB that OpenBLAS works in; raise the limit",
+                     limit / 1'000'000, kFirst / 1'000'000);
+  }
+  std::vector<void*> buffers(threads);
+  for (void*& buffer : buffers) buffer = blas_memory_alloc(0);
+  for (void* buffer : buffers) blas_memory_free(buffer);
+  reserved = threads;
+  if (threads < thread_count()) set_threads(threads);
 }
 
 void keep_freed_memory() {

@@ -14,8 +14,18 @@ std::string cpu_name();
 std::string host_name();
 /// The cores that this process may use.
 std::size_t available_cores();
-/// Throws InputError unless `bytes` fit in available_memory().
-void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix);
+
+struct MemoryLimit {
+  double bytes = available_memory();
+  /// For messages, before the amount.
+  std::string source = "this process may use";
+};
+/// Throws InputError unless `bytes` fit.
+void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix, const MemoryLimit& limit = {});
+
+/// OpenBLAS waits for ever for a buffer that a resource limit denies it. Under such a limit, this takes them
+/// while there is room, and lowers the number of threads to match. Throws InputError if not even one fits.
+void reserve_blas_buffers();
 
 /// Every update allocates matrices of the same large sizes. Mapping them afresh would fault in each page
 /// again.

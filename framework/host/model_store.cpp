@@ -9,6 +9,7 @@
 #include <schatten/data/categories.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/data/readers/input.hpp>
+#include <schatten/data/weights.hpp>
 #include <schatten/host/json.hpp>
 #include <schatten/host/registry.hpp>
 
@@ -49,6 +50,10 @@ std::optional<ModelRecord> record_of(const std::string& metadata, const fs::path
   const Json json = parse_json(metadata, file.string());
   if (!json.contains("format") || !json["format"].is_number()) return std::nullopt;
   check_format(json, file);
+  if (json.contains("observed")) {
+    throw InputError(R"({}: this is the state of a training, for "continue"; a model is in model.npz, or under snapshots)",
+                     file.string());
+  }
   try {
     const Preprocessing preprocessing = preprocessing_from_json(json_text(json.at("preprocessing")));
     return ModelRecord{choice_of(json.at("model")), preprocessing,
@@ -207,7 +212,7 @@ ModelFile read_model_file(const fs::path& file) {
     throw InputError("{} is a folder; expected a model, such as {}", file.string(),
                      (file / "model.npz").string());
   }
-  NpzFile npz = read_npz(file);
+  NpzFile npz = read_weights(file);
   return {std::move(npz.arrays), record_of(npz.metadata, file)};
 }
 

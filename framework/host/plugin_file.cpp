@@ -1,5 +1,6 @@
 #include <schatten/host/plugin_file.hpp>
 
+#include <dlfcn.h>
 #include <elf.h>
 
 #include <algorithm>
@@ -8,8 +9,8 @@
 #include <vector>
 
 #define BOOST_DLL_USE_STD_FS
+#include <boost/core/demangle.hpp>
 #include <boost/dll/library_info.hpp>
-#include <boost/dll/shared_library.hpp>
 
 #include <schatten/core/errors.hpp>
 
@@ -18,6 +19,20 @@ namespace {
 
 constexpr std::string_view kAbiPrefix = ".schatten.";
 constexpr const char* kEntryPoint = "schatten_plugin";
+
+const Elf64_Ehdr& own_header() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&own_header), &library);
+  return *static_cast<const Elf64_Ehdr*>(library.dli_fbase);
+}
+
+std::string processor_of(const Elf64_Ehdr& header) {
+  if (header.e_ident[EI_CLASS] != ELFCLASS64) return "32-bit";
+  for (const auto& [machine, name] : {std::pair{EM_X86_64, "x86-64"}, {EM_AARCH64, "Arm"}, {EM_PPC64, "POWER"}, {EM_RISCV, "RISC-V"}}) {
+    if (header.e_machine == machine) return name;
+  }
+  return fmt::format("ELF machine {}", header.e_machine);
+}
 
 /// The dynamic loader maps a file without checking its length, and a truncated one then raises SIGBUS.
 void check_is_whole_library(const std::filesystem::path& file) {
@@ -31,8 +46,10 @@ void check_is_whole_library(const std::filesystem::path& file) {
         "it is not a shared library; build the plugin with schatten_add_plugin(), or remove the file");
   }
   const std::uintmax_t size = std::filesystem::file_size(file);
-  if (stream && header.e_ident[EI_CLASS] != ELFCLASS64) {
-    throw InputError("it was built for another processor type; rebuild it on this machine");
+  const Elf64_Ehdr& own = own_header();
+  if (stream && (header.e_ident[EI_CLASS] != own.e_ident[EI_CLASS] || header.e_machine != own.e_machine)) {
+    throw InputError("it was built for another processor type ({}, and this is {}); rebuild it on this machine",
+                     processor_of(header), processor_of(own));
   }
   // The table of sections comes last.
   if (!stream || header.e_shoff > size ||
@@ -62,19 +79,20 @@ void check_abi(const std::filesystem::path& file, std::string_view abi) {
   }
 }
 
-const boost::dll::shared_library& load_for_good(const std::filesystem::path& file) {
-  static auto* const libraries = new std::vector<boost::dll::shared_library>;
-  try {
-    return libraries->emplace_back(file, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local);
-  } catch (const std::exception& error) {
-    std::string_view cause = error.what();
-    constexpr std::string_view kLead = "(dlerror: ";
-    if (const auto lead = cause.find(kLead); lead != std::string_view::npos) {
-      cause = cause.substr(lead + kLead.size(), cause.rfind(')') - lead - kLead.size());
-    }
-    throw InputError(
-        "it has a missing dependency or cannot be loaded ({}); install what it needs, or rebuild it", cause);
+/// It is never unloaded.
+void* load(const std::filesystem::path& file) {
+  if (void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+  const std::string cause = dlerror();
+  if (const std::size_t end = cause.find(": cannot open shared object"); end != std::string::npos) {
+    throw InputError("it needs the library {}, which cannot be found; install that, or rebuild the plugin",
+                     cause.substr(0, end));
   }
+  constexpr std::string_view kUndefined = "undefined symbol: ";
+  if (const std::size_t start = cause.find(kUndefined); start != std::string::npos) {
+    throw InputError("it calls {}, which nothing defines; link the library that has it, or rebuild the plugin",
+                     boost::core::demangle(cause.c_str() + start + kUndefined.size()));
+  }
+  throw InputError("it cannot be loaded ({}); rebuild it on this machine", cause);
 }
 
 }  // namespace
@@ -82,12 +100,11 @@ const boost::dll::shared_library& load_for_good(const std::filesystem::path& fil
 const Plugin& load_plugin_file(const std::filesystem::path& file, std::string_view abi) {
   check_is_whole_library(file);
   check_abi(file, abi);
-  const boost::dll::shared_library& library = load_for_good(std::filesystem::absolute(file));
-  if (!library.has(kEntryPoint)) {
+  void* entry = dlsym(load(std::filesystem::absolute(file)), kEntryPoint);
+  if (entry == nullptr)
     throw InputError("it does not export {}(); build it with schatten_add_plugin()", kEntryPoint);
-  }
   try {
-    return *library.get<const Plugin*()>(kEntryPoint)();
+    return *reinterpret_cast<const Plugin* (*)()>(entry)();
   } catch (const std::exception& error) {
     throw InputError("its describe() threw \"{}\"; correct the plugin", error.what());
   } catch (...) {

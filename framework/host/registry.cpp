@@ -11,6 +11,7 @@
 
 #include <schatten/core/units.hpp>
 #include <schatten/host/guards.hpp>
+#include <schatten/host/machine.hpp>
 #include <schatten/host/plugin_file.hpp>
 #include <schatten/host/scripts.hpp>
 #include <schatten/host/training.hpp>
@@ -237,6 +238,7 @@ std::unique_ptr<Model> Registry::make_model(const Choice& choice, const DataSumm
                      loaded.title(), name_of(loaded.description().visible), name_of(family_of(data.units)),
                      fmt::join(others, ", "));
   }
+  reserve_blas_buffers();
   auto model = guard(construct_from<ModelFactory>(loaded, choice.options, data), loaded.title(), data);
   if (data.has_unobserved) require_unobserved(*model);
   return model;

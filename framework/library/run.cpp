@@ -1,5 +1,7 @@
 #include <malloc.h>
 
+#include <nlohmann/json.hpp>
+
 #include <schatten/batch/slurm.hpp>
 #include <schatten/batch/summary.hpp>
 #include <schatten/data/files.hpp>
@@ -11,11 +13,13 @@
 
 namespace schatten {
 
-PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener) {
+PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener, bool for_slurm) {
   PlannedBatch batch{read_manifest(request.manifest, request.settings, registry, request.text)};
   batch.folder = request.out.value_or("results/" + slug_of(batch.manifest.name));
   if (batch.folder.empty()) throw InputError("--out is empty; expected a folder");
-  batch.planning = make_plan(batch.manifest, registry, listener);
+  // These throw for a folder that a newer Schatten wrote.
+  for (const char* record : {"plan.json", "summary.json"}) read_record(batch.folder / record);
+  batch.planning = make_plan(batch.manifest, registry, listener, for_slurm ? memory_of_job(batch.manifest.slurm) : MemoryLimit());
   batch.runs = select_runs(batch.planning.plan, request.only);
   for (const std::string& remark : batch.planning.notes) listener.note(remark);
   for (const PlannedProblem& problem : batch.planning.plan.problems) {
@@ -43,7 +47,7 @@ BatchOutcome Host::run(const BatchRequest& request) const {
 
   const auto [jobs, threads] =
       choose_parallelism(request.jobs, request.threads, plan.runs.size(), batch.planning.memory);
-  listener().note(fmt::format("{}: {}, {} at a time on {} each, in {}", plan.name,
+  listener().note(fmt::format("{}: {}, {} at a time on {} each, in {}", printable(plan.name),
                               counted(batch.runs.size(), "run"), std::min(jobs, batch.runs.size()),
                               counted(threads, "thread"), batch.folder.string()));
   Ledger ledger(plan, batch.folder);
@@ -69,7 +73,7 @@ BatchOutcome Host::run(const BatchRequest& request) const {
 Submitted Host::submit(const BatchRequest& request) const {
   if (request.jobs)
     throw InputError("--jobs is for local runs; with --slurm, use --set slurm.max_running={}", *request.jobs);
-  PlannedBatch batch = plan_batch(request, *registry_, listener());
+  PlannedBatch batch = plan_batch(request, *registry_, listener(), /*for_slurm=*/true);
   store_batch(batch, listener());
   Ledger ledger(batch.planning.plan, batch.folder);
   const WorkerSettings worker{request.threads.value_or(batch.manifest.slurm.options.integer("cpus")),

@@ -1,9 +1,30 @@
+#include <nlohmann/json.hpp>
+
+#include <schatten/data/dataset.hpp>
+#include <schatten/data/files.hpp>
 #include <schatten/host/evaluation.hpp>
+#include <schatten/host/json.hpp>
+#include <schatten/host/machine.hpp>
 #include <schatten/host/pairing.hpp>
 #include <schatten/host/run/resumable_evaluation.hpp>
 #include <schatten/library/checks.hpp>
 
 namespace schatten {
+
+/// Everything that decides an evaluation's numbers.
+static std::string key_of_scoring(const StoredModel& model, const Examples& examples, const Choice& evaluator,
+                                  std::uint64_t seed, const Registry& registry) {
+  const Software software = running_software();
+  Checksum key;
+  key.add(software.core.checksum).add(software.host.checksum).add(checksum_of_examples(examples)).add(seed);
+  for (const Choice& choice : {model.record.choice, evaluator}) {
+    const std::filesystem::path& file = registry.find(choice.plugin).file;
+    key.add(json_text(to_json(choice))).add(file.empty() ? "" : checksum_of_file(file)).add(registry.outside_code(choice));
+  }
+  for (const arma::mat& block : model.parameters) key.add(bytes_of<double>({block.memptr(), block.n_elem}));
+  const DataSummary& trained = model.record.summary;
+  return key.add(bytes_of<double>(trained.means)).add(bytes_of<double>(trained.variances)).add(bytes_of(std::span(trained.lengths))).digest();
+}
 
 void Host::check(const StoredModel& model, const std::vector<Choice>& evaluators) const {
   check_parameters(model.parameters, model.model->blocks());
@@ -19,14 +40,27 @@ std::vector<Score> Host::score(const StoredModel& model, const Examples& example
   check_examples(examples, model);
   check(model, evaluators);
   const auto bound = model.model->bind(model.parameters);
-  const RunContext context{*registry_, listener(), settings_.stop};
+  const RunContext context{*registry_, listener(), settings_.stop, settings_.checkpoint_seconds};
   std::vector<Score> scores;
   for (const Choice& evaluator : evaluators) {
     const Scorer scorer(*registry_, {evaluator.plugin, evaluator, "data"}, examples,
                         model.has_metadata ? &model.record.summary : nullptr,
                         model.record.preprocessing.scales);
-    ResumableEvaluation evaluation(seed.value_or(model.record.seed), evaluator.plugin, {}, context);
-    std::ranges::move(scorer.score(*bound, evaluation), std::back_inserter(scores));
+    const std::uint64_t own_seed = seed.value_or(model.record.seed);
+    const std::filesystem::path& folder = settings_.score_checkpoints;
+    const std::filesystem::path checkpoint =
+        folder.empty() ? folder : folder / (key_of_scoring(model, examples, evaluator, own_seed, *registry_) + ".npz");
+    if (exists(checkpoint)) listener().note(evaluator.plugin + ": resuming from its checkpoint");
+    ResumableEvaluation evaluation(own_seed, evaluator.plugin, checkpoint, context);
+    const Stopwatch watch;
+    try {
+      std::ranges::move(scorer.score(*bound, evaluation), std::back_inserter(scores));
+    } catch (const Stopped&) {
+      evaluation.save();
+      throw;
+    }
+    // What follows may be interrupted too.
+    if (watch.seconds() >= std::min(1.0, settings_.checkpoint_seconds)) evaluation.save();
   }
   cross_check(scores);
   for (Score& score : scores) {

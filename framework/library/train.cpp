@@ -1,6 +1,6 @@
 #include <schatten/core/units.hpp>
 #include <schatten/data/categories.hpp>
-#include <schatten/host/machine.hpp>
+#include <schatten/host/memory_needs.hpp>
 #include <schatten/host/manifest/keys.hpp>
 #include <schatten/host/pairing.hpp>
 #include <schatten/host/run/pretraining.hpp>
@@ -47,8 +47,10 @@ StoredModel Host::train(const ExampleSource& data, const Preprocessing& preproce
                      .has_metadata = true};
   stored.model = registry_->make_model(stored.record.choice, data.summary());
   const Model& model = *stored.model;
-  check_fits_in_memory(training_memory(model, std::min(request.batch, data.summary().rows)),
-                       "training this model", "make it or the batch smaller");
+  MemoryNeeds needs(model, data.summary(), request.batch);
+  needs.add_optimizer(*registry_, request.optimizer);
+  if (!request.initial && model.pretrains()) needs.add_pretraining();
+  needs.check();
 
   Trained trained{.parameters = request.initial
                                     ? *request.initial
@@ -65,6 +67,8 @@ StoredModel Host::train(const ExampleSource& data, const Preprocessing& preproce
     const auto bound = model.bind(trained.parameters);
     const Pairing pairing(*registry_, *bound, name, data.summary());
     job.samplers = pairing.samplers(request.samplers);
+    needs.add_samplers(pairing, job.samplers);
+    needs.check();
     job.optimizer = pairing.optimizer(request.optimizer, request.batch);
   }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <mutex>
 
@@ -25,7 +26,15 @@ bool on_terminal() {
 void write_over_progress(std::string_view text, bool is_progress) {
   const std::scoped_lock lock(console_mutex);
   const std::string all = fmt::format("{}{}", progress_showing ? "\r\x1b[K" : "", text);
-  std::fwrite(all.data(), 1, all.size(), stderr);
+  // That nobody reads the messages any more is no reason to end the work.
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const timespec at_once{};
+  if (std::fwrite(all.data(), 1, all.size(), stderr) < all.size()) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   progress_showing = is_progress;
 }
 
@@ -44,8 +53,8 @@ std::chrono::steady_clock::time_point next_showing() {
 
 }  // namespace
 
-void note(std::string_view message) { write_over_progress(fmt::format("{}\n", message), false); }
-void warn(std::string_view message) { note(fmt::format("warning: {}", message)); }
+void note(std::string_view message) { write_over_progress(printable(message, U"\n") + '\n', false); }
+void warn(std::string_view message) { note(fmt::format("warning: {}", printable(message))); }
 
 ProgressLine::ProgressLine() : next_(next_showing()) {}
 ProgressLine::~ProgressLine() { write_over_progress("", false); }

@@ -63,7 +63,9 @@ Process::Process(const Request& request) {
   std::vector<std::string> words = request.arguments;
   // Of two settings of one name, the first counts.
   std::vector<std::string> environment = request.environment;
-  for (char** setting = environ; *setting != nullptr; ++setting) environment.emplace_back(*setting);
+  for (char** setting = environ; *setting != nullptr; ++setting) {
+    if (request.withheld.empty() || !std::string_view(*setting).starts_with(request.withheld)) environment.emplace_back(*setting);
+  }
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -102,9 +104,9 @@ int Process::wait() {
   return status;
 }
 
-std::string output_of(const std::string& program, std::vector<std::string> arguments) {
+std::string output_of(const std::string& program, std::vector<std::string> arguments, std::string withheld) {
   arguments.insert(arguments.begin(), program);
-  Process process({program, std::move(arguments)});
+  Process process({.program = program, .arguments = std::move(arguments), .withheld = std::move(withheld)});
   std::string text;
   while (process.read(text)) {
   }

@@ -23,6 +23,8 @@ class Process {
     std::filesystem::path log;
     /// Each NAME=VALUE, in place of this process's own.
     std::vector<std::string> environment;
+    /// If set, it inherits no variable whose name starts with this.
+    std::string withheld{};
   };
   static constexpr int kChannel = 3;
 
@@ -46,6 +48,6 @@ class Process {
 };
 
 /// Runs a program to its end and returns what it printed. Throws Error, with that text, if it fails.
-std::string output_of(const std::string& program, std::vector<std::string> arguments);
+std::string output_of(const std::string& program, std::vector<std::string> arguments, std::string withheld = {});
 
 }  // namespace schatten

@@ -107,16 +107,28 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+std::vector<std::string> cut_at_marks(std::string_view word) {
+  std::vector<std::string> pieces(1);
+  for (const char32_t code : code_points(word)) {
+    if ((U_GET_GC_MASK(code) & U_GC_M_MASK) == 0) {
+      pieces.back() += to_utf8({&code, 1});
+    } else if (!pieces.back().empty()) {
+      pieces.emplace_back();
+    }
+  }
+  return pieces;
+}
+
 std::string lower_case(std::string_view text) {
   return utf8_of(composed(from_utf8(text).toLower(icu::Locale::getRoot())));
 }
 
 std::string folded(std::string_view text) { return utf8_of(composed(composed(from_utf8(text)).foldCase())); }
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view text, std::u32string_view kept) {
   std::u32string escaped;
   for (const char32_t code : code_points(text)) {
-    if (u_isISOControl(static_cast<UChar32>(code)) != 0) {
+    if (u_isISOControl(static_cast<UChar32>(code)) != 0 && kept.find(code) == std::u32string_view::npos) {
       escaped += code_points(fmt::format("\\x{:02x}", static_cast<unsigned>(code)));
     } else {
       escaped += code;

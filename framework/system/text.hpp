@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct UConverter;
 
@@ -32,12 +33,14 @@ class Decoder {
 
 /// Removes and returns the next run of letters, marks and digits; empty at the end.
 std::string_view take_word(std::string_view& text);
+/// The runs between its combining marks.
+std::vector<std::string> cut_at_marks(std::string_view word);
 /// Both in normal form C. Words that differ only in case or in how accents are written fold alike.
 std::string lower_case(std::string_view text);
 std::string folded(std::string_view text);
 
-/// Users' text for a terminal: valid, and with control characters escaped.
-std::string printable(std::string_view text);
+/// Users' text for a terminal: valid, and with control characters escaped, apart from those in `kept`.
+std::string printable(std::string_view text, std::u32string_view kept = {});
 /// The same for a message: in quotes, and cut short.
 std::string shown(std::string_view text);
 /// Characters for which `keeps` holds, with one hyphen for each run of others, in about `longest` bytes.

@@ -2,8 +2,11 @@
 
 // What muon, shampoo, soap and ssd_white share. They work in float.
 
+#include <array>
+#include <span>
 #include <string>
 
+#include <schatten/core/cost.hpp>
 #include <schatten/numerics/float_matrix.hpp>
 #include <schatten/toolkit/optimizer_parts.hpp>
 
@@ -84,6 +87,20 @@ class Side {  // NOLINT(bugprone-exception-escape): Armadillo's moves may alloca
   /// Whether there is a side to transform.
   static bool suits(const Options& options, const Block& block) {
     return is_matrix(block) && fits(options, std::min(block.rows, block.columns));
+  }
+  /// For a rule that transforms `sides` of each matrix, the shorter first.
+  static auto memory(std::size_t sides) {
+    return [sides](const Options& options, const std::vector<Block>& blocks) {
+      // Three squares are kept, and two of them saved; an eigendecomposition works in four more.
+      constexpr double kSquares = 10;
+      MemoryNeed need{0, R"(lower "max_side")"};
+      for (const Block& block : blocks) {
+        const std::array lengths{std::min(block.rows, block.columns), std::max(block.rows, block.columns)};
+        for (const std::size_t length : std::span(lengths).first(is_matrix(block) ? sides : 0))
+          need.bytes += fits(options, length) ? kSquares * sizeof(float) * length * length : 0;
+      }
+      return need;
+    };
   }
 
   Side(SavedState& state, const Options& options, const Block& block, Of side)

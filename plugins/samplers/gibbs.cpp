@@ -43,7 +43,14 @@ class Gibbs final : public Sampler {
   void check(const BoundModel& bound, Phase /*phase*/) const override {
     require<GibbsChains>(bound)->clamped();
   }
-  SamplerCost cost() const override { return {.sweeps = 1.0 * sweeps_}; }
+  SamplerCost cost() const override {
+    // A byte for each unit, and the copies that a checkpoint makes.
+    constexpr double kCopies = 5;
+    double units = 0;
+    for (const Layer& layer : std::span(layers_).subspan(1)) units += layer.size;
+    return {.sweeps = 1.0 * sweeps_,
+            .memory = {persistent_ ? kCopies * units * context_.data.rows : 0, R"(set "persistent" to false)"}};
+  }
 
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     const auto path = require<GibbsChains>(bound)->clamped();

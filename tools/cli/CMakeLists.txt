@@ -14,6 +14,7 @@ add_executable(schatten
   plugins_command.cpp
   sample_command.cpp
   split_command.cpp
+  start_up.cpp
   test_plugin_command.cpp
   topics_command.cpp
 )

@@ -34,7 +34,7 @@ BatchRequest request_of(const Arguments& arguments) {
                        .jobs = arguments.count("jobs", 1, kMostJobs),
                        .threads = arguments.count("threads"),
                        .program = kThisProgram};
-  request.checkpoint_seconds = arguments.count("checkpoint-seconds", 0).value_or(request.checkpoint_seconds);
+  request.checkpoint_seconds = arguments.checkpoint_seconds();
   return request;
 }
 
@@ -91,7 +91,7 @@ std::string names_of(const std::vector<Choice>& choices) {
 }
 
 int check(const Arguments& arguments) {
-  const PlannedBatch batch = plan_batch(request_of(arguments), arguments.host().registry(), console());
+  const PlannedBatch batch = plan_batch(request_of(arguments), arguments.host().registry(), console(), arguments.has("slurm"));
   if (!batch.planning.faults.empty()) throw InputError("{}", batch.planning.faults.front());
   const Plan& plan = batch.planning.plan;
   for (const PlannedProblem& problem : plan.problems) {
@@ -99,7 +99,7 @@ int check(const Arguments& arguments) {
     for (const char* split : {"train", "validation", "test"}) {
       if (problem.rows.contains(split)) rows += fmt::format(", {} {}", problem.rows.at(split), split);
     }
-    fmt::print("{}: {} columns{}\n", problem.label, problem.columns, rows);
+    fmt::print("{}: {} columns{}\n", printable(problem.label), problem.columns, rows);
   }
   Ledger ledger(plan, batch.folder);
   std::vector<std::vector<std::string>> rows{
@@ -145,7 +145,7 @@ Command run_command() {
   flags.insert(flags.end(), {{"jobs", "N", "Runs at a time (default: one per core, as memory allows)"},
                              {"threads", "N", "Threads for each run (default: the cores that --jobs leaves)"},
                              {"slurm", "", "Submit the unfinished runs to Slurm, and return"},
-                             {"checkpoint-seconds", "N", "Time between checkpoints (default: 60)"}});
+                             checkpoint_flag()});
   return {.name = "run",
           .usage = "MANIFEST",
           .summary = "Train, score and compare what a manifest lists",
@@ -166,6 +166,7 @@ Command run_command() {
 
 Command check_command() {
   std::vector<Flag> flags = planning_flags();
+  flags.push_back({"slurm", "", "Judge memory by slurm.memory, not by this machine"});
   flags.push_back(threads_flag());
   return {
       .name = "check",

@@ -101,15 +101,23 @@ std::map<std::string, OptionValues> Arguments::settings(const std::vector<std::s
   return group_settings(texts("set"), groups);
 }
 
-Host Arguments::host(StopToken stop) const {
+Host Arguments::host(StopToken stop, std::filesystem::path score_checkpoints) const {
   std::vector<std::filesystem::path> extra;
   for (const std::string& place : texts("plugin-path")) {
     if (!std::filesystem::exists(place)) throw InputError("--plugin-path {}: there is no such folder", place);
     extra.emplace_back(place);
   }
   return Host(
-      {.plugin_path = extra, .listener = &console(), .stop = std::move(stop), .threads = std::nullopt});
+      {.plugin_path = extra, .listener = &console(), .stop = std::move(stop), .threads = std::nullopt,
+.score_checkpoints = std::move(score_checkpoints),
+.checkpoint_seconds = checkpoint_seconds()});
 }
+
+double Arguments::checkpoint_seconds() const {
+  return count("checkpoint-seconds", 0).value_or(HostSettings().checkpoint_seconds);
+}
+
+Flag checkpoint_flag() { return {"checkpoint-seconds", "N", "Time between checkpoints (default: 60)"}; }
 
 int execute(const Command& command, const std::vector<std::string>& words) {
   const po::options_description description = describe(command.flags);

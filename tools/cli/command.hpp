@@ -25,6 +25,7 @@ struct Flag {
 Flag set_flag(const std::string& example);
 Flag plugin_path_flag();
 Flag threads_flag();
+Flag checkpoint_flag();
 
 /// What followed a command's name. The getters throw InputError for a bad value.
 class Arguments {
@@ -42,7 +43,8 @@ class Arguments {
   /// Each `--set GROUP.KEY=VALUE`, with an entry for every one of `groups`. Any other group is refused.
   std::map<std::string, OptionValues> settings(const std::vector<std::string>& groups) const;
   /// With the plugins on the search path, and the console as its listener.
-  Host host(StopToken stop = {}) const;
+  Host host(StopToken stop = {}, std::filesystem::path score_checkpoints = {}) const;
+  double checkpoint_seconds() const;
 
  private:
   std::vector<std::string> operands_;

@@ -1,10 +1,14 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include <schatten/data/cells.hpp>
+#include <schatten/data/files.hpp>
 #include <schatten/data/npz.hpp>
+#include <schatten/host/interrupt.hpp>
 #include <schatten/host/manifest/node.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/scores.hpp>
@@ -23,9 +27,26 @@ struct Subject {
   std::shared_ptr<const Dataset> data;
 };
 
+/// In the user's cache, named after what was asked. Empty if nothing can be written there.
+std::filesystem::path checkpoint_folder(const Arguments& arguments) {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  const bool has_cache = cache != nullptr && *cache != '\0';
+  if (!has_cache && home == nullptr) return {};
+  const std::filesystem::path all =
+      (has_cache ? std::filesystem::path(cache) : std::filesystem::path(home) / ".cache") / "schatten/evaluate";
+  std::error_code ignored;
+  create_directories(all, ignored);
+  if (access(all.c_str(), W_OK) != 0) return {};
+  Checksum asked;
+  for (const std::string& file : arguments.operands()) asked.add(std::filesystem::absolute(file).string());
+  for (const char* flag : {"data", "with", "set", "seed"}) asked.add(json_text(arguments.texts(flag)));
+  return all / asked.digest();
+}
+
 class Evaluate {
  public:
-  explicit Evaluate(const Arguments& arguments) : arguments_(arguments), host_(arguments.host()) {
+  explicit Evaluate(const Arguments& arguments) : arguments_(arguments), checkpoints_(checkpoint_folder(arguments)), host_(arguments.host(stop_on_signals(), checkpoints_)) {
     if (!arguments.has("data")) throw InputError("--data is missing; expected the file of examples to score");
     std::vector<std::string> names =
         arguments.has("with") ? arguments.texts("with") : std::vector<std::string>{"ais", "raise"};
@@ -71,6 +92,9 @@ class Evaluate {
         }
       }
     }
+    exit_on_interrupt();
+    std::error_code ignored;
+    if (!checkpoints_.empty()) remove_all(checkpoints_, ignored);
     if (arguments_.has("json")) {
       fmt::print("{}\n", json_text({{"format", kFormat}, {"results", results}}, 1));
     } else {
@@ -142,6 +166,7 @@ class Evaluate {
   }
 
   const Arguments& arguments_;
+  std::filesystem::path checkpoints_;
   Host host_;
   std::vector<Choice> evaluators_;
   std::map<std::string, OptionValues> settings_;
@@ -159,7 +184,7 @@ Command evaluate_command() {
       .summary = "Score saved models on a data file",
       .details =
           "The data is prepared as the model's training data was. Without --with it runs ais and raise with\n"
-          "automatic steps, and warns if they disagree.\n\n"
+          "automatic steps, and warns if they disagree. After an interruption, the same command resumes.\n\n"
           "  schatten evaluate model.npz --data test.npy --with ais --set ais.steps=2000\n"
           "  schatten evaluate weights.npz --model rbm --data test.csv --set data.binarize=0.5",
       .fewest_operands = 1,
@@ -172,6 +197,7 @@ Command evaluate_command() {
                 {"per-example", "", "Also give a value for each row of the data"},
                 {"save-modes", "FILE", "Write the visible states of the heaviest modes to this .npy file"},
                 {"json", "", "Print JSON"},
+                checkpoint_flag(),
                 threads_flag(),
                 plugin_path_flag()},
       .run = [](const Arguments& arguments) { return Evaluate(arguments).run(); }};

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 
@@ -10,6 +9,7 @@
 #include <schatten/system/console.hpp>
 
 #include "commands.hpp"
+#include "start_up.hpp"
 
 namespace schatten::cli {
 namespace {
@@ -60,12 +60,9 @@ int fail(std::string_view message, int status) {
 
 int main(int argc, char** argv) {
   using namespace schatten;
+  cli::start_up();
   keep_freed_memory();
   exit_on_interrupt();
-  // A write past a file size limit then fails with an error that can be reported.
-  std::signal(SIGXFSZ, SIG_IGN);
-  // A launcher that ignores this signal would hide the workers' exit statuses.
-  std::signal(SIGCHLD, SIG_DFL);
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw Error("cannot write to standard output: {}", std::strerror(errno));

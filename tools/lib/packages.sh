@@ -3,14 +3,14 @@
 
 BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ ninja-build pkg-config
-  libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev
-  libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  libarchive-dev libarmadillo-dev libboost-dev libboost-program-options-dev libfmt-dev libhdf5-dev libhwy-dev
+  libicu-dev libopenblas-pthread-dev libpng-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
   pybind11-dev python3-dev python3-numpy python3-pandas python3-scipy python3-sklearn
 )
 TEST_PACKAGES=(
   curl doctest-dev librapidcheck-dev python3-h5py python3-pil python3-pytest
   dataset-fashion-mnist
-  dpkg-dev file make python3-jsonschema
+  dpkg-dev file make python3-jsonschema zstd
 )
 CI_PACKAGES=(chromium munge python3-torch slurm-client slurmctld slurmd)
 LINT_PACKAGES=(clang-format-19 clang-tidy-22 flake8 git mypy shellcheck)

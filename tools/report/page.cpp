@@ -234,6 +234,8 @@ void Page::figure(const std::string& name, std::string svg, std::string_view cap
 
 std::filesystem::path Page::write(const std::filesystem::path& folder) const {
   const std::filesystem::path files = folder / kFolder;
+  remove_abandoned_temporaries(folder);
+  remove_abandoned_temporaries(files);
   std::ifstream earlier(files / kIndex);
   for (std::string name; std::getline(earlier, name);) {
     std::error_code ignored;

@@ -69,16 +69,16 @@ Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis,
   return std::move(builder).finish(shape[0], shape[1]);
 }
 
-Matrix read_compressed_columns(std::span<const std::size_t> shape, const std::vector<std::size_t>& starts,
-                               const std::vector<std::uint32_t>& rows, ElementStream& values) {
+Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis, const std::vector<std::size_t>& starts,
+                       const std::vector<std::uint32_t>& indices, ElementStream& values) {
   std::size_t used = 0;
-  const auto next_row = [&](std::size_t highest) {
-    if (used == rows.size() || rows[used] > highest) {
-      throw InputError("entry {}: its row is missing or outside the matrix; the file is corrupt", used + 1);
+  const auto next_index = [&](std::size_t highest) {
+    if (used == indices.size() || indices[used] > highest) {
+      throw InputError("entry {}: its index is missing or outside the matrix; the file is corrupt", used + 1);
     }
-    return rows[used++];
+    return indices[used++];
   };
-  return read_compressed(shape, Compressed::columns, starts, next_row, values);
+  return read_compressed(shape, axis, starts, next_index, values);
 }
 
 bool Variable::is_matrix() const {
@@ -86,7 +86,17 @@ bool Variable::is_matrix() const {
          std::ranges::count_if(shape, [](std::size_t size) { return size > 1; }) >= 2;
 }
 
+bool may_be_chosen(const Variable& variable, const std::vector<Variable>& earlier, const Reading& reading) {
+  if (reading.options.has("variable")) return variable.name == reading.text("variable");
+  return std::ranges::none_of(earlier, [&](const Variable& other) {
+    return variable.is_matrix() ? other.is_matrix() : other.other_content.empty();
+  });
+}
+
 std::size_t choose_variable(const std::vector<Variable>& variables, Reading& reading) {
+  for (const Variable& variable : variables) {
+    if (variable.other_content.empty()) reading.variables.push_back(variable.name);
+  }
   if (reading.options.has("variable")) {
     const std::string name = reading.text("variable");
     const auto found = std::ranges::find(variables, name, &Variable::name);

@@ -22,9 +22,9 @@ Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis,
                        const std::function<std::size_t(std::size_t highest)>& next_index,
                        ElementStream& values);
 
-/// CSC as MATLAB stores it, with every row index before the first value.
-Matrix read_compressed_columns(std::span<const std::size_t> shape, const std::vector<std::size_t>& starts,
-                               const std::vector<std::uint32_t>& rows, ElementStream& values);
+/// The same where every index comes before the first value, as in MATLAB.
+Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis, const std::vector<std::size_t>& starts,
+                       const std::vector<std::uint32_t>& indices, ElementStream& values);
 
 /// An entry of a container.
 struct Variable {
@@ -36,6 +36,8 @@ struct Variable {
   bool is_matrix() const;
 };
 
+/// For a reader that passes each variable once: whether to keep this array of numbers, after the `earlier`.
+bool may_be_chosen(const Variable& variable, const std::vector<Variable>& earlier, const Reading& reading);
 /// The index of the variable that the options name, or else of the only matrix.
 std::size_t choose_variable(const std::vector<Variable>& variables, Reading& reading);
 

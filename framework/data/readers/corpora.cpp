@@ -47,6 +47,21 @@ int base_or(int usual, const Reading& reading) {
   return reading.options.has("index_base") ? static_cast<int>(reading.options.integer("index_base")) : usual;
 }
 
+/// As scikit-learn writes it above the rows.
+std::optional<int> base_in_comment(std::string_view sample) {
+  if (sample.find("# Column indices are zero-based\n") != kNowhere) return 0;
+  return sample.find("# Column indices are one-based\n") != kNowhere ? std::optional(1) : std::nullopt;
+}
+
+/// Rows such as "0,3 1:2". One with no label and no pair is then written as a single blank.
+bool has_label_lists(std::string_view sample) {
+  Input input = Input::of(sample);
+  for (std::string_view line; next_content_line(input, line);) {
+    if (take_token(line).find(',') != kNowhere) return true;
+  }
+  return false;
+}
+
 /// LDA-C is svmlight with the number of pairs in place of the label. This watches whether that holds.
 class LeadingNumbers {
  public:
@@ -202,13 +217,19 @@ bool is_pairs(std::string_view sample) {
 }
 
 Matrix read_pairs(Input& input, Reading& reading) {
-  const int base = base_or(0, reading);
+  const std::string_view sample = sample_of(input);
+  const std::optional<int> stated = base_in_comment(sample);
+  const int base = base_or(stated.value_or(0), reading);
+  const bool blank_is_row = has_label_lists(sample);
   SparseBuilder builder;
   LeadingNumbers leading;
   std::vector<std::size_t> lines;
   std::size_t first_gap = 0;
   bool has_labels = false;
-  for (std::string_view line; next_content_line(input, line);) {
+  for (std::string_view line; input.next_line(line);) {
+    const bool is_empty_row = blank_is_row && line == " ";
+    line = trimmed(line);
+    if ((line.empty() && !is_empty_row) || is_comment(line)) continue;
     if (first_gap == 0 && !lines.empty() && input.line() > lines.back() + 1) first_gap = lines.back() + 1;
     line = without_comment(line);
     std::string_view token = take_token(line);
@@ -232,7 +253,7 @@ Matrix read_pairs(Input& input, Reading& reading) {
                          first_gap);
   }
   const bool is_ldac = !lines.empty() && leading.is_ldac(builder.uses_first_column(), reading);
-  const bool is_settled = is_ldac || reading.options.has("index_base") || builder.uses_first_column();
+  const bool is_settled = is_ldac || stated || reading.options.has("index_base") || builder.uses_first_column();
   const std::size_t columns = builder.columns_seen();
   Matrix matrix = std::move(builder).finish(lines.size(), columns);
   matrix.format = is_ldac ? "ldac" : "svmlight";
@@ -298,10 +319,15 @@ Matrix read_matrix_market(Input& input, Reading& reading) {
         std::tuple_cat(read_sizes<3>(input, "the numbers of rows, columns and entries"));
   }
   if (header.symmetry != 0 && header.rows != header.columns) input.fail("a symmetric matrix must be square");
-  Matrix matrix =
-      storage == "array" ? read_listed_values(input, header) : read_entries(input, header, reading);
-  matrix.format = "matrix_market";
-  return matrix;
+  const std::size_t sizes_line = input.line();
+  try {
+    Matrix matrix = storage == "array" ? read_listed_values(input, header) : read_entries(input, header, reading);
+    matrix.format = "matrix_market";
+    return matrix;
+  } catch (const InputError& error) {
+    throw InputError("{} (line {} must give the sizes, and gives {} x {})", error.what(), sizes_line, header.rows,
+                     header.columns);
+  }
 }
 
 }  // namespace schatten::readers

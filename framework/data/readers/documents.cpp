@@ -17,11 +17,18 @@ namespace fs = std::filesystem;
 /// Counts every word, in columns that follow the order of first appearance.
 class WordCounter {
  public:
+  explicit WordCounter(const Reading& reading) {
+    for (const std::string& entry : reading.vocabulary ? reading.vocabulary() : std::vector<std::string>()) {
+      std::vector<std::size_t> words;
+      for (std::string_view rest = entry, word; !(word = take_word(rest)).empty();) words.push_back(column_of(word));
+      if (words.size() > 1) phrases_[words[0]].push_back({words, column_of(entry)});
+    }
+  }
+
   void add(std::string_view text) {
-    for (std::string word; !(word = take_word(text)).empty();) {
-      const auto [entry, is_new] = by_spelling_.try_emplace(word);
-      if (is_new) entry->second = column_for(word);
-      if (counts_[entry->second]++ == 0) present_.push_back(entry->second);
+    for (std::string_view word; !(word = take_word(text)).empty();) {
+      const std::size_t column = column_of(word);
+      if (!count_phrases(column, text)) count(column);
     }
   }
 
@@ -42,6 +49,48 @@ class WordCounter {
   }
 
  private:
+  struct Phrase {
+    std::vector<std::size_t> words;
+    std::size_t column;
+  };
+
+  void count(std::size_t column) {
+    if (counts_[column]++ == 0) present_.push_back(column);
+  }
+
+  /// "new york" counts as the phrase and as its words. "new_york" is one token: it counts as the longest phrase
+  /// alone, and is removed from `rest`. Returns whether that happened.
+  bool count_phrases(std::size_t first, std::string_view& rest) {
+    const auto candidates = phrases_.find(first);
+    if (candidates == phrases_.end()) return false;
+    std::size_t joined_length = 0;
+    std::size_t joined_column = 0;
+    for (const Phrase& phrase : candidates->second) {
+      std::string_view after = rest;
+      const auto follows = [&](std::size_t column) {
+        const std::string_view word = take_word(after);
+        return !word.empty() && column_of(word) == column;
+      };
+      if (!std::all_of(phrase.words.begin() + 1, phrase.words.end(), follows)) continue;
+      const std::string_view used = rest.substr(0, rest.size() - after.size());
+      if (std::ranges::any_of(used, [](char letter) { return is_blank(letter) || letter == '\n'; })) {
+        count(phrase.column);
+      } else if (used.size() > joined_length) {
+        joined_length = used.size();
+        joined_column = phrase.column;
+      }
+    }
+    if (joined_length > 0) count(joined_column);
+    rest.remove_prefix(joined_length);
+    return joined_length > 0;
+  }
+
+  std::size_t column_of(std::string_view spelling) {
+    const auto [entry, is_new] = by_spelling_.try_emplace(std::string(spelling));
+    if (is_new) entry->second = column_for(entry->first);
+    return entry->second;
+  }
+
   std::size_t column_for(const std::string& spelling) {
     const auto [entry, is_new] = by_folding_.try_emplace(folded(spelling), counts_.size());
     if (is_new) {
@@ -54,6 +103,8 @@ class WordCounter {
 
   std::unordered_map<std::string, std::size_t> by_spelling_;
   std::unordered_map<std::string, std::size_t> by_folding_;
+  /// By their first word.
+  std::unordered_map<std::size_t, std::vector<Phrase>> phrases_;
   std::vector<std::string> names_;
   std::vector<std::size_t> counts_;
   std::vector<std::size_t> present_;
@@ -158,7 +209,7 @@ Matrix read_document_lines(Input& input, Reading& reading) {
         "read as raw text, one document a line; confirm it with data.format=documents, or name a "
         "table's data.text_column");
   }
-  WordCounter counter;
+  WordCounter counter(reading);
   const std::size_t skipped = input.line();
   std::size_t documents = 0;
   for (std::string_view line; input.next_line(line);) {
@@ -183,7 +234,7 @@ Matrix read_document_column(Input& input, Reading& reading) {
   records.stop_comments();
   const std::size_t cells = records.cells().size();
   const std::size_t least = std::max(column + 1, is_document ? cells : records.width());
-  WordCounter counter;
+  WordCounter counter(reading);
   std::size_t separator_rows = 0;
   while (std::exchange(is_document, false) || records.next()) {
     if (cells > 1 && records.width() == 0) {
@@ -204,10 +255,11 @@ Matrix read_document_column(Input& input, Reading& reading) {
 }
 
 Matrix read_document_folder(const fs::path& folder, Reading& reading) {
+  refuse_foreign_folder(folder);
   const std::vector<fs::path> files = files_under(folder, reading.remarks);
   if (files.empty())
     throw InputError("this folder holds no documents; name a data file, or a folder of text files");
-  WordCounter counter;
+  WordCounter counter(reading);
   std::size_t doubted = 0;
   for (const fs::path& file : files) {
     const std::string name = shown(file.lexically_relative(folder).string());

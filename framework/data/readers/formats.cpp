@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <schatten/data/readers/foreign.hpp>
 #include <schatten/data/readers/npy.hpp>
+#include <schatten/data/readers/strays.hpp>
 #include <schatten/data/readers/text_input.hpp>
 #include <schatten/data/readers/tokens.hpp>
 #include <schatten/data/readers/zip.hpp>
@@ -12,42 +14,15 @@
 namespace schatten::readers {
 namespace {
 
-using namespace std::string_view_literals;
-
-/// Files that people bring and that we know by sight.
-void refuse_foreign(std::string_view start) {
-  for (const auto& [magic, advice] : {
-           std::pair{"BZh91AY"sv, "a bzip2 file; unpack it with bunzip2"},
-           {"\xFD\x37zXZ"sv, "an xz file; unpack it with unxz"},
-           {"\x28\xB5\x2F\xFD"sv, "a Zstandard file; unpack it with unzstd"},
-           {"\x89PNG"sv, "a picture; stack the pictures in one array and save it with numpy.save"},
-           {"PAR1\x15"sv, "a Parquet file; save the table as CSV"},
-           {"\xD0\xCF\x11\xE0"sv, "an Excel workbook; save the sheet as CSV"},
-           {"\x80\x02"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
-           {"\x80\x03"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
-           {"\x80\x04\x95"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
-           {"\x80\x05\x95"sv, "a Python pickle, which is never loaded; save the array with numpy.save"},
-           {"X\n\0\0\0"sv, "an R object; save the matrix with write.csv or Matrix::writeMM"},
-           {"RDX3\nX"sv, "an R workspace; save the matrix with write.csv or Matrix::writeMM"},
-           {"<!DOCTYPE"sv, "a web page; the download has probably failed"},
-           {"<!doctype"sv, "a web page; the download has probably failed"},
-           {"<html"sv, "a web page; the download has probably failed"},
-           {"version https://git-lfs"sv, "a Git LFS pointer; fetch the file with `git lfs pull`"},
-       }) {
-    if (start.starts_with(magic)) throw InputError("this is {}", advice);
-  }
-  if (start.size() > 262 && start.substr(257, 6).starts_with("ustar") && start[99] == '\0') {
-    throw InputError("this is a tar archive; unpack it, and name the file or folder inside");
-  }
-}
-
 std::string text_format(Input& input, const Reading& reading) {
-  if (reading.options.has("text_column")) return "documents";
   const std::string_view sample = sample_of(input);
+  refuse_json(sample);
+  if (reading.options.has("text_column")) return "documents";
   if (is_stockholm(sample)) return "stockholm";
   if (is_fasta(sample)) return "fasta";
   if (is_arff(sample)) return "arff";
   if (is_matrix_market(sample)) return "matrix_market";
+  if (!reading.options.has("delimiter") && is_bits(sample)) return "bits";
   if (reading.wants_words) return "text";
   if (is_uci(sample)) return "uci";
   if (is_pairs(sample)) return "svmlight";
@@ -72,6 +47,7 @@ Matrix read_text(Input& bytes, Reading& reading) {
   if (format == "svmlight" || format == "ldac") return read_pairs(input, reading);
   if (format == "fasta") return read_fasta(input, reading);
   if (format == "stockholm") return read_stockholm(input, reading);
+  if (format == "bits") return read_bits(input, reading);
   if (format == "arff") return read_arff(input, reading);
   return reading.wants_words ? read_word_table(input, reading) : read_table(input, reading);
 }
@@ -83,9 +59,7 @@ Matrix read_archive(Input& input, Reading& reading, std::size_t wrappers) {
   std::vector<std::string> files = archive.names();
   std::erase_if(files,
                 [](const std::string& name) { return name.ends_with('/') || name.starts_with("__MACOSX/"); });
-  if (std::ranges::count(files, "[Content_Types].xml") + std::ranges::count(files, "content.xml") > 0) {
-    throw InputError("this is a spreadsheet's workbook; save the sheet as CSV");
-  }
+  refuse_foreign_archive(files);
   if (files.size() != 1 || files[0].ends_with(".npy")) return read_npz_matrix(archive, reading);
   return naming("entry " + shown(files[0]), [&] {
     Input entry = archive.open(files[0]);
@@ -97,10 +71,7 @@ Matrix read_content(Input& input, Reading& reading, std::size_t wrappers) {
   if (wrappers > kMostWrappers) throw InputError("it is compressed more than {} times over", kMostWrappers);
   const std::string start(input.peek(512));
   if (start.empty()) throw InputError("the file is empty");
-  if (is_gzip(start)) {
-    Input content = inflated(input);
-    return read_content(content, reading, wrappers + 1);
-  }
+  if (std::optional<Input> content = unpacked(input)) return read_content(*content, reading, wrappers + 1);
   if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6"))
     return read_archive(input, reading, wrappers);
   const std::string named = reading.text("format");
@@ -110,7 +81,8 @@ Matrix read_content(Input& input, Reading& reading, std::size_t wrappers) {
   };
   if (is("npy", start.starts_with(kNpyMagic))) return read_npy(input, reading);
   if (is("matlab", is_matlab(start))) return read_matlab(input, reading);
-  if (is("hdf5", start.starts_with("\x89HDF"))) return read_hdf5(input, false, reading);
+  if (is("hdf5", is_hdf5(input))) return read_hdf5(input, false, reading);
+  if (is("safetensors", is_safetensors(start))) return read_safetensors(input, reading);
   if (is("idx", is_idx(start))) return read_idx(input, reading);
   if (named.empty()) refuse_foreign(start);
   return read_text(input, reading);
@@ -147,7 +119,7 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
   if (!reading.has_lines) matrix.lines.clear();
   if (options.has("variable") && matrix.variable.empty()) {
     throw InputError(
-        "data.variable names an array in an .npz, MATLAB or HDF5 file, and this {} file has no named arrays",
+        "data.variable names an array in an .npz, MATLAB, HDF5 or safetensors file, and this {} file has no named arrays",
         matrix.format);
   }
   require_content(matrix);
@@ -187,6 +159,8 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
     throw InputError("{}: the value is {}; {}", matrix.place(cell), matrix.lines.empty() ? "NaN" : "missing",
                      kMissingAdvice);
   }
+  if (matrix.sparse() == nullptr && shape.size() == 2 && matrix.words.empty() && !matrix.file_columns.empty())
+    warn_of_totals_and_labels(matrix, reading);
   if (statistics.is_spins && !reading.keeps_spins) recode_spins(matrix, reading.remarks);
   return matrix;
 }

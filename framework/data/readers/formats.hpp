@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -30,7 +31,11 @@ struct Reading {
   bool keeps_spins = false;
   /// Content from a program's memory has rows, and no lines that its user could look up.
   bool has_lines = true;
+  /// Gives the words and phrases that raw text will be counted in, if those are settled.
+  std::function<std::vector<std::string>()> vocabulary;
   Remarks remarks;
+  /// The arrays of numbers that a container was found to hold.
+  std::vector<std::string> variables;
 
   std::optional<bool> flag(const std::string& name) const {
     return options.has(name) ? std::optional(options.flag(name)) : std::nullopt;
@@ -54,7 +59,13 @@ Matrix read_npz_matrix(ZipArchive& archive, Reading& reading);
 
 bool is_matlab(std::string_view start);
 Matrix read_matlab(Input& input, Reading& reading);
+bool is_matlab4(std::string_view start);
+Matrix read_matlab4(Input& input, Reading& reading);
+/// Nothing is consumed.
+bool is_hdf5(Input& input);
 Matrix read_hdf5(Input& input, bool is_matlab, Reading& reading);
+bool is_safetensors(std::string_view start);
+Matrix read_safetensors(Input& input, Reading& reading);
 
 bool is_matrix_market(std::string_view sample);
 Matrix read_matrix_market(Input& input, Reading& reading);
@@ -66,6 +77,9 @@ bool is_pairs(std::string_view sample);
 Matrix read_pairs(Input& input, Reading& reading);
 
 Matrix read_table(Input& input, Reading& reading);
+/// Rows such as 010110.
+bool is_bits(std::string_view sample);
+Matrix read_bits(Input& input, Reading& reading);
 Matrix read_word_table(Input& input, Reading& reading);
 bool is_arff(std::string_view sample);
 Matrix read_arff(Input& input, Reading& reading);

@@ -41,12 +41,12 @@ ElementStream receive_vector(Input& input) {
   return {input, header.type, header.count};
 }
 
-Matrix receive_sparse(Input& input) {
+Matrix receive_sparse(Input& input, Compressed axis) {
   const std::vector<std::size_t> shape = receive_vector(input).indices(~0U);
   const std::vector<std::size_t> starts = receive_vector(input).indices(~0U);
-  const std::vector<std::uint32_t> rows = receive_vector(input).indices<std::uint32_t>(~0U);
+  const std::vector<std::uint32_t> indices = receive_vector(input).indices<std::uint32_t>(~0U);
   ElementStream values = receive_vector(input);
-  Matrix matrix = read_compressed_columns(shape, starts, rows, values);
+  Matrix matrix = read_compressed(shape, axis, starts, indices, values);
   values.skip_rest();
   return matrix;
 }
@@ -65,6 +65,9 @@ Matrix receive(const fs::path& path, bool is_matlab, Reading& reading) {
       case kNote:
         reading.remarks.notes.push_back(text);
         break;
+      case kListed:
+        reading.variables.push_back(text);
+        break;
       case kName:
         name = text;
         break;
@@ -74,8 +77,9 @@ Matrix receive(const fs::path& path, bool is_matlab, Reading& reading) {
         matrix = read_dense(input, header.type, header.shape, header.fortran_order, reading);
         break;
       }
-      case kSparse:
-        matrix = receive_sparse(input);
+      case kByRows:
+      case kByColumns:
+        matrix = receive_sparse(input, line[0] == kByRows ? Compressed::rows : Compressed::columns);
         break;
       case kEnd:
         matrix.format = "hdf5";
@@ -89,6 +93,17 @@ Matrix receive(const fs::path& path, bool is_matlab, Reading& reading) {
 }
 
 }  // namespace
+
+bool is_hdf5(Input& input) {
+  // A user's block of 512, 1024, ... bytes may come first.
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  constexpr std::size_t kLongestBlock = 1 << 20;
+  const std::string_view start = input.peek(kLongestBlock + kSignature.size());
+  for (std::size_t at = 512; at < start.size(); at *= 2) {
+    if (start.substr(at).starts_with(kSignature)) return true;
+  }
+  return start.starts_with(kSignature.substr(0, 4));
+}
 
 Matrix read_hdf5(Input& input, bool is_matlab, Reading& reading) {
   if (!input.path().empty()) return receive(input.path(), is_matlab, reading);

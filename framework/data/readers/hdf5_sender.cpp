@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <array>
+#include <optional>
 
 #include <schatten/data/files.hpp>
 #include <schatten/data/readers/arrays.hpp>
@@ -23,15 +24,20 @@ Result checked(Result result) {
 
 bool has_attribute(hid_t object, const char* name) { return checked(H5Aexists(object, name)) > 0; }
 
-/// Empty if it is not stated as MATLAB states it.
-std::string matlab_class(hid_t object) {
-  if (!has_attribute(object, "MATLAB_class")) return "";
-  const hid_t attribute = checked(H5Aopen(object, "MATLAB_class", H5P_DEFAULT));
+bool has_member(hid_t group, const char* name) { return checked(H5Lexists(group, name, H5P_DEFAULT)) > 0; }
+
+/// Empty if there is no such attribute, or it is not one short text.
+std::string text_attribute(hid_t object, const char* name) {
+  if (!has_attribute(object, name)) return "";
+  const hid_t attribute = checked(H5Aopen(object, name, H5P_DEFAULT));
   const hid_t type = checked(H5Aget_type(attribute));
   std::array<char, 256> text{};
-  if (H5Tis_variable_str(type) != 0 || H5Aget_storage_size(attribute) >= text.size()) return "";
-  checked(H5Aread(attribute, type, text.data()));
-  return text.data();
+  if (H5Tget_class(type) != H5T_STRING || H5Aget_storage_size(attribute) >= text.size() ||
+      H5Sget_simple_extent_npoints(H5Aget_space(attribute)) != 1)
+    return "";
+  const char* start = text.data();
+  checked(H5Aread(attribute, type, H5Tis_variable_str(type) > 0 ? static_cast<void*>(&start) : text.data()));
+  return start == nullptr ? "" : start;
 }
 
 std::vector<hsize_t> extent_of(hid_t dataset) {
@@ -43,20 +49,75 @@ std::vector<hsize_t> extent_of(hid_t dataset) {
 
 void write_out(std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), stdout); }
 
+/// A group that holds a sparse matrix, as MATLAB, AnnData or 10x Genomics lays it out.
+struct SparseGroup {
+  std::vector<std::size_t> shape;
+  Hdf5Message axis;
+  std::array<const char*, 3> members{"indptr", "indices", "data"};
+};
+
+std::optional<SparseGroup> sparse_group(hid_t group) {
+  std::array<std::uint64_t, 2> sizes{};
+  const auto read_sizes = [&](const char* name, hssize_t count) {
+    const hid_t attribute = checked(H5Aopen(group, name, H5P_DEFAULT));
+    const bool is_sound = H5Sget_simple_extent_npoints(H5Aget_space(attribute)) == count;
+    checked(is_sound ? H5Aread(attribute, H5T_NATIVE_UINT64, sizes.data()) : -1);
+  };
+  if (has_attribute(group, "MATLAB_sparse")) {
+    read_sizes("MATLAB_sparse", 1);
+    const std::vector<hsize_t> starts = extent_of(checked(H5Dopen2(group, "jc", H5P_DEFAULT)));
+    checked(starts.empty() ? -1 : 0);
+    return SparseGroup{{sizes[0], std::ranges::max(starts) - 1}, kByColumns, {"jc", "ir", "data"}};
+  }
+  if (!has_member(group, "indptr")) return std::nullopt;
+  const std::string layout = text_attribute(group, "encoding-type") + text_attribute(group, "h5sparse_format");
+  if (layout.starts_with("csr") || layout.starts_with("csc")) {
+    read_sizes(has_attribute(group, "shape") ? "shape" : "h5sparse_shape", 2);
+    return SparseGroup{{sizes[0], sizes[1]}, layout.starts_with("csr") ? kByRows : kByColumns};
+  }
+  if (!has_member(group, "barcodes") || !has_member(group, "shape")) return std::nullopt;
+  const hid_t shape = checked(H5Dopen2(group, "shape", H5P_DEFAULT));
+  checked(extent_of(shape) == std::vector<hsize_t>{2}
+              ? H5Dread(shape, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, sizes.data()) : -1);
+  // Its columns are the cells.
+  return SparseGroup{{sizes[1], sizes[0]}, kByRows};
+}
+
+void require_known_filters(hid_t dataset) {
+  const hid_t properties = checked(H5Dget_create_plist(dataset));
+  for (int i = 0; i < checked(H5Pget_nfilters(properties)); ++i) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter =
+        checked(H5Pget_filter2(properties, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr));
+    if (H5Zfilter_avail(filter) > 0) continue;
+    throw InputError(R"(it is compressed by the filter {}, which this HDF5 library lacks; save it with compression="gzip")",
+                     shown(name.data()));
+  }
+}
+
 class Sender {
  public:
   Sender(const std::filesystem::path& path, bool is_matlab) : path_(path), is_matlab_(is_matlab) {}
 
   void send(Reading& reading) {
     try {
-      list(checked(H5Gopen2(checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), "/", H5P_DEFAULT)),
-           "", 0);
-      reading.remarks = {};
+      const hid_t root =
+          checked(H5Gopen2(checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), "/", H5P_DEFAULT));
+      list(root, "", 0);
+      for (const Variable& variable : variables_) {
+        if (variable.other_content.empty()) send_line(kListed, printable(variable.name));
+      }
+      if (!reading.options.has("variable") && has_member(root, "obs") && has_member(root, "var")) {
+        OptionValues values = reading.options.values();
+        values["variable"] = "X";
+        reading.options = Options(split_options(), values);
+        reading.remarks.note("read AnnData's matrix X; data.variable names another, such as layers/counts");
+      }
       const std::size_t index = choose_variable(variables_, reading);
       for (const std::string& note : reading.remarks.notes) send_line(kNote, note);
       send_line(kName, printable(variables_[index].name));
       if (H5Iget_type(objects_[index]) == H5I_GROUP) {
-        send_sparse(objects_[index], variables_[index].shape);
+        send_sparse(objects_[index], sparse_group(objects_[index]).value());
       } else {
         require_stored(objects_[index]);
         start_arrays(kDense);
@@ -103,10 +164,12 @@ class Sender {
       if (H5Iget_type(object) == H5I_DATASET) {
         variables_.push_back({path, shape_of(object), other_content_of(object)});
         objects_.push_back(object);
-      } else if (H5Iget_type(object) == H5I_GROUP && has_attribute(object, "MATLAB_sparse")) {
-        variables_.push_back({path, sparse_shape(object)});
+      } else if (H5Iget_type(object) != H5I_GROUP) {
+        continue;
+      } else if (const std::optional<SparseGroup> sparse = sparse_group(object)) {
+        variables_.push_back({path, sparse->shape});
         objects_.push_back(object);
-      } else if (H5Iget_type(object) == H5I_GROUP) {
+      } else {
         list(object, path + (is_matlab_ ? "." : "/"), depth + 1);
       }
     }
@@ -114,7 +177,7 @@ class Sender {
 
   static std::string other_content_of(hid_t dataset) {
     const H5T_class_t stored = H5Tget_class(checked(H5Dget_type(dataset)));
-    const std::string kind = matlab_class(dataset);
+    const std::string kind = text_attribute(dataset, "MATLAB_class");
     if (has_attribute(dataset, "MATLAB_empty")) return "empty";
     if (kind == "char" || stored == H5T_STRING) return "text";
     if (has_attribute(dataset, "MATLAB_object_decode")) return "an object";
@@ -122,17 +185,9 @@ class Sender {
     return is_real ? "" : stored == H5T_COMPOUND ? "complex, or records" : "cells or structures";
   }
 
-  static std::vector<std::size_t> sparse_shape(hid_t group) {
-    const hid_t attribute = checked(H5Aopen(group, "MATLAB_sparse", H5P_DEFAULT));
-    const std::vector<hsize_t> starts = extent_of(checked(H5Dopen2(group, "jc", H5P_DEFAULT)));
-    const bool is_sound = H5Sget_simple_extent_npoints(H5Aget_space(attribute)) == 1 && !starts.empty();
-    std::uint64_t rows = 0;
-    checked(is_sound ? H5Aread(attribute, H5T_NATIVE_UINT64, &rows) : -1);
-    return {rows, std::ranges::max(starts) - 1};
-  }
-
   /// HDF5 gives zeros for what was never written, however much that is.
   void require_stored(hid_t dataset) const {
+    require_known_filters(dataset);
     const std::vector<std::size_t> shape = shape_of(dataset);
     if (element_count(shape) > file_size(path_) * kDeflateRatio) {
       throw InputError("the header promises {} values, more than the file holds; it is corrupt",
@@ -164,19 +219,20 @@ class Sender {
     }
   }
 
-  void send_sparse(hid_t group, const std::vector<std::size_t>& shape) {
-    require_size(shape[0], shape[1]);
-    start_arrays(kSparse);
-    write_out(npy_header(npy_type<std::size_t>(), std::array{shape.size()}));
-    write_out(bytes_of<std::size_t>(shape));
-    for (const char* name : {"jc", "ir", "data"}) {
-      if (checked(H5Lexists(group, name, H5P_DEFAULT)) == 0) {  // A matrix of zeros has only jc.
+  void send_sparse(hid_t group, const SparseGroup& sparse) {
+    require_size(sparse.shape[0], sparse.shape[1]);
+    for (const char* name : sparse.members) {
+      if (has_member(group, name)) require_stored(checked(H5Dopen2(group, name, H5P_DEFAULT)));
+    }
+    start_arrays(sparse.axis);
+    write_out(npy_header(npy_type<std::size_t>(), std::array{sparse.shape.size()}));
+    write_out(bytes_of<std::size_t>(sparse.shape));
+    for (const char* name : sparse.members) {
+      if (has_member(group, name)) {
+        send_array(checked(H5Dopen2(group, name, H5P_DEFAULT)));
+      } else {  // MATLAB's matrix of zeros has only jc.
         write_out(npy_header(npy_type<double>(), std::array<std::size_t, 1>{0}));
-        continue;
       }
-      const hid_t dataset = checked(H5Dopen2(group, name, H5P_DEFAULT));
-      require_stored(dataset);
-      send_array(dataset);
     }
   }
 

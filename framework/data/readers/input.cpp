@@ -1,7 +1,5 @@
 #include <schatten/data/readers/input.hpp>
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -14,55 +12,6 @@ namespace schatten::readers {
 namespace {
 
 constexpr std::size_t kChunk = 1 << 16;
-
-/// Over zlib, because libarchive's gzip filter never checks the sum, and so passes a damaged file.
-class Inflater {
- public:
-  explicit Inflater(Input& outer) : outer_(outer) {
-    constexpr int kGzipOrZlib = 32 + MAX_WBITS;
-    if (inflateInit2(&stream_, kGzipOrZlib) != Z_OK) throw std::bad_alloc();
-  }
-  Inflater(const Inflater&) = delete;
-  Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() { inflateEnd(&stream_); }
-
-  std::size_t read(std::span<char> into) {
-    const auto room = static_cast<uInt>(std::min<std::size_t>(into.size(), 1 << 30));
-    stream_.next_out = reinterpret_cast<Bytef*>(into.data());
-    stream_.avail_out = room;
-    while (stream_.avail_out == room && (!is_between_members_ || start_next_member())) {
-      const std::string_view packed = outer_.peek(kChunk / 4);
-      stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
-      stream_.avail_in = packed.size();
-      const int status = inflate(&stream_, Z_NO_FLUSH);
-      outer_.take(packed.size() - stream_.avail_in);
-      if (status == Z_BUF_ERROR)
-        outer_.fail("the compressed data is truncated; copy or download the file again");
-      if (status != Z_OK && status != Z_STREAM_END) {
-        outer_.fail("the compressed data is corrupt ({}); copy or download the file again",
-                    stream_.msg == nullptr ? "no reason given" : stream_.msg);
-      }
-      is_between_members_ = status == Z_STREAM_END;
-    }
-    return room - stream_.avail_out;
-  }
-
- private:
-  bool start_next_member() {
-    if (is_gzip(outer_.peek(2))) return inflateReset(&stream_) == Z_OK;
-    outer_.drain([&](std::string_view padding) {
-      if (padding.find_first_not_of('\0') != std::string_view::npos) {
-        outer_.fail("other bytes follow the compressed data; the file is corrupt");
-      }
-    });
-    return false;
-  }
-
-  Input& outer_;
-  z_stream stream_{};
-  bool is_between_members_ = false;
-};
-
 }  // namespace
 
 Input Input::open(const std::filesystem::path& path) {
@@ -174,14 +123,6 @@ Input part_of(Input& outer, std::uint64_t count) {
             return outer.take(wanted).copy(into.data(), wanted);
           },
           static_cast<double>(count)};
-}
-
-bool is_gzip(std::string_view start) { return start.starts_with("\x1f\x8b"); }
-
-Input inflated(Input& outer) {
-  return {
-      [inflater = std::make_shared<Inflater>(outer)](std::span<char> into) { return inflater->read(into); },
-      std::min(outer.most_remaining() * kDeflateRatio, Input::kUnbounded)};
 }
 
 }  // namespace schatten::readers

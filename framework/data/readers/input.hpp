@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -87,5 +88,7 @@ Input part_of(Input& outer, std::uint64_t count);
 bool is_gzip(std::string_view start);
 /// The content of gzip members, or of a zlib stream.
 Input inflated(Input& outer);
+/// The content of a gzip, bzip2, xz or Zstandard file; nothing for other bytes.
+std::optional<Input> unpacked(Input& outer);
 
 }  // namespace schatten::readers

@@ -26,6 +26,20 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> wo
   return std::ranges::count(words, ascii_lower(name)) > 0;
 }
 
+bool names_an_id(std::string_view name) {
+  const std::string lower = ascii_lower(name);
+  if (!lower.ends_with("id")) return false;
+  const std::size_t start = name.size() - 2;
+  return start == 0 || std::string_view("_ .-").find(name[start - 1]) != std::string_view::npos ||
+         (name[start] == 'I' && name[start - 1] == lower[start - 1]);
+}
+
+/// Such as "0 1": data under the wrong delimiter.
+bool holds_several_numbers(std::string_view cell) {
+  return cell.find_first_not_of("0123456789+-.,eE ") == std::string_view::npos && std::ranges::any_of(cell, is_digit) &&
+         cell.find(' ') != std::string_view::npos;
+}
+
 /// The most common width of the records that hold numbers; of equals, the earliest among those without text.
 std::size_t usual_width(Sample sample) {
   std::map<std::size_t, double> votes;
@@ -113,7 +127,7 @@ bool is_numbered_header(Sample rows, const std::vector<bool>& is_numeric, Remark
   const bool exceeds_bits = !holds_only_bits(rows.first(1), 0, is_numeric);
   const bool others_are_bits = holds_only_bits(rows.subspan(1), 0, is_numeric);
   if (!exceeds_bits && others_are_bits) {
-    remarks.note(
+    remarks.warn(
         "read the first row, 0 1, as data; if pandas wrote it as column names, set data.header=true");
     return false;
   }
@@ -158,6 +172,7 @@ class LayoutFinder {
       std::size_t last = width_ - 1;
       while (first < last && leave_out_label(first)) ++first;
       while (first < last && leave_out_label(last)) --last;
+      for (std::size_t column = first; column <= last; ++column) warn_if_id(column);
     }
     return std::move(layout_);
   }
@@ -228,12 +243,13 @@ class LayoutFinder {
     if (column + 1 == width_) return false;
     const std::string name = name_of(column);
     if (!layout_.names.empty() && (name.empty() || name.starts_with("Unnamed: "))) {
-      reading_.remarks.note(
+      Remarks& remarks = reading_.remarks;
+      (has_distinct_cells(column) ? remarks.notes : remarks.warnings).emplace_back(
           "left out the first column, which has no name, as the rows' index "
           "(data.index_column=false keeps it)");
       return true;
     }
-    const bool is_named_so = is_one_of(name, {"index", "id", "idx", "row", "rownames", "no", "nr", "...1"});
+    const bool is_named_so = names_an_id(name) || is_one_of(name, {"index", "idx", "row", "rownames", "no", "nr", "...1"});
     if (!numbers_the_rows(rows(), column, 2) &&
         !(is_named_so && rows().size() > 2 && has_distinct_cells(column)))
       return false;
@@ -243,6 +259,11 @@ class LayoutFinder {
                           describe(column), is_index ? "left out" : "kept", is_index ? "keep" : "leave out",
                           !is_index);
     return is_index;
+  }
+
+  void warn_if_id(std::size_t column) {
+    if (!names_an_id(name_of(column)) || reading_.options.has("index_column") || !has_distinct_cells(column)) return;
+    reading_.remarks.warn("{} was read as data; if it names the rows, set data.label_column={}", describe(column), column);
   }
 
   bool leave_out_label(std::size_t column) {
@@ -279,8 +300,9 @@ class LayoutFinder {
 char find_delimiter(std::string_view sample, const Reading& reading) {
   char best = ' ';
   double best_score = -1;
+  bool has_tabs = false;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
-    if (delimiter != ' ' && sample.find(delimiter) == std::string_view::npos) continue;
+    if (delimiter == ' ' ? has_tabs : sample.find(delimiter) == std::string_view::npos) continue;
     if (delimiter == ',' && reading.text("decimal") == "," && sample.find('"') == std::string_view::npos)
       continue;
     const std::vector<SampleRecord> records = sample_records(sample, delimiter);
@@ -290,6 +312,13 @@ char find_delimiter(std::string_view sample, const Reading& reading) {
           count_kind(record, CellKind::number) / (1.0 + count_kind(record, CellKind::text)) / records.size();
     }
     if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
+    // Blanks in a label, as in "Chapter 3", would otherwise make one more number of each row.
+    const auto is_cut_rightly = [&](const SampleRecord& record) {
+      return count_kind(record, CellKind::number) > 0 && std::ranges::none_of(record.cells, holds_several_numbers);
+    };
+    if (delimiter == '\t' && !records.empty() &&
+        std::all_of(records.begin() + records.size() / 2, records.end(), is_cut_rightly))
+      has_tabs = true;
   }
   return best;
 }

@@ -128,18 +128,13 @@ class VariableReader {
                                                       : "structures";
     } else if ((flags[0] & kComplexFlag) != 0) {
       variable.other_content = "complex";
-    } else if (may_be_chosen(variable)) {
+    } else if (may_be_chosen(variable, variables_, reading_)) {
       kept_[variables_.size()] = naming("variable " + shown(variable.name), [&] {
         return array_class == kSparse ? read_sparse(input, variable.shape, (flags[0] & kLogicalFlag) != 0)
                                       : read_full(input, variable.shape);
       });
     }
     variables_.push_back(std::move(variable));
-  }
-
-  bool may_be_chosen(const Variable& variable) const {
-    if (reading_.options.has("variable")) return variable.name == reading_.text("variable");
-    return kept_.empty() || (variable.is_matrix() && std::ranges::none_of(variables_, &Variable::is_matrix));
   }
 
   void read_fields(Input& input, const std::string& name, std::size_t depth) {
@@ -175,7 +170,7 @@ class VariableReader {
     ElementStream values = holds_bytes
                                ? ElementStream(*data.content, {ElementType::Kind::boolean, 1}, data.bytes)
                                : data.numbers();
-    return read_compressed_columns(shape, starts, rows, values);
+    return read_compressed(shape, Compressed::columns, starts, rows, values);
   }
 
   Reading& reading_;
@@ -189,10 +184,11 @@ class VariableReader {
 bool is_matlab(std::string_view start) {
   const std::string_view mark = start.size() >= kHeaderBytes ? start.substr(kHeaderBytes - 4, 4) : "";
   const bool has_mark = (mark.ends_with("IM") && mark[0] == 0) || (mark.ends_with("MI") && mark[1] == 0);
-  return has_mark || start.starts_with("MATLAB 5.0 MAT-file") || start.starts_with("MATLAB 7.3 MAT-file");
+  return has_mark || is_matlab4(start) || start.starts_with("MATLAB 5.0 MAT-file") || start.starts_with("MATLAB 7.3 MAT-file");
 }
 
 Matrix read_matlab(Input& input, Reading& reading) {
+  if (is_matlab4(input.peek(4 * kHeaderBytes))) return read_matlab4(input, reading);
   const std::string_view header = input.peek(kHeaderBytes);
   if (header.size() < kHeaderBytes || (!header.ends_with("IM") && !header.ends_with("MI"))) {
     input.fail("the MATLAB header is truncated or corrupt; save the file again with -v7 or -v7.3");

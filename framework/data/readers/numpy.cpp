@@ -15,6 +15,8 @@ struct Member {
       : input(archive.open(name + ".npy")), elements(naming("array " + shown(name), [&] {
           const NpyHeader header = read_npy_header(input);
           require_numbers(header);
+          if (header.fortran_order && header.shape.size() > 1)
+            throw InputError("it is in Fortran's order; save the matrix after .tocsr()");
           return ElementStream(input, header.type, header.count);
         })) {}
 };
@@ -27,13 +29,17 @@ std::vector<std::size_t> read_indices(ZipArchive& archive, const std::string& na
 }
 
 Matrix read_coordinates(ZipArchive& archive, const std::vector<std::size_t>& shape, ElementStream& values) {
-  Member rows(archive, "row");
-  Member columns(archive, "col");
+  // Later SciPy stores the rows and then the columns as one array.
+  const bool is_joined = std::ranges::count(archive.names(), "coords.npy") > 0;
+  Member rows(archive, is_joined ? "coords" : "row");
+  Member columns(archive, is_joined ? "coords" : "col");
   const std::size_t count = values.size();
-  if (rows.elements.size() != count || columns.elements.size() != count ||
+  const std::size_t stored = is_joined ? 2 * count : count;
+  if (rows.elements.size() != stored || columns.elements.size() != stored ||
       (count > 0 && shape[0] * shape[1] == 0)) {
-    throw InputError("the arrays row, col and data do not fit each other; the file is corrupt");
+    throw InputError("the coordinates and the data do not fit each other; the file is corrupt");
   }
+  for (std::size_t i = count; i < stored; ++i) columns.elements.next();
   SparseBuilder builder;
   builder.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -41,6 +47,7 @@ Matrix read_coordinates(ZipArchive& archive, const std::vector<std::size_t>& sha
     const std::size_t column = columns.elements.next_index(shape[1] - 1);
     builder.add(row, column, values.next());
   }
+  rows.elements.skip_rest();
   rows.input.require_end();
   columns.input.require_end();
   return std::move(builder).finish(shape[0], shape[1]);

@@ -40,8 +40,12 @@ bool Records::next() {
     const std::string_view content = trimmed(line);
     if (content.empty()) continue;
     if (allows_comments_ && is_comment(content)) {
-      ++comments_;
-      continue;
+      if (!marked_.belongs_to_table(content)) {
+        octave_(content);
+        ++comments_;
+        continue;
+      }
+      if (first_marked_ == 0) first_marked_ = input_.line();
     }
     line_ = input_.line();
     cells_.clear();
@@ -55,6 +59,12 @@ bool Records::next() {
     return true;
   }
   return false;
+}
+
+void Records::remark_on_marks(Remarks& remarks) const {
+  if (first_marked_ == 0) return;
+  remarks.warn("line {}: it starts with # or %, but fits the table, and was read with any like it; remove it if it is a comment",
+               first_marked_);
 }
 
 std::size_t Records::width() const {
@@ -127,9 +137,9 @@ void Records::split_quoted(std::string_view line) {
   }
 }
 
-std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter) {
+std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter, const MarkedLines& marked) {
   Input input = Input::of(sample);
-  Records records(input, delimiter);
+  Records records(input, delimiter, marked);
   std::vector<SampleRecord> all;
   try {
     for (std::size_t cells = 0; all.size() < 200 && (all.size() < 8 || cells < 100'000) && records.next();) {

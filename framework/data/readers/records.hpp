@@ -5,16 +5,40 @@
 #include <string_view>
 #include <vector>
 
+#include <schatten/data/readers/foreign.hpp>
 #include <schatten/data/readers/formats.hpp>
 
 namespace schatten::readers {
+
+/// A record of the sample from which a table's layout is told.
+struct SampleRecord {
+  std::vector<std::string> cells;
+  std::size_t width;
+};
+
+/// Tells a table's own lines that start with # or % from its comments.
+class MarkedLines {
+ public:
+  /// All of them are comments.
+  MarkedLines() = default;
+  MarkedLines(std::string_view sample, char delimiter);
+
+  bool belongs_to_table(std::string_view line) const;
+
+ private:
+  char delimiter_ = ' ';
+  /// For each cell of a typical row, whether it is text.
+  std::vector<bool> texts_;
+  std::string header_;
+};
 
 /// The rows of CSV-like text, cut into trimmed cells. Cells may be quoted as in RFC 4180. Blank lines and
 /// comments are passed over.
 class Records {
  public:
   /// A space stands for any run of spaces and tabs.
-  Records(Input& input, char delimiter) : input_(input), delimiter_(delimiter) {}
+  Records(Input& input, char delimiter, MarkedLines marked = {})
+      : input_(input), delimiter_(delimiter), marked_(std::move(marked)) {}
 
   /// False at the end.
   bool next();
@@ -26,6 +50,8 @@ class Records {
   /// Where the record starts.
   std::size_t line() const { return line_; }
   std::size_t comments() const { return comments_; }
+  /// Warns if a line that starts with # or % was read.
+  void remark_on_marks(Remarks& remarks) const;
   /// From now on # and % are text like any other.
   void stop_comments() { allows_comments_ = false; }
 
@@ -36,6 +62,9 @@ class Records {
 
   Input& input_;
   char delimiter_;
+  MarkedLines marked_;
+  OctaveWatch octave_;
+  std::size_t first_marked_ = 0;
   bool allows_comments_ = true;
   std::size_t line_ = 0;
   std::size_t comments_ = 0;
@@ -43,12 +72,7 @@ class Records {
   std::string unquoted_;
 };
 
-/// A record of the sample from which a table's layout is told.
-struct SampleRecord {
-  std::vector<std::string> cells;
-  std::size_t width;
-};
-std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter);
+std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter, const MarkedLines& marked = {});
 
 /// Warns that a row of empty cells is skipped. Where cells may be unobserved it is refused, since it may be
 /// meant.

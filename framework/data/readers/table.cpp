@@ -3,6 +3,7 @@
 
 #include <schatten/data/readers/layout.hpp>
 #include <schatten/data/readers/limits.hpp>
+#include <schatten/data/readers/strays.hpp>
 #include <schatten/data/readers/tokens.hpp>
 #include <schatten/system/text.hpp>
 
@@ -47,7 +48,12 @@ Matrix read_table(Input& input, Reading& reading) {
   const std::optional<char> stated = take_stated_delimiter(input, reading);
   const std::string_view sample = sample_of(input);
   const char delimiter = stated ? *stated : find_delimiter(sample, reading);
-  const Layout layout = find_layout(sample_records(sample, delimiter), delimiter, reading);
+  OctaveWatch octave;
+  for (std::string_view rest = sample; !rest.empty();) octave(take_until(rest, '\n'));
+  const MarkedLines marked(sample, delimiter);
+  const std::vector<SampleRecord> first_records = sample_records(sample, delimiter, marked);
+  refuse_long_form(first_records, reading);
+  const Layout layout = find_layout(first_records, delimiter, reading);
 
   Matrix matrix{.content = Values(reading.threshold),
                 .format = delimiter == ' '    ? "text"
@@ -58,7 +64,7 @@ Matrix read_table(Input& input, Reading& reading) {
     matrix.file_columns.push_back(column);
     if (!layout.names.empty()) matrix.names.push_back(layout.names[column]);
   }
-  Records records(input, delimiter);
+  Records records(input, delimiter, marked);
   DecimalMarks marks(reading.text("decimal"));
   std::vector<double> row(matrix.file_columns.size());
   std::size_t leading = layout.leading_records;
@@ -66,7 +72,7 @@ Matrix read_table(Input& input, Reading& reading) {
   std::size_t first_gap = 0;
   while (records.next()) {
     if (records.width() == 0) {
-      if (pending_gap == 0 && !matrix.lines.empty()) pending_gap = records.line();
+      if (pending_gap == 0 && leading == 0) pending_gap = records.line();
       continue;
     }
     if (leading > 0) {
@@ -92,6 +98,7 @@ Matrix read_table(Input& input, Reading& reading) {
     if (matrix.lines.size() > kMostRows) require_size(matrix.lines.size(), 0);
   }
   marks.finish(reading.remarks);
+  records.remark_on_marks(reading.remarks);
   if (first_gap > 0) pass_empty_row(first_gap, reading);
   if (records.comments() > 0) reading.remarks.note("skipped {}", counted(records.comments(), "comment line"));
   matrix.shape = {matrix.lines.size(), row.size()};

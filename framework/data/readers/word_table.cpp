@@ -152,7 +152,7 @@ Matrix read_word_table(Input& input, Reading& reading) {
   std::size_t gap = 0;
   while (records.next()) {
     if (records.width() == 0) {
-      if (gap == 0 && !matrix.lines.empty()) gap = records.line();
+      if (gap == 0 && leading == 0) gap = records.line();
       continue;
     }
     if (is_comment(records.cells()[0]) && (leading > 0 || records.width() != width)) {

@@ -16,11 +16,12 @@ bool is_meaningful(std::string_view word);
 std::vector<std::string> english_stop_words();
 
 using LineUser = std::function<void(std::string_view line, std::size_t number)>;
-/// For text, gzipped or not. The encoding may be empty.
+/// For text, compressed or not. The encoding may be empty.
+void for_each_line(Input& bytes, const std::string& encoding, Remarks& remarks, const LineUser& use);
 void for_each_line(const std::filesystem::path& path, const std::string& encoding, Remarks& remarks,
                    const LineUser& use);
 
-/// One word per line: alone, before its count, or after its id.
+/// One word per line, perhaps between numbers. The words come in the order of their ids, if they have any.
 std::vector<std::string> read_word_list(const std::filesystem::path& path, const std::string& encoding,
                                         Remarks& remarks);
 std::vector<std::string> read_word_list(Input& input, const std::string& encoding, Remarks& remarks);

@@ -96,7 +96,10 @@ class TaskRunner {
   }
 
   std::optional<Parameters> stored_parameters() const {
-    if (folder_.training().status != Status::done) return std::nullopt;
+    if (const TaskState state = folder_.training(); state.status != Status::done) {
+      for (const std::string& damage : state.warnings) context_.listener.warn(damage);
+      return std::nullopt;
+    }
     try {
       return read_parameters(folder_.model());
     } catch (const InputError& error) {
@@ -195,7 +198,7 @@ class TaskRunner {
     Json record{{"status", name_of(trained.diverged ? Status::diverged : Status::done)}, {"error", nullptr}};
     if (trained.diverged) record["error"] = divergence_text(trained);
     record.update(Json(trained.cost));
-    record.update({{"best_update", best_update_}, {"warnings", trained.warnings}});
+    record.update({{"best_update", best_update_}, {"warnings", trained.warnings}, {"checksums", folder_.checksums()}});
     record.update(options_record(trained));
     record.update({{"evaluations", setup_.evaluations}, {"data", task_.data}, {"software", task_.software}});
     write_record(folder_.record(), std::move(record));

@@ -47,7 +47,7 @@ void ResumableEvaluation::save() {
     sizes.push_back(key.size());
     sizes.push_back(piece.size());
   }
-  if (remembered_.empty()) return;
+  if (remembered_.empty() || checkpoint_.empty()) return;
   write_npz(checkpoint_, {{"keys", to_array(keys)}, {"values", to_array(values)}, {"sizes", to_array(sizes)}},
             R"({"format":1})");
   since_checkpoint_.restart();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <schatten/data/files.hpp>
 #include <schatten/host/run/task_json.hpp>
 #include <schatten/host/score_arrays.hpp>
 
@@ -25,11 +26,25 @@ std::filesystem::path TaskFolder::evaluation(const EvaluationSpec& spec) const {
   return evaluations() / fmt::format("{}-{}.json", spec.evaluator.plugin, spec.key);
 }
 
+std::map<std::string, std::string> TaskFolder::checksums() const {
+  std::map<std::string, std::string> found;
+  for (const std::filesystem::path& file : {model(), metrics()})
+    found[file.filename()] = std::filesystem::is_regular_file(file) ? checksum_of_file(file) : "";
+  return found;
+}
+
 TaskState TaskFolder::training() const {
   const std::optional<Json> json = read_record(record());
   if (!json) return {};
   try {
     if (json->at("status") == name_of(Status::diverged)) return {Status::diverged, json->at("error"), *json};
+    // The first release recorded no checksums, and its files are trusted.
+    const Json recorded = json->value("checksums", Json::object());
+    for (const auto& [file, checksum] : checksums()) {
+      if (recorded.value(file, checksum) == checksum) continue;
+      return {.warnings = {fmt::format("its {} is {}, so `schatten run` trains it again", file,
+                                       checksum.empty() ? "missing" : "damaged")}};
+    }
     if (!std::filesystem::exists(model())) return {};
     return {.status = Status::done,
             .cost = *json,

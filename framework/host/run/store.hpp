@@ -3,6 +3,7 @@
 // A task's folder: its files' names, and what they say has been done.
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,7 +59,9 @@ class TaskFolder {
   std::filesystem::path evaluations() const { return path_ / "evaluations"; }
   std::filesystem::path evaluation(const EvaluationSpec& spec) const;
 
-  /// The training alone: pending, done or diverged.
+  /// Of the files that results rest on, by name; empty for one that is not there.
+  std::map<std::string, std::string> checksums() const;
+  /// The training alone: pending, done or diverged. It is pending, with a warning, if one of those has changed.
   TaskState training() const;
   std::optional<std::vector<Score>> scores(const EvaluationSpec& spec) const;
   /// The training and these evaluations. A file that is damaged counts as missing.

@@ -1,0 +1,159 @@
+// Vocabularies: a word on each line, with or without ids and counts.
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include <schatten/data/readers/limits.hpp>
+#include <schatten/data/readers/tokens.hpp>
+#include <schatten/data/readers/words.hpp>
+
+namespace schatten::readers {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::string_view kSeparators = " \t,;";
+constexpr auto kNowhere = std::string_view::npos;
+
+struct NumberColumn {
+  std::vector<double> numbers;
+  bool leads;
+
+  double lowest() const { return std::ranges::min(numbers); }
+  bool descends() const { return std::ranges::is_sorted(numbers, std::greater()); }
+  bool are_distinct_indices() const {
+    return std::ranges::all_of(numbers, [](double number) { return number >= 0 && number == std::floor(number); }) &&
+           std::set(numbers.begin(), numbers.end()).size() == numbers.size();
+  }
+  /// Every number from 0 or 1 on, once. Counts that fall to 1 are no ids.
+  bool are_ids() const {
+    return lowest() <= (descends() ? 0 : 1) && std::ranges::max(numbers) - lowest() + 1 == numbers.size() &&
+           are_distinct_indices();
+  }
+};
+
+/// Removes the first or the last field of each line, if that is a number in all of them.
+std::optional<NumberColumn> peel(std::span<std::string_view> lines, bool leads) {
+  NumberColumn column{{}, leads};
+  std::vector<std::string_view> rests;
+  for (const std::string_view line : lines) {
+    const std::size_t cut = leads ? line.find_first_of(kSeparators) : line.find_last_of(kSeparators);
+    if (cut == kNowhere) return std::nullopt;
+    const std::string_view field = leads ? line.substr(0, cut) : line.substr(cut + 1);
+    rests.push_back(trimmed(leads ? line.substr(cut + 1) : line.substr(0, cut)));
+    const bool is_quoted = field.size() > 2 && field.starts_with('"') && field.ends_with('"');
+    const auto number = parse_number(is_quoted ? field.substr(1, field.size() - 2) : field);
+    if (!number || std::ranges::none_of(field, is_digit) || rests.back().empty()) return std::nullopt;
+    // As in "pear, 3".
+    if (!leads && is_blank(line[cut]) && rests.back().size() > 1 && rests.back().ends_with(','))
+      rests.back().remove_suffix(1);
+    column.numbers.push_back(*number);
+  }
+  std::ranges::copy(rests, lines.begin());
+  return column;
+}
+
+std::vector<NumberColumn> peel_all(std::span<std::string_view> lines) {
+  constexpr int kMostAtOneEnd = 3;
+  std::vector<NumberColumn> columns;
+  for (const bool leads : {true, false}) {
+    for (int count = 0; count < kMostAtOneEnd; ++count) {
+      std::optional<NumberColumn> column = peel(lines, leads);
+      if (!column) break;
+      columns.push_back(std::move(*column));
+    }
+  }
+  return columns;
+}
+
+/// A header has a separator, or is gensim's number of documents.
+std::vector<NumberColumn> take_numbers(std::vector<std::string_view>& lines) {
+  const std::string_view first = lines[0];
+  const bool may_be_header = lines.size() > 1 && (parse_index(first) || first.find_first_of(kSeparators) != kNowhere);
+  std::vector<std::string_view> body(lines.begin() + 1, lines.end());
+  const std::vector<NumberColumn> below = may_be_header ? peel_all(body) : std::vector<NumberColumn>();
+  std::vector<NumberColumn> all = peel_all(lines);
+  // pandas calls a column without a name 0.
+  const bool is_named_zero = first.ends_with(",0") && !below.empty() && below.back().are_ids() && below.back().lowest() == 0;
+  if (below.size() <= all.size() && !is_named_zero) return all;
+  lines = std::move(body);
+  return below;
+}
+
+/// Null if the lines' order stands.
+const NumberColumn* ids_among(const std::vector<NumberColumn>& columns, Remarks& remarks) {
+  // A count is never 0, and pandas puts the rows' own numbers before a column of ids.
+  for (const NumberColumn& column : columns) {
+    if (column.are_ids() && column.lowest() == 0 && !std::ranges::is_sorted(column.numbers)) return &column;
+  }
+  for (const NumberColumn& column : columns) {
+    if (!column.are_ids()) continue;
+    if (!column.leads && !std::ranges::is_sorted(column.numbers))
+      remarks.warn("the numbers after the words were read as their ids, from 1; if they are counts, remove them");
+    return &column;
+  }
+  for (const NumberColumn& column : columns) {
+    if (column.lowest() == 0 && column.are_distinct_indices() && !column.descends()) {
+      throw InputError("it has {} with ids from 0 to {}; give every id between them a word",
+                       counted(column.numbers.size(), "word"), std::ranges::max(column.numbers));
+    }
+  }
+  if (!columns.empty() && columns[0].leads && !columns[0].descends() && columns[0].are_distinct_indices())
+    remarks.warn("the numbers before the words are not every id from 0 or 1, so the words keep the order of the lines");
+  return nullptr;
+}
+
+std::string unquoted(std::string_view word) {
+  if (word.size() <= 2 || !word.starts_with('"') || !word.ends_with('"')) return std::string(word);
+  std::string bare(word.substr(1, word.size() - 2));
+  for (std::size_t at = 0; (at = bare.find("\"\"", at)) != kNowhere; ++at) bare.erase(at, 1);
+  return bare;
+}
+
+void warn_of_header(const Words& words, Remarks& remarks) {
+  const std::set<std::string> headings{"0", "x", "word", "words", "term", "terms", "token", "vocab", "vocabulary"};
+  if (words.size() < 2 || !headings.contains(ascii_lower(words[0])) || is_digit(words[1][0])) return;
+  remarks.warn("line 1: {} was read as the first word; if it is a header, remove it", shown(words[0]));
+}
+
+}  // namespace
+
+Words read_word_list(Input& input, const std::string& encoding, Remarks& remarks) {
+  Words texts;
+  std::size_t last_line = 0;
+  std::size_t first_gap = 0;
+  for_each_line(input, encoding, remarks, [&](std::string_view line, std::size_t number) {
+    if (trimmed(line).empty()) return;
+    if (first_gap == 0 && number > last_line + 1) first_gap = last_line + 1;
+    last_line = number;
+    texts.emplace_back(trimmed(line));
+    require_size(0, texts.size());
+  });
+  if (texts.empty()) throw InputError("it holds no words");
+  if (texts[0].starts_with("{\"") || texts[0].starts_with("[\"") || (texts[0] == "{" && texts.back() == "}"))
+    throw InputError("this is JSON; write a word on each line, with its id after it");
+  std::vector<std::string_view> lines(texts.begin(), texts.end());
+  const std::vector<NumberColumn> columns = take_numbers(lines);
+  const NumberColumn* ids = ids_among(columns, remarks);
+  const double base = ids == nullptr ? 0 : ids->lowest();
+  Words words(lines.size());
+  for (std::size_t i = 0; i < lines.size(); ++i)
+    words[ids == nullptr ? i : static_cast<std::size_t>(ids->numbers[i] - base)] = unquoted(lines[i]);
+  if (first_gap > 0 && ids == nullptr) remarks.warn("line {}: blank lines are skipped, so later words move up", first_gap);
+  if (columns.empty()) warn_of_header(words, remarks);
+  return words;
+}
+
+std::vector<std::string> read_word_list(const std::filesystem::path& path, const std::string& encoding,
+                                        Remarks& remarks) {
+  Remarks own;
+  std::vector<std::string> words = naming(path.string(), [&] {
+    Input input = Input::open(path);
+    return read_word_list(input, encoding, own);
+  });
+  remarks.add(path.string(), own);
+  return words;
+}
+
+}  // namespace schatten::readers
