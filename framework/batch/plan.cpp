@@ -65,8 +65,9 @@ std::string Plan::title(const PlannedRun& run) const {
     which = fmt::format("trial {}{}", tuning.trial_of(&run - runs.data()) + 1,
                         tuning.seeds > 1 ? ", " + which : "");
   }
-  return printable(fmt::format("{}{}, {}, {}", problems.size() > 1 ? problems.at(run.problem).label + ", " : "",
-                     run.model_label, run.optimizer_label, which));
+  return printable(fmt::format("{}{}, {}, {}",
+                               problems.size() > 1 ? problems.at(run.problem).label + ", " : "",
+                               run.model_label, run.optimizer_label, which));
 }
 
 std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::string>& labels) {

@@ -104,8 +104,8 @@ class Planner {
     }
     add_new(dataset.remarks.warnings, planned.warnings);
     add_new(dataset.remarks.notes, planning_.notes);
-    reading.maker =
-        std::make_unique<SetupMaker>(registry_, problem, dataset, plan_.data.size() - 1, planning_.faults, limit_);
+    reading.maker = std::make_unique<SetupMaker>(registry_, problem, dataset, plan_.data.size() - 1,
+                                                 planning_.faults, limit_);
     return *reading.maker;
   }
 
@@ -250,7 +250,8 @@ bool holds(const std::filesystem::path& file, const NamedArrays& arrays) {
 
 }  // namespace
 
-Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener, const MemoryLimit& limit) {
+Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener,
+                   const MemoryLimit& limit) {
   try {
     return Planner(manifest, registry, listener, limit).run();
   } catch (const PluginError& error) {

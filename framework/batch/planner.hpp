@@ -26,7 +26,8 @@ struct Planning {
 };
 
 /// Reads the data and checks every pairing. It writes nothing. Throws InputError.
-Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener, const MemoryLimit& limit);
+Planning make_plan(const Manifest& manifest, const Registry& registry, Listener& listener,
+                   const MemoryLimit& limit);
 
 /// Writes plan.json, and any synthetic data that the folder lacks.
 void store_plan(const Planning& planning, const std::filesystem::path& output_folder);

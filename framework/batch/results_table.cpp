@@ -173,8 +173,9 @@ std::string results_table(Ledger& ledger) {
   legends.erase("");
   const std::string alignment =
       fmt::format("llllrlr{}l", std::string(kScoreAlignment).insert(kIntervalColumn, "l"));
-  return fmt::format("{}{}\n{}{}", table_text(rows, alignment), printable(fmt::to_string(fmt::join(common, "; "))),
-                     fmt::join(legends, " "), legends.empty() ? "" : "\n");
+  return fmt::format("{}{}\n{}{}", table_text(rows, alignment),
+                     printable(fmt::to_string(fmt::join(common, "; "))), fmt::join(legends, " "),
+                     legends.empty() ? "" : "\n");
 }
 
 std::vector<std::string> result_warnings(Ledger& ledger) {

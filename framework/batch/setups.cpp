@@ -35,7 +35,12 @@ Examples hardest_example(const Examples& examples) {
 
 SetupMaker::SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset,
                        std::size_t data_index, std::vector<std::string>& faults, MemoryLimit limit)
-    : registry_(registry), problem_(problem), dataset_(dataset), data_index_(data_index), faults_(faults), limit_(std::move(limit)) {}
+    : registry_(registry),
+      problem_(problem),
+      dataset_(dataset),
+      data_index_(data_index),
+      faults_(faults),
+      limit_(std::move(limit)) {}
 
 MemoryNeeds SetupMaker::needs_of(const Model& model, std::size_t batch) const {
   const DataSummary& data = dataset_.source->summary();
@@ -44,7 +49,8 @@ MemoryNeeds SetupMaker::needs_of(const Model& model, std::size_t batch) const {
     const Split* split = find_split(dataset_, name);
     // Reading holds a second copy for a while.
     if (split != nullptr)
-      bytes += 2.0 * split->examples->rows() * kind_of(data.units).row_bytes(data.columns, data.mean_length());
+      bytes +=
+          2.0 * split->examples->rows() * kind_of(data.units).row_bytes(data.columns, data.mean_length());
   }
   MemoryNeeds needs(model, data, batch);
   needs.add({bytes, "use a part of the data, with data.rows"});
@@ -196,17 +202,16 @@ Setup SetupMaker::training(const Candidate& candidate) {
     return needs.bytes() > available_memory() ? registry_.with_defaults(PluginKind::optimizer, choice)
                                               : pairing().optimizer(choice, candidate.batch);
   };
-  Setup setup{
-      .data = data_index_,
-      .model = prepared.choice,
-      .samplers = samplers,
-      .optimizer = checked(PluginKind::optimizer, candidate.optimizer, accept_optimizer),
-      .budget = candidate.budget,
-      .batch = candidate.batch,
-      .snapshots = candidate.snapshots,
-      .init = prepared.init,
-      .stopping = candidate.stopping,
-      .continues = prepared.continues};
+  Setup setup{.data = data_index_,
+              .model = prepared.choice,
+              .samplers = samplers,
+              .optimizer = checked(PluginKind::optimizer, candidate.optimizer, accept_optimizer),
+              .budget = candidate.budget,
+              .batch = candidate.batch,
+              .snapshots = candidate.snapshots,
+              .init = prepared.init,
+              .stopping = candidate.stopping,
+              .continues = prepared.continues};
   if (candidate.stopping.needs_curve() && !dataset_.validation) {
     throw InputError(R"({}: train.{} judges by validation data, never by test data, and there is none; )"
                      R"(add "validation": 0.1, or a file)",

@@ -92,7 +92,8 @@ class Submitter {
         if (!record) continue;
         const std::string job = record->at("job");
         const std::string cluster = record->value("cluster", "");
-        if (!active_by_cluster.contains(cluster)) active_by_cluster[cluster] = SlurmCluster(cluster).own_queue().active;
+        if (!active_by_cluster.contains(cluster))
+          active_by_cluster[cluster] = SlurmCluster(cluster).own_queue().active;
         const std::set<std::string>& active = active_by_cluster[cluster];
         for (std::size_t element = 0; element < record->at("parts").size(); ++element) {
           if (!active.contains(fmt::format("{}_{}", job, element))) continue;
@@ -128,8 +129,10 @@ class Submitter {
       const std::size_t most = settings_.options.integer("max_jobs");
       const std::size_t queued = cluster.own_queue().size;
       if (queued + arrays + 1 > most) {
-        throw Error("you have {} in the queue, this needs at least {} more, and slurm.max_jobs is {}; submit it when some have ended",
-                    counted(queued, "job"), arrays + 1, most);
+        throw Error(
+            "you have {} in the queue, this needs at least {} more, and slurm.max_jobs is {}; submit it when "
+            "some have ended",
+            counted(queued, "job"), arrays + 1, most);
       }
       room = std::min<double>(room, most - queued);
     }
@@ -155,7 +158,7 @@ class Submitter {
                                 : "";
     const auto [job, cluster] =
         queue(stage, fmt::format(R"(slurm-job {} --element "$SLURM_ARRAY_TASK_ID")", shell_word(file)),
-               {fmt::format("--array=0-{}{}", elements - 1, cap)}, "%a");
+              {fmt::format("--array=0-{}{}", elements - 1, cap)}, "%a");
     write_record(folder_ / fmt::format("{}.job.json", kStages.at(stage)),
                  {{"job", job}, {"cluster", cluster}, {"parts", identities}});
     active_.at(stage).insert(job);
@@ -165,21 +168,20 @@ class Submitter {
 
   /// Options go to sbatch as arguments, so no user's text is parsed as a script.
   SlurmJob queue(std::size_t stage, const std::string& command, std::vector<std::string> arguments,
-                     std::string_view log_suffix) const {
+                 std::string_view log_suffix) const {
     const std::string_view name = kStages.at(stage);
     const fs::path script = folder_ / fmt::format("{}.sh", name);
     // With exec, the signal at the time limit reaches the program, which writes its checkpoints.
     write_atomically(script, fmt::format("#!/bin/sh\nexec {} {}\n",
                                          shell_word(ledger_.plan().software.program.file), command));
-    arguments.insert(
-        arguments.end(),
-        {"--nodes=1", "--ntasks=1", "--open-mode=append", "--chdir=" + root_.string(),
-         fmt::format("--job-name={}-{}", slug_of(ledger_.plan().name), name),
-         fmt::format("--output={}/{}-{}.log", escape_percent(folder_), name, log_suffix),
-         fmt::format("--cpus-per-task={}",
-                     stage == kReport
-                         ? 1
-                         : std::max<std::size_t>(settings_.options.integer("cpus"), worker_.threads))});
+    arguments.insert(arguments.end(),
+                     {"--nodes=1", "--ntasks=1", "--open-mode=append", "--chdir=" + root_.string(),
+                      fmt::format("--job-name={}-{}", slug_of(ledger_.plan().name), name),
+                      fmt::format("--output={}/{}-{}.log", escape_percent(folder_), name, log_suffix),
+                      fmt::format("--cpus-per-task={}",
+                                  stage == kReport ? 1
+                                                   : std::max<std::size_t>(settings_.options.integer("cpus"),
+                                                                           worker_.threads))});
     for (const auto& [key, flag] :
          {std::pair{"partition", "partition"}, {"account", "account"}, {"time", "time"}, {"memory", "mem"}}) {
       if (settings_.options.has(key))
@@ -229,7 +231,8 @@ MemoryLimit memory_of_job(const SlurmSettings& settings) {
   const std::string asked = settings.options.has("memory") ? settings.options.text("memory") : "0";
   char* unit = nullptr;
   const double amount = std::strtod(asked.c_str(), &unit);
-  const std::size_t power = std::string_view("KMGT").find(*unit == '\0' ? 'M' : static_cast<char>(std::toupper(*unit)));
+  const std::size_t power =
+      std::string_view("KMGT").find(*unit == '\0' ? 'M' : static_cast<char>(std::toupper(*unit)));
   if (unit == asked.c_str() || amount < 0 || power == std::string_view::npos)
     throw InputError(R"(slurm.memory is {}; expected megabytes, or an amount such as "4G")", shown(asked));
   // To sbatch, 0 is all of a node's memory.

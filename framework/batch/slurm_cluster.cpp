@@ -46,7 +46,8 @@ SlurmCluster SlurmCluster::chosen_by(const std::vector<std::string>& arguments) 
     name = start == argument.size() && i + 1 < arguments.size() ? arguments[++i] : argument.substr(start);
   }
   if (name.find(',') != std::string::npos || name == "all")
-    throw InputError("slurm.options: the jobs of a batch wait for each other, so --clusters must name just one");
+    throw InputError(
+        "slurm.options: the jobs of a batch wait for each other, so --clusters must name just one");
   return SlurmCluster(name);
 }
 
@@ -70,14 +71,17 @@ SlurmCluster::Queue SlurmCluster::own_queue() const {
 SlurmCluster::Room SlurmCluster::room() const {
   const std::string configuration = ask("scontrol", {"show", "config"});
   const std::size_t array_size = configured(configuration, "\nMaxArraySize ", 1001);
-  const double queued = lines_of(ask("squeue", {"--noheader", "--all", "--array", "--states=all", "--format=%i"})).size();
+  const double queued =
+      lines_of(ask("squeue", {"--noheader", "--all", "--array", "--states=all", "--format=%i"})).size();
   return {std::min(array_size, configured(configuration, "max_array_tasks", array_size)),
           configured(configuration, "\nMaxJobCount ", 10'000) - queued};
 }
 
 SlurmJob sbatch(std::vector<std::string> arguments) {
   // It would queue the job and keep its number to itself.
-  std::erase_if(arguments, [](const std::string& argument) { return argument == "-Q" || abbreviates(argument, "--quiet", 4); });
+  std::erase_if(arguments, [](const std::string& argument) {
+    return argument == "-Q" || abbreviates(argument, "--quiet", 4);
+  });
   arguments.insert(arguments.begin(), "--parsable");
   const std::string answer = output_of("sbatch", std::move(arguments));
   for (const std::string& line : lines_of(answer)) {

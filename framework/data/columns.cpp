@@ -79,15 +79,15 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, bool is_its_ow
     columns.try_emplace(folded(vocabulary[column]), column);
   }
   // The first release cut words at the marks of some scripts, and its models hold the pieces.
-  const bool holds_pieces = std::ranges::all_of(vocabulary, [](const std::string& word) {
-    return cut_at_marks(word) == std::vector{word};
-  });
+  const bool holds_pieces = std::ranges::all_of(
+      vocabulary, [](const std::string& word) { return cut_at_marks(word) == std::vector{word}; });
   Matrix& text = source.matrix;
   std::vector<std::vector<std::size_t>> columns_of(text.columns());
   for (std::size_t own = 0; own < columns_of.size(); ++own) {
     const std::string& word = text.names[own];
     for (const std::string& piece : holds_pieces ? cut_at_marks(word) : std::vector{word}) {
-      if (const auto found = columns.find(folded(piece)); found != columns.end()) columns_of[own].push_back(found->second);
+      if (const auto found = columns.find(folded(piece)); found != columns.end())
+        columns_of[own].push_back(found->second);
     }
   }
   SparseBuilder builder;
@@ -101,8 +101,10 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, bool is_its_ow
     }
   }
   if (10 * kept < total && !is_its_own) {
-    remarks.warn("{}: only {} of its {} are in the vocabulary, which starts with {}; check data.vocabulary and data.encoding",
-                 source.name, kept, counted(total, "word"), shown(vocabulary[0]));
+    remarks.warn(
+        "{}: only {} of its {} are in the vocabulary, which starts with {}; check data.vocabulary and "
+        "data.encoding",
+        source.name, kept, counted(total, "word"), shown(vocabulary[0]));
   } else {
     remarks.note("{}: {} of its {} are in the vocabulary", source.name, kept, counted(total, "word"));
   }
@@ -239,7 +241,8 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
   }
   for (Source& source : sources) {
     const bool is_its_own = !is_trained && word_file.empty() && &source.matrix == &first;
-    if (source.matrix.width == Width::own_words) count_in_vocabulary(source, record.vocabulary, is_its_own, remarks);
+    if (source.matrix.width == Width::own_words)
+      count_in_vocabulary(source, record.vocabulary, is_its_own, remarks);
   }
 
   std::string owner = "the training data";

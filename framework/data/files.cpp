@@ -34,7 +34,8 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
     error.clear();
     if (path_.has_parent_path()) fs::create_directories(path_.parent_path(), error);
     if (error) fail(error.value());
-    temporary_ = path_.parent_path() / fmt::format(".{}-{:08x}{}", ::getpid(), std::random_device()(), machine_mark());
+    temporary_ =
+        path_.parent_path() / fmt::format(".{}-{:08x}{}", ::getpid(), std::random_device()(), machine_mark());
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) fail(errno);

@@ -63,7 +63,8 @@ std::string checksum_of(std::string_view bytes);
 std::string checksum_of_file(const std::filesystem::path& path);
 
 /// Text as one CSV cell: quoted where needed, and after an apostrophe where a spreadsheet would take it for
-/// a formula (a leading = + - @, tab or return). Other control characters are escaped. Write numbers without it.
+/// a formula (a leading = + - @, tab or return). Other control characters are escaped. Write numbers without
+/// it.
 std::string csv_cell(std::string_view text);
 
 }  // namespace schatten

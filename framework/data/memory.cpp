@@ -16,8 +16,10 @@ std::vector<fs::path> control_groups(std::string_view controller, const fs::path
   std::ifstream memberships(root / "proc/self/cgroup");
   // Each line is NUMBER:CONTROLLERS:PATH, with no controllers in version 2.
   for (std::string number, controllers, path; std::getline(memberships, number, ':') &&
-       std::getline(memberships, controllers, ':') && std::getline(memberships, path);) {
-    const bool controls = ("," + controllers + ",").find("," + std::string(controller) + ",") != std::string::npos;
+                                              std::getline(memberships, controllers, ':') &&
+                                              std::getline(memberships, path);) {
+    const bool controls =
+        ("," + controllers + ",").find("," + std::string(controller) + ",") != std::string::npos;
     if (!controls && !controllers.empty()) continue;
     folders.push_back(root / "sys/fs/cgroup" / controllers);
     for (const fs::path& part : fs::path(path).relative_path()) folders.push_back(folders.back() / part);

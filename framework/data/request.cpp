@@ -51,8 +51,8 @@ const std::vector<Option>& split_options() {
   static const std::vector<Option> options{
       Option::text("file", "The file, or a folder of documents").required(),
       Option::word("format", "The format, where the content does not settle it",
-                   {"idx", "npy", "npz", "matlab", "hdf5", "safetensors", "csv", "tsv", "text", "bits", "svmlight", "ldac", "uci",
-                    "matrix_market", "documents", "fasta", "stockholm", "arff"}),
+                   {"idx", "npy", "npz", "matlab", "hdf5", "safetensors", "csv", "tsv", "text", "bits",
+                    "svmlight", "ldac", "uci", "matrix_market", "documents", "fasta", "stockholm", "arff"}),
       Option::text("variable", "The array to read from an .npz, MATLAB, HDF5 or safetensors file"),
       Option::integers("label_column", "Columns to leave out: numbers from 0 (-1 is the last), or names")
           .or_text(),
@@ -87,7 +87,8 @@ const std::vector<Option>& data_options() {
         Option::integer("seed", "Decides held-out fractions, stochastic binarisation and synthetic data")
             .at_least(0)
             .by_default(std::int64_t{0}),
-        Option::text("vocabulary", "A file with one word per line: with its id, or in the order of the columns"),
+        Option::text("vocabulary",
+                     "A file with one word per line: with its id, or in the order of the columns"),
         Option::integer("columns", "The width of a sparse corpus, or of synthetic data")
             .at_least(1)
             .at_most(readers::kMostColumns),

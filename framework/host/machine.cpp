@@ -49,17 +49,20 @@ std::size_t available_cores() {
   for (const std::filesystem::path& group : control_groups("cpu")) {
     double quota = 0;
     double period = 0;
-    if (std::ifstream(group / "cpu.max") >> quota >> period) cores = std::min(cores, std::ceil(quota / period));
+    if (std::ifstream(group / "cpu.max") >> quota >> period)
+      cores = std::min(cores, std::ceil(quota / period));
   }
   return std::max(cores, 1.0);
 }
 
-void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix, const MemoryLimit& limit) {
+void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix,
+                          const MemoryLimit& limit) {
   if (bytes <= limit.bytes) return;
   const auto text = [](double amount) {
     return amount < 1e9 ? fmt::format("{:.0f} MB", amount / 1e6) : fmt::format("{:.1f} GB", amount / 1e9);
   };
-  throw InputError("{} needs about {} of memory, and {} {}; {}", what, text(bytes), limit.source, text(limit.bytes), fix);
+  throw InputError("{} needs about {} of memory, and {} {}; {}", what, text(bytes), limit.source,
+                   text(limit.bytes), fix);
 }
 
 void reserve_blas_buffers() {
@@ -76,14 +79,17 @@ void reserve_blas_buffers() {
   constexpr std::size_t kFurther = 400 << 20;
   const auto fits = [](std::size_t threads) {
     const std::size_t bytes = kFirst + (threads - 1) * kFurther;
-    void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* room =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return room != MAP_FAILED && munmap(room, bytes) == 0;
   };
   std::size_t threads = thread_count();
   while (threads > reserved && !fits(threads - reserved)) --threads;
   if (threads == 0) {
-    throw InputError("this process is limited to {} MB (ulimit -v or -d), which leaves no room for the {} MB that OpenBLAS works in; raise the limit",
-                     limit / 1'000'000, kFirst / 1'000'000);
+    throw InputError(
+        "this process is limited to {} MB (ulimit -v or -d), which leaves no room for the {} MB that "
+        "OpenBLAS works in; raise the limit",
+        limit / 1'000'000, kFirst / 1'000'000);
   }
   std::vector<void*> buffers(threads);
   for (void*& buffer : buffers) buffer = blas_memory_alloc(0);

@@ -21,7 +21,8 @@ struct MemoryLimit {
   std::string source = "this process may use";
 };
 /// Throws InputError unless `bytes` fit.
-void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix, const MemoryLimit& limit = {});
+void check_fits_in_memory(double bytes, std::string_view what, std::string_view fix,
+                          const MemoryLimit& limit = {});
 
 /// OpenBLAS waits for ever for a buffer that a resource limit denies it. Under such a limit, this takes them
 /// while there is room, and lowers the number of threads to match. Throws InputError if not even one fits.

@@ -7,7 +7,8 @@
 
 namespace schatten {
 
-MemoryNeeds::MemoryNeeds(const Model& model, const DataSummary& data, std::size_t batch) : model_(model), data_(data) {
+MemoryNeeds::MemoryNeeds(const Model& model, const DataSummary& data, std::size_t batch)
+    : model_(model), data_(data) {
   const double parameters = training_memory(model, 0);
   add({parameters, "make it smaller"});
   add({training_memory(model, std::min(batch, data.rows)) - parameters, "make the batch smaller"});
@@ -44,7 +45,8 @@ void MemoryNeeds::add_optimizer(const Registry& registry, const Choice& optimize
 void MemoryNeeds::add_pretraining() {
   // Each layer is trained on a state of the one below for every example, which is copied as it grows.
   constexpr double kCopies = 3;
-  add({kCopies * data_.rows * state_bytes(1), R"(set "pretrain" to 0, or use fewer hidden units or data.rows)"});
+  add({kCopies * data_.rows * state_bytes(1),
+       R"(set "pretrain" to 0, or use fewer hidden units or data.rows)"});
 }
 
 double MemoryNeeds::bytes() const {
@@ -54,7 +56,8 @@ double MemoryNeeds::bytes() const {
 }
 
 void MemoryNeeds::check(const MemoryLimit& limit) const {
-  check_fits_in_memory(bytes(), "training this model", std::ranges::max(needs_, {}, &MemoryNeed::bytes).advice, limit);
+  check_fits_in_memory(bytes(), "training this model",
+                       std::ranges::max(needs_, {}, &MemoryNeed::bytes).advice, limit);
 }
 
 }  // namespace schatten

@@ -51,8 +51,9 @@ std::optional<ModelRecord> record_of(const std::string& metadata, const fs::path
   if (!json.contains("format") || !json["format"].is_number()) return std::nullopt;
   check_format(json, file);
   if (json.contains("observed")) {
-    throw InputError(R"({}: this is the state of a training, for "continue"; a model is in model.npz, or under snapshots)",
-                     file.string());
+    throw InputError(
+        R"({}: this is the state of a training, for "continue"; a model is in model.npz, or under snapshots)",
+        file.string());
   }
   try {
     const Preprocessing preprocessing = preprocessing_from_json(json_text(json.at("preprocessing")));

@@ -28,7 +28,8 @@ const Elf64_Ehdr& own_header() {
 
 std::string processor_of(const Elf64_Ehdr& header) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64) return "32-bit";
-  for (const auto& [machine, name] : {std::pair{EM_X86_64, "x86-64"}, {EM_AARCH64, "Arm"}, {EM_PPC64, "POWER"}, {EM_RISCV, "RISC-V"}}) {
+  for (const auto& [machine, name] :
+       {std::pair{EM_X86_64, "x86-64"}, {EM_AARCH64, "Arm"}, {EM_PPC64, "POWER"}, {EM_RISCV, "RISC-V"}}) {
     if (header.e_machine == machine) return name;
   }
   return fmt::format("ELF machine {}", header.e_machine);
@@ -48,8 +49,9 @@ void check_is_whole_library(const std::filesystem::path& file) {
   const std::uintmax_t size = std::filesystem::file_size(file);
   const Elf64_Ehdr& own = own_header();
   if (stream && (header.e_ident[EI_CLASS] != own.e_ident[EI_CLASS] || header.e_machine != own.e_machine)) {
-    throw InputError("it was built for another processor type ({}, and this is {}); rebuild it on this machine",
-                     processor_of(header), processor_of(own));
+    throw InputError(
+        "it was built for another processor type ({}, and this is {}); rebuild it on this machine",
+        processor_of(header), processor_of(own));
   }
   // The table of sections comes last.
   if (!stream || header.e_shoff > size ||
@@ -89,8 +91,9 @@ void* load(const std::filesystem::path& file) {
   }
   constexpr std::string_view kUndefined = "undefined symbol: ";
   if (const std::size_t start = cause.find(kUndefined); start != std::string::npos) {
-    throw InputError("it calls {}, which nothing defines; link the library that has it, or rebuild the plugin",
-                     boost::core::demangle(cause.c_str() + start + kUndefined.size()));
+    throw InputError(
+        "it calls {}, which nothing defines; link the library that has it, or rebuild the plugin",
+        boost::core::demangle(cause.c_str() + start + kUndefined.size()));
   }
   throw InputError("it cannot be loaded ({}); rebuild it on this machine", cause);
 }

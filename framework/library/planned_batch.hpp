@@ -15,7 +15,8 @@ struct PlannedBatch {
   std::vector<std::size_t> runs;
 };
 
-PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener, bool for_slurm = false);
+PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener,
+                        bool for_slurm = false);
 
 /// Writes the plan, after a warning of each plugin whose runs will fail.
 void store_batch(PlannedBatch& batch, Listener& listener);

@@ -13,13 +13,15 @@
 
 namespace schatten {
 
-PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener, bool for_slurm) {
+PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, Listener& listener,
+                        bool for_slurm) {
   PlannedBatch batch{read_manifest(request.manifest, request.settings, registry, request.text)};
   batch.folder = request.out.value_or("results/" + slug_of(batch.manifest.name));
   if (batch.folder.empty()) throw InputError("--out is empty; expected a folder");
   // These throw for a folder that a newer Schatten wrote.
   for (const char* record : {"plan.json", "summary.json"}) read_record(batch.folder / record);
-  batch.planning = make_plan(batch.manifest, registry, listener, for_slurm ? memory_of_job(batch.manifest.slurm) : MemoryLimit());
+  batch.planning = make_plan(batch.manifest, registry, listener,
+                             for_slurm ? memory_of_job(batch.manifest.slurm) : MemoryLimit());
   batch.runs = select_runs(batch.planning.plan, request.only);
   for (const std::string& remark : batch.planning.notes) listener.note(remark);
   for (const PlannedProblem& problem : batch.planning.plan.problems) {

@@ -19,11 +19,16 @@ static std::string key_of_scoring(const StoredModel& model, const Examples& exam
   key.add(software.core.checksum).add(software.host.checksum).add(checksum_of_examples(examples)).add(seed);
   for (const Choice& choice : {model.record.choice, evaluator}) {
     const std::filesystem::path& file = registry.find(choice.plugin).file;
-    key.add(json_text(to_json(choice))).add(file.empty() ? "" : checksum_of_file(file)).add(registry.outside_code(choice));
+    key.add(json_text(to_json(choice)))
+        .add(file.empty() ? "" : checksum_of_file(file))
+        .add(registry.outside_code(choice));
   }
   for (const arma::mat& block : model.parameters) key.add(bytes_of<double>({block.memptr(), block.n_elem}));
   const DataSummary& trained = model.record.summary;
-  return key.add(bytes_of<double>(trained.means)).add(bytes_of<double>(trained.variances)).add(bytes_of(std::span(trained.lengths))).digest();
+  return key.add(bytes_of<double>(trained.means))
+      .add(bytes_of<double>(trained.variances))
+      .add(bytes_of(std::span(trained.lengths)))
+      .digest();
 }
 
 void Host::check(const StoredModel& model, const std::vector<Choice>& evaluators) const {
@@ -49,7 +54,8 @@ std::vector<Score> Host::score(const StoredModel& model, const Examples& example
     const std::uint64_t own_seed = seed.value_or(model.record.seed);
     const std::filesystem::path& folder = settings_.score_checkpoints;
     const std::filesystem::path checkpoint =
-        folder.empty() ? folder : folder / (key_of_scoring(model, examples, evaluator, own_seed, *registry_) + ".npz");
+        folder.empty() ? folder
+                       : folder / (key_of_scoring(model, examples, evaluator, own_seed, *registry_) + ".npz");
     if (exists(checkpoint)) listener().note(evaluator.plugin + ": resuming from its checkpoint");
     ResumableEvaluation evaluation(own_seed, evaluator.plugin, checkpoint, context);
     const Stopwatch watch;

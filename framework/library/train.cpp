@@ -1,7 +1,7 @@
 #include <schatten/core/units.hpp>
 #include <schatten/data/categories.hpp>
-#include <schatten/host/memory_needs.hpp>
 #include <schatten/host/manifest/keys.hpp>
+#include <schatten/host/memory_needs.hpp>
 #include <schatten/host/pairing.hpp>
 #include <schatten/host/run/pretraining.hpp>
 #include <schatten/library/checks.hpp>

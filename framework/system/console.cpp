@@ -33,7 +33,8 @@ void write_over_progress(std::string_view text, bool is_progress) {
   sigaddset(&broken_pipe, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
   const timespec at_once{};
-  if (std::fwrite(all.data(), 1, all.size(), stderr) < all.size()) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  if (std::fwrite(all.data(), 1, all.size(), stderr) < all.size())
+    sigtimedwait(&broken_pipe, nullptr, &at_once);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   progress_showing = is_progress;
 }

@@ -64,7 +64,8 @@ Process::Process(const Request& request) {
   // Of two settings of one name, the first counts.
   std::vector<std::string> environment = request.environment;
   for (char** setting = environ; *setting != nullptr; ++setting) {
-    if (request.withheld.empty() || !std::string_view(*setting).starts_with(request.withheld)) environment.emplace_back(*setting);
+    if (request.withheld.empty() || !std::string_view(*setting).starts_with(request.withheld))
+      environment.emplace_back(*setting);
   }
 
   posix_spawn_file_actions_t actions;

@@ -48,6 +48,7 @@ class Process {
 };
 
 /// Runs a program to its end and returns what it printed. Throws Error, with that text, if it fails.
-std::string output_of(const std::string& program, std::vector<std::string> arguments, std::string withheld = {});
+std::string output_of(const std::string& program, std::vector<std::string> arguments,
+                      std::string withheld = {});
 
 }  // namespace schatten

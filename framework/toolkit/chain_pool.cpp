@@ -78,7 +78,8 @@ ChainPool::ChainPool(const Options& options, const SamplerContext& context, std:
 void ChainPool::check(const BoundModel& bound) const { require_model_chains(bound, context_.data); }
 
 SamplerCost ChainPool::cost() const {
-  return {.sweeps = 1.0 * sweeps_ * betas_.size(), .chains = 1.0 * chains_ * betas_.size(),
+  return {.sweeps = 1.0 * sweeps_ * betas_.size(),
+          .chains = 1.0 * chains_ * betas_.size(),
           .memory = {0, betas_.size() > 1 ? R"(lower "chains" or "temperatures")" : R"(lower "chains")"}};
 }
 

@@ -69,8 +69,10 @@ class Shampoo final : public BlockwiseOptimizer {
     options.push_back(Option::real("epsilon", "Added to each eigenvalue, as a share of the largest")
                           .above(0)
                           .by_default(1e-6));
-    return {.name = "shampoo", .summary = "Whitens the rows and columns of the gradient's running mean; Adam on vectors",
-            .options = options, .memory = Side::memory(2)};
+    return {.name = "shampoo",
+            .summary = "Whitens the rows and columns of the gradient's running mean; Adam on vectors",
+            .options = options,
+            .memory = Side::memory(2)};
   }
 
   Shampoo(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {

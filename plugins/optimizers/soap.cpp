@@ -118,7 +118,10 @@ class Soap final : public BlockwiseOptimizer {
     options.push_back(epsilon_option(1e-8));
     options.push_back(
         Option::flag("lagged", "Take the bases from earlier gradients only, as its authors do"));
-    return {.name = "soap", .summary = "Adam in the eigenbases of Shampoo's statistics; Adam on vectors", .options = options, .memory = Side::memory(2)};
+    return {.name = "soap",
+            .summary = "Adam in the eigenbases of Shampoo's statistics; Adam on vectors",
+            .options = options,
+            .memory = Side::memory(2)};
   }
 
   Soap(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {

@@ -151,9 +151,11 @@ BlockStep bias_step(SavedState& state, const Block& block, double momentum, std:
 class WhitenedSpectralDescent final : public BlockwiseOptimizer {
  public:
   static Description describe() {
-    return {.name = "ssd_white",
-            .summary = "Whitened spectral descent, which needs no tuning",
-            .options = {Option::flag("center", "Step as if each layer had its mean subtracted, if the model allows it")
+    return {
+        .name = "ssd_white",
+        .summary = "Whitened spectral descent, which needs no tuning",
+        .options =
+            {Option::flag("center", "Step as if each layer had its mean subtracted, if the model allows it")
                  .by_default(true),
              Momentum::option(0.2),
              Option::real("damping", "Added to each eigenvalue, as a share of their mean")
@@ -163,7 +165,7 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
              Option::integer("max_side", "A matrix whose shorter side is longer has only its rows scaled")
                  .at_least(1)
                  .by_default(2048)},
- .memory = Side::memory(1)};
+        .memory = Side::memory(1)};
   }
 
   WhitenedSpectralDescent(const Options& options, const OptimizerContext& context)

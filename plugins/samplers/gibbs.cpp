@@ -48,8 +48,9 @@ class Gibbs final : public Sampler {
     constexpr double kCopies = 5;
     double units = 0;
     for (const Layer& layer : std::span(layers_).subspan(1)) units += layer.size;
-    return {.sweeps = 1.0 * sweeps_,
-            .memory = {persistent_ ? kCopies * units * context_.data.rows : 0, R"(set "persistent" to false)"}};
+    return {
+        .sweeps = 1.0 * sweeps_,
+        .memory = {persistent_ ? kCopies * units * context_.data.rows : 0, R"(set "persistent" to false)"}};
   }
 
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {

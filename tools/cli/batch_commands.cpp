@@ -91,7 +91,8 @@ std::string names_of(const std::vector<Choice>& choices) {
 }
 
 int check(const Arguments& arguments) {
-  const PlannedBatch batch = plan_batch(request_of(arguments), arguments.host().registry(), console(), arguments.has("slurm"));
+  const PlannedBatch batch =
+      plan_batch(request_of(arguments), arguments.host().registry(), console(), arguments.has("slurm"));
   if (!batch.planning.faults.empty()) throw InputError("{}", batch.planning.faults.front());
   const Plan& plan = batch.planning.plan;
   for (const PlannedProblem& problem : plan.problems) {

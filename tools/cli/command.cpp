@@ -107,10 +107,12 @@ Host Arguments::host(StopToken stop, std::filesystem::path score_checkpoints) co
     if (!std::filesystem::exists(place)) throw InputError("--plugin-path {}: there is no such folder", place);
     extra.emplace_back(place);
   }
-  return Host(
-      {.plugin_path = extra, .listener = &console(), .stop = std::move(stop), .threads = std::nullopt,
-.score_checkpoints = std::move(score_checkpoints),
-.checkpoint_seconds = checkpoint_seconds()});
+  return Host({.plugin_path = extra,
+               .listener = &console(),
+               .stop = std::move(stop),
+               .threads = std::nullopt,
+               .score_checkpoints = std::move(score_checkpoints),
+               .checkpoint_seconds = checkpoint_seconds()});
 }
 
 double Arguments::checkpoint_seconds() const {

@@ -34,7 +34,8 @@ std::filesystem::path checkpoint_folder(const Arguments& arguments) {
   const bool has_cache = cache != nullptr && *cache != '\0';
   if (!has_cache && home == nullptr) return {};
   const std::filesystem::path all =
-      (has_cache ? std::filesystem::path(cache) : std::filesystem::path(home) / ".cache") / "schatten/evaluate";
+      (has_cache ? std::filesystem::path(cache) : std::filesystem::path(home) / ".cache") /
+      "schatten/evaluate";
   std::error_code ignored;
   create_directories(all, ignored);
   if (access(all.c_str(), W_OK) != 0) return {};
@@ -46,7 +47,10 @@ std::filesystem::path checkpoint_folder(const Arguments& arguments) {
 
 class Evaluate {
  public:
-  explicit Evaluate(const Arguments& arguments) : arguments_(arguments), checkpoints_(checkpoint_folder(arguments)), host_(arguments.host(stop_on_signals(), checkpoints_)) {
+  explicit Evaluate(const Arguments& arguments)
+      : arguments_(arguments),
+        checkpoints_(checkpoint_folder(arguments)),
+        host_(arguments.host(stop_on_signals(), checkpoints_)) {
     if (!arguments.has("data")) throw InputError("--data is missing; expected the file of examples to score");
     std::vector<std::string> names =
         arguments.has("with") ? arguments.texts("with") : std::vector<std::string>{"ais", "raise"};

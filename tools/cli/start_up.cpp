@@ -12,8 +12,8 @@ namespace {
 cpu_set_t allowed_cores;
 
 /// As it is loaded, OpenBLAS starts a thread with a large buffer for each core that it sees, and under
-/// `ulimit -v` waits for that memory for ever. We never use those threads. The environment cannot yet be changed
-/// here, so it is shown one core.
+/// `ulimit -v` waits for that memory for ever. We never use those threads. The environment cannot yet be
+/// changed here, so it is shown one core.
 void hide_cores(int /*count*/, char** /*arguments*/, char** /*environment*/) {
   const int core = sched_getcpu();
   if (core < 0 || sched_getaffinity(0, sizeof allowed_cores, &allowed_cores) != 0) return;

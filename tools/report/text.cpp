@@ -31,20 +31,24 @@ std::string replaced(std::string_view text, std::span<const Replacement> replace
   return out;
 }
 
-/// Without packages pdflatex knows most Latin letters, and Greek in formulas. It stops at any other character.
+/// Without packages pdflatex knows most Latin letters, and Greek in formulas. It stops at any other
+/// character.
 std::string for_pdflatex(char32_t code) {
   static constexpr std::u32string_view kGreek = U"αβγδεζηθικλμνξπρστυφχψωςϵϕµΓΔΘΛΞΠΣΥΦΨΩ";
   static constexpr std::array<const char*, kGreek.size()> kNames{
-      "alpha", "beta", "gamma", "delta", "varepsilon", "zeta", "eta", "theta", "iota", "kappa", "lambda", "mu",
-      "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "varphi", "chi", "psi", "omega", "varsigma", "epsilon",
-      "phi", "mu", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"};
+      "alpha",  "beta", "gamma", "delta",    "varepsilon", "zeta", "eta",   "theta", "iota",    "kappa",
+      "lambda", "mu",   "nu",    "xi",       "pi",         "rho",  "sigma", "tau",   "upsilon", "varphi",
+      "chi",    "psi",  "omega", "varsigma", "epsilon",    "phi",  "mu",    "Gamma", "Delta",   "Theta",
+      "Lambda", "Xi",   "Pi",    "Sigma",    "Upsilon",    "Phi",  "Psi",   "Omega"};
   static constexpr std::u32string_view kLookAlikes = U"οΑΒΕΖΗΙΚΜΝΟΡΤΧ−";
   static constexpr std::string_view kPlain = "oABEZHIKMNOPTX-";
   const auto place_in = [&](std::u32string_view codes) { return codes.find(code); };
   if (place_in(kGreek) < kGreek.size()) return fmt::format("$\\{}$", kNames.at(place_in(kGreek)));
   if (place_in(kLookAlikes) < kPlain.size()) return {kPlain[place_in(kLookAlikes)]};
-  const bool is_latin = code >= U'À' && code <= U'ž' && place_in(U"ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų") == std::u32string_view::npos;
-  if (code < 0x7F || is_latin || place_in(U"–—‘’“”…°·") != std::u32string_view::npos) return to_utf8({&code, 1});
+  const bool is_latin =
+      code >= U'À' && code <= U'ž' && place_in(U"ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų") == std::u32string_view::npos;
+  if (code < 0x7F || is_latin || place_in(U"–—‘’“”…°·") != std::u32string_view::npos)
+    return to_utf8({&code, 1});
   return fmt::format("{{[}}U+{:04X}]", static_cast<unsigned>(code));
 }
 
@@ -56,9 +60,13 @@ std::string in_words(std::string_view name) {
 }  // namespace
 
 std::string markup(std::string_view text) {
-  static constexpr auto kEntities = std::to_array<Replacement>(
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"},
-       {"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}});
+  static constexpr auto kEntities = std::to_array<Replacement>({{"&", "&amp;"},
+                                                                {"<", "&lt;"},
+                                                                {">", "&gt;"},
+                                                                {"\"", "&quot;"},
+                                                                {"'", "&#39;"},
+                                                                {"\uFFFE", "\uFFFD"},
+                                                                {"\uFFFF", "\uFFFD"}});
   return replaced(to_utf8(code_points(text)), kEntities);
 }
 

@@ -69,8 +69,9 @@ Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis,
   return std::move(builder).finish(shape[0], shape[1]);
 }
 
-Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis, const std::vector<std::size_t>& starts,
-                       const std::vector<std::uint32_t>& indices, ElementStream& values) {
+Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis,
+                       const std::vector<std::size_t>& starts, const std::vector<std::uint32_t>& indices,
+                       ElementStream& values) {
   std::size_t used = 0;
   const auto next_index = [&](std::size_t highest) {
     if (used == indices.size() || indices[used] > highest) {

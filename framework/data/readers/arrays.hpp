@@ -23,8 +23,9 @@ Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis,
                        ElementStream& values);
 
 /// The same where every index comes before the first value, as in MATLAB.
-Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis, const std::vector<std::size_t>& starts,
-                       const std::vector<std::uint32_t>& indices, ElementStream& values);
+Matrix read_compressed(std::span<const std::size_t> shape, Compressed axis,
+                       const std::vector<std::size_t>& starts, const std::vector<std::uint32_t>& indices,
+                       ElementStream& values);
 
 /// An entry of a container.
 struct Variable {

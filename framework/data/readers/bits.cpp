@@ -28,8 +28,10 @@ Matrix read_bits(Input& input, Reading& reading) {
     if (const std::size_t other = line.find_first_not_of("01"); other != std::string_view::npos)
       input.fail("column {} of {} is not 0 or 1", other + 1, shown(line));
     if (!row.empty() && line.size() != row.size()) {
-      input.fail("the row has {} and the others have {}; complete or remove it, or see whether the file is truncated",
-                 counted(line.size(), "bit"), row.size());
+      input.fail(
+          "the row has {} and the others have {}; complete or remove it, or see whether the file is "
+          "truncated",
+          counted(line.size(), "bit"), row.size());
     }
     row.assign(line.begin(), line.end());
     for (std::uint8_t& bit : row) bit -= '0';
@@ -40,7 +42,8 @@ Matrix read_bits(Input& input, Reading& reading) {
     if (matrix.rows() > kMostRows) require_size(matrix.rows(), 0);
   }
   if (!starts_with_zero && !reading.options.has("format"))
-    reading.remarks.warn("read each digit as a column; confirm it with data.format=bits, or set data.format=text");
+    reading.remarks.warn(
+        "read each digit as a column; confirm it with data.format=bits, or set data.format=text");
   return matrix;
 }
 

@@ -79,7 +79,8 @@ class Unpacker {
     archive_read_support_format_raw(archive_.get());
     archive_entry* entry = nullptr;
     if (archive_read_open(archive_.get(), this, nullptr, feed, nullptr) != ARCHIVE_OK ||
-        archive_read_next_header(archive_.get(), &entry) != ARCHIVE_OK || archive_filter_count(archive_.get()) < 2)
+        archive_read_next_header(archive_.get(), &entry) != ARCHIVE_OK ||
+        archive_filter_count(archive_.get()) < 2)
       fail(archive_error_string(archive_.get()));
   }
 

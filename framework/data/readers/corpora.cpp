@@ -253,7 +253,8 @@ Matrix read_pairs(Input& input, Reading& reading) {
                          first_gap);
   }
   const bool is_ldac = !lines.empty() && leading.is_ldac(builder.uses_first_column(), reading);
-  const bool is_settled = is_ldac || stated || reading.options.has("index_base") || builder.uses_first_column();
+  const bool is_settled =
+      is_ldac || stated || reading.options.has("index_base") || builder.uses_first_column();
   const std::size_t columns = builder.columns_seen();
   Matrix matrix = std::move(builder).finish(lines.size(), columns);
   matrix.format = is_ldac ? "ldac" : "svmlight";
@@ -321,12 +322,13 @@ Matrix read_matrix_market(Input& input, Reading& reading) {
   if (header.symmetry != 0 && header.rows != header.columns) input.fail("a symmetric matrix must be square");
   const std::size_t sizes_line = input.line();
   try {
-    Matrix matrix = storage == "array" ? read_listed_values(input, header) : read_entries(input, header, reading);
+    Matrix matrix =
+        storage == "array" ? read_listed_values(input, header) : read_entries(input, header, reading);
     matrix.format = "matrix_market";
     return matrix;
   } catch (const InputError& error) {
-    throw InputError("{} (line {} must give the sizes, and gives {} x {})", error.what(), sizes_line, header.rows,
-                     header.columns);
+    throw InputError("{} (line {} must give the sizes, and gives {} x {})", error.what(), sizes_line,
+                     header.rows, header.columns);
   }
 }
 

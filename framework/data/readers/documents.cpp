@@ -20,7 +20,8 @@ class WordCounter {
   explicit WordCounter(const Reading& reading) {
     for (const std::string& entry : reading.vocabulary ? reading.vocabulary() : std::vector<std::string>()) {
       std::vector<std::size_t> words;
-      for (std::string_view rest = entry, word; !(word = take_word(rest)).empty();) words.push_back(column_of(word));
+      for (std::string_view rest = entry, word; !(word = take_word(rest)).empty();)
+        words.push_back(column_of(word));
       if (words.size() > 1) phrases_[words[0]].push_back({words, column_of(entry)});
     }
   }
@@ -58,8 +59,8 @@ class WordCounter {
     if (counts_[column]++ == 0) present_.push_back(column);
   }
 
-  /// "new york" counts as the phrase and as its words. "new_york" is one token: it counts as the longest phrase
-  /// alone, and is removed from `rest`. Returns whether that happened.
+  /// "new york" counts as the phrase and as its words. "new_york" is one token: it counts as the longest
+  /// phrase alone, and is removed from `rest`. Returns whether that happened.
   bool count_phrases(std::size_t first, std::string_view& rest) {
     const auto candidates = phrases_.find(first);
     if (candidates == phrases_.end()) return false;

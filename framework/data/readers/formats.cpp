@@ -119,7 +119,8 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
   if (!reading.has_lines) matrix.lines.clear();
   if (options.has("variable") && matrix.variable.empty()) {
     throw InputError(
-        "data.variable names an array in an .npz, MATLAB, HDF5 or safetensors file, and this {} file has no named arrays",
+        "data.variable names an array in an .npz, MATLAB, HDF5 or safetensors file, and this {} file has no "
+        "named arrays",
         matrix.format);
   }
   require_content(matrix);

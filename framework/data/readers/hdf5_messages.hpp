@@ -2,9 +2,18 @@
 
 namespace schatten::readers {
 
-/// The start of a line in what hdf5-sender writes. An .npy array follows kDense; after kByRows or kByColumns come four: the
-/// shape, the starts, the indices and the values. kListed names each array of numbers.
-enum Hdf5Message : char { kFailure = 'F', kNote = 'N', kListed = 'L', kName = 'V', kDense = 'D', kByRows = 'R', kByColumns = 'C', kEnd = 'E' };
+/// The start of a line in what hdf5-sender writes. An .npy array follows kDense; after kByRows or kByColumns
+/// come four: the shape, the starts, the indices and the values. kListed names each array of numbers.
+enum Hdf5Message : char {
+  kFailure = 'F',
+  kNote = 'N',
+  kListed = 'L',
+  kName = 'V',
+  kDense = 'D',
+  kByRows = 'R',
+  kByColumns = 'C',
+  kEnd = 'E'
+};
 
 constexpr const char* kCorruptHdf5 =
     "the HDF5 content is truncated or corrupt; copy or download the file again";

@@ -70,7 +70,8 @@ std::optional<SparseGroup> sparse_group(hid_t group) {
     return SparseGroup{{sizes[0], std::ranges::max(starts) - 1}, kByColumns, {"jc", "ir", "data"}};
   }
   if (!has_member(group, "indptr")) return std::nullopt;
-  const std::string layout = text_attribute(group, "encoding-type") + text_attribute(group, "h5sparse_format");
+  const std::string layout =
+      text_attribute(group, "encoding-type") + text_attribute(group, "h5sparse_format");
   if (layout.starts_with("csr") || layout.starts_with("csc")) {
     read_sizes(has_attribute(group, "shape") ? "shape" : "h5sparse_shape", 2);
     return SparseGroup{{sizes[0], sizes[1]}, layout.starts_with("csr") ? kByRows : kByColumns};
@@ -78,7 +79,8 @@ std::optional<SparseGroup> sparse_group(hid_t group) {
   if (!has_member(group, "barcodes") || !has_member(group, "shape")) return std::nullopt;
   const hid_t shape = checked(H5Dopen2(group, "shape", H5P_DEFAULT));
   checked(extent_of(shape) == std::vector<hsize_t>{2}
-              ? H5Dread(shape, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, sizes.data()) : -1);
+              ? H5Dread(shape, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, sizes.data())
+              : -1);
   // Its columns are the cells.
   return SparseGroup{{sizes[1], sizes[0]}, kByRows};
 }
@@ -87,11 +89,12 @@ void require_known_filters(hid_t dataset) {
   const hid_t properties = checked(H5Dget_create_plist(dataset));
   for (int i = 0; i < checked(H5Pget_nfilters(properties)); ++i) {
     std::array<char, 64> name{};
-    const H5Z_filter_t filter =
-        checked(H5Pget_filter2(properties, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr));
+    const H5Z_filter_t filter = checked(
+        H5Pget_filter2(properties, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr));
     if (H5Zfilter_avail(filter) > 0) continue;
-    throw InputError(R"(it is compressed by the filter {}, which this HDF5 library lacks; save it with compression="gzip")",
-                     shown(name.data()));
+    throw InputError(
+        R"(it is compressed by the filter {}, which this HDF5 library lacks; save it with compression="gzip")",
+        shown(name.data()));
   }
 }
 

@@ -36,8 +36,8 @@ bool names_an_id(std::string_view name) {
 
 /// Such as "0 1": data under the wrong delimiter.
 bool holds_several_numbers(std::string_view cell) {
-  return cell.find_first_not_of("0123456789+-.,eE ") == std::string_view::npos && std::ranges::any_of(cell, is_digit) &&
-         cell.find(' ') != std::string_view::npos;
+  return cell.find_first_not_of("0123456789+-.,eE ") == std::string_view::npos &&
+         std::ranges::any_of(cell, is_digit) && cell.find(' ') != std::string_view::npos;
 }
 
 /// The most common width of the records that hold numbers; of equals, the earliest among those without text.
@@ -244,12 +244,14 @@ class LayoutFinder {
     const std::string name = name_of(column);
     if (!layout_.names.empty() && (name.empty() || name.starts_with("Unnamed: "))) {
       Remarks& remarks = reading_.remarks;
-      (has_distinct_cells(column) ? remarks.notes : remarks.warnings).emplace_back(
-          "left out the first column, which has no name, as the rows' index "
-          "(data.index_column=false keeps it)");
+      (has_distinct_cells(column) ? remarks.notes : remarks.warnings)
+          .emplace_back(
+              "left out the first column, which has no name, as the rows' index "
+              "(data.index_column=false keeps it)");
       return true;
     }
-    const bool is_named_so = names_an_id(name) || is_one_of(name, {"index", "idx", "row", "rownames", "no", "nr", "...1"});
+    const bool is_named_so =
+        names_an_id(name) || is_one_of(name, {"index", "idx", "row", "rownames", "no", "nr", "...1"});
     if (!numbers_the_rows(rows(), column, 2) &&
         !(is_named_so && rows().size() > 2 && has_distinct_cells(column)))
       return false;
@@ -262,8 +264,10 @@ class LayoutFinder {
   }
 
   void warn_if_id(std::size_t column) {
-    if (!names_an_id(name_of(column)) || reading_.options.has("index_column") || !has_distinct_cells(column)) return;
-    reading_.remarks.warn("{} was read as data; if it names the rows, set data.label_column={}", describe(column), column);
+    if (!names_an_id(name_of(column)) || reading_.options.has("index_column") || !has_distinct_cells(column))
+      return;
+    reading_.remarks.warn("{} was read as data; if it names the rows, set data.label_column={}",
+                          describe(column), column);
   }
 
   bool leave_out_label(std::size_t column) {
@@ -314,7 +318,8 @@ char find_delimiter(std::string_view sample, const Reading& reading) {
     if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
     // Blanks in a label, as in "Chapter 3", would otherwise make one more number of each row.
     const auto is_cut_rightly = [&](const SampleRecord& record) {
-      return count_kind(record, CellKind::number) > 0 && std::ranges::none_of(record.cells, holds_several_numbers);
+      return count_kind(record, CellKind::number) > 0 &&
+             std::ranges::none_of(record.cells, holds_several_numbers);
     };
     if (delimiter == '\t' && !records.empty() &&
         std::all_of(records.begin() + records.size() / 2, records.end(), is_cut_rightly))

@@ -184,7 +184,8 @@ class VariableReader {
 bool is_matlab(std::string_view start) {
   const std::string_view mark = start.size() >= kHeaderBytes ? start.substr(kHeaderBytes - 4, 4) : "";
   const bool has_mark = (mark.ends_with("IM") && mark[0] == 0) || (mark.ends_with("MI") && mark[1] == 0);
-  return has_mark || is_matlab4(start) || start.starts_with("MATLAB 5.0 MAT-file") || start.starts_with("MATLAB 7.3 MAT-file");
+  return has_mark || is_matlab4(start) || start.starts_with("MATLAB 5.0 MAT-file") ||
+         start.starts_with("MATLAB 7.3 MAT-file");
 }
 
 Matrix read_matlab(Input& input, Reading& reading) {

@@ -80,9 +80,12 @@ Matrix read_matlab4(Input& input, Reading& reading) {
     if (!header) input.fail("expected a variable; the file is truncated or corrupt");
     if (variables.size() >= kMostVariables) throw InputError("it has more than {} variables", kMostVariables);
     input.take(kHeaderBytes + header->name.size() + 1);
-    const bool is_complex = header->is_complex || (header->content == Header::kSparse && header->shape[1] == 4);
+    const bool is_complex =
+        header->is_complex || (header->content == Header::kSparse && header->shape[1] == 4);
     Variable variable{header->name, header->shape,
-                      header->content == Header::kText ? "text" : is_complex ? "complex" : ""};
+                      header->content == Header::kText ? "text"
+                      : is_complex                     ? "complex"
+                                                       : ""};
     const std::size_t count = element_count(header->shape) * (header->is_complex ? 2 : 1);
     require_available(input, header->type, count);
     // Only its values tell a sparse matrix's shape.

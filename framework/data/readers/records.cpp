@@ -63,8 +63,10 @@ bool Records::next() {
 
 void Records::remark_on_marks(Remarks& remarks) const {
   if (first_marked_ == 0) return;
-  remarks.warn("line {}: it starts with # or %, but fits the table, and was read with any like it; remove it if it is a comment",
-               first_marked_);
+  remarks.warn(
+      "line {}: it starts with # or %, but fits the table, and was read with any like it; remove it if it is "
+      "a comment",
+      first_marked_);
 }
 
 std::size_t Records::width() const {

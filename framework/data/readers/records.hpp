@@ -72,7 +72,8 @@ class Records {
   std::string unquoted_;
 };
 
-std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter, const MarkedLines& marked = {});
+std::vector<SampleRecord> sample_records(std::string_view sample, char delimiter,
+                                         const MarkedLines& marked = {});
 
 /// Warns that a row of empty cells is skipped. Where cells may be unobserved it is refused, since it may be
 /// meant.

@@ -12,9 +12,9 @@ namespace {
 using enum ElementType::Kind;
 
 const std::map<std::string, ElementType> kTypes{
-    {"BOOL", {boolean, 1}}, {"U8", {natural, 1}},  {"U16", {natural, 2}}, {"U32", {natural, 4}},
-    {"U64", {natural, 8}},  {"I8", {integer, 1}},  {"I16", {integer, 2}}, {"I32", {integer, 4}},
-    {"I64", {integer, 8}},  {"F16", {real, 2}},    {"F32", {real, 4}},    {"F64", {real, 8}},
+    {"BOOL", {boolean, 1}}, {"U8", {natural, 1}}, {"U16", {natural, 2}}, {"U32", {natural, 4}},
+    {"U64", {natural, 8}},  {"I8", {integer, 1}}, {"I16", {integer, 2}}, {"I32", {integer, 4}},
+    {"I64", {integer, 8}},  {"F16", {real, 2}},   {"F32", {real, 4}},    {"F64", {real, 8}},
     {"BF16", {natural, 2}}};
 
 struct Tensor {
@@ -40,8 +40,8 @@ void read_header(Input& input, std::vector<Variable>& variables, std::vector<Ten
         if (!number.is_number_unsigned()) input.fail("the sizes of {} are corrupt", shown(name));
         return number.get<std::uint64_t>();
       };
-      const Tensor& tensor = tensors.emplace_back(Tensor{entry.at("dtype"), whole(entry.at("data_offsets").at(0)),
-                                                         whole(entry.at("data_offsets").at(1))});
+      const Tensor& tensor = tensors.emplace_back(Tensor{
+          entry.at("dtype"), whole(entry.at("data_offsets").at(0)), whole(entry.at("data_offsets").at(1))});
       Variable& variable = variables.emplace_back(Variable{name});
       for (const nlohmann::json& size : entry.at("shape")) variable.shape.push_back(whole(size));
       if (!kTypes.contains(tensor.type)) variable.other_content = "of type " + shown(tensor.type);

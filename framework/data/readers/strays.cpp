@@ -12,7 +12,8 @@ namespace {
 
 using Sample = std::span<const SampleRecord>;
 
-/// Whether the pairs of ids in the last three columns' first two rise strictly, as a sparse matrix lists them.
+/// Whether the pairs of ids in the last three columns' first two rise strictly, as a sparse matrix lists
+/// them.
 bool ids_ascend(Sample rows, bool by_second) {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> last;
   std::size_t runs = 0;
@@ -64,7 +65,9 @@ struct Edge {
 
   /// Small codes beside bits, or beside the grey levels of a square picture.
   bool looks_like_classes(std::size_t rows, std::size_t others) const {
-    const auto is_square = [](std::size_t count) { return std::pow(std::round(std::sqrt(count)), 2) == count; };
+    const auto is_square = [](std::size_t count) {
+      return std::pow(std::round(std::sqrt(count)), 2) == count;
+    };
     const bool are_pixels = highest_of_rest >= 200 && highest_of_rest <= 255 && highest < 100 &&
                             (is_square(others) || (others % 3 == 0 && is_square(others / 3)));
     return holds_codes && others >= 16 && 3 * nonzeros >= rows &&
@@ -76,16 +79,21 @@ struct Edge {
 
 void refuse_long_form(Sample sample, const Reading& reading) {
   if (sample.size() < 3 || reading.options.has("format") || reading.options.has("label_column")) return;
-  const auto has_value = [](const SampleRecord& row) { return parse_number(row.cells[row.width - 1]).value_or(0) != 0; };
+  const auto has_value = [](const SampleRecord& row) {
+    return parse_number(row.cells[row.width - 1]).value_or(0) != 0;
+  };
   const Sample rows = sample.subspan(has_value(sample[0]) ? 0 : 1);
   // pandas adds its index in front.
   const std::size_t width = rows.back().width;
-  if ((width != 3 && width != 4) ||
-      !std::ranges::all_of(rows, [&](const SampleRecord& row) { return row.width == width && has_value(row); }))
+  if ((width != 3 && width != 4) || !std::ranges::all_of(rows, [&](const SampleRecord& row) {
+        return row.width == width && has_value(row);
+      }))
     return;
-  if (!pairs_names_with_words(rows) && !(width == 3 && (ids_ascend(rows, false) || ids_ascend(rows, true)))) return;
+  if (!pairs_names_with_words(rows) && !(width == 3 && (ids_ascend(rows, false) || ids_ascend(rows, true))))
+    return;
   throw InputError(
-      "its rows look like the long form of a matrix: example, column, value. Save it with one example in each "
+      "its rows look like the long form of a matrix: example, column, value. Save it with one example in "
+      "each "
       "row, as pandas.pivot_table makes it, or as Matrix Market. If each row is an example already, set "
       "data.format=text");
 }
@@ -113,15 +121,17 @@ void warn_of_totals_and_labels(const Matrix& table, Reading& reading) {
   }
   // Among bits, sums agree by chance.
   if (seen == table.rows() && std::ranges::max(last) > 1 && std::ranges::equal(last, sums, is_near)) {
-    reading.remarks.warn("the last row is the total of the others, and was read as data; leave it out with data.rows={}",
-                         table.rows() - 1);
+    reading.remarks.warn(
+        "the last row is the total of the others, and was read as data; leave it out with data.rows={}",
+        table.rows() - 1);
   }
   for (const Edge& edge : edges) {
     const bool is_total = edge.sums_the_rest && edge.highest > 1;
-    if (!is_total && (reading.options.has("label_column") || !edge.looks_like_classes(seen, columns - 1))) continue;
+    if (!is_total && (reading.options.has("label_column") || !edge.looks_like_classes(seen, columns - 1)))
+      continue;
     const std::size_t place = table.file_columns[edge.column];
-    reading.remarks.warn("column {}{} {}, and was read as data; leave it out with data.label_column={}", place + 1,
-                         table.names.empty() ? "" : " " + shown(table.names[edge.column]),
+    reading.remarks.warn("column {}{} {}, and was read as data; leave it out with data.label_column={}",
+                         place + 1, table.names.empty() ? "" : " " + shown(table.names[edge.column]),
                          is_total ? "is the total of the others" : "looks like a label", place);
   }
 }

@@ -9,7 +9,8 @@ namespace schatten::readers {
 /// Throws InputError for rows of (example, column, value), unless the options say that they are a table.
 void refuse_long_form(std::span<const SampleRecord> sample, const Reading& reading);
 
-/// Of a table of numbers: a last row or an outer column that sums the others, or looks like the rows' classes.
+/// Of a table of numbers: a last row or an outer column that sums the others, or looks like the rows'
+/// classes.
 void warn_of_totals_and_labels(const Matrix& table, Reading& reading);
 
 }  // namespace schatten::readers

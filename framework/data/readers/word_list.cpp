@@ -23,7 +23,8 @@ struct NumberColumn {
   double lowest() const { return std::ranges::min(numbers); }
   bool descends() const { return std::ranges::is_sorted(numbers, std::greater()); }
   bool are_distinct_indices() const {
-    return std::ranges::all_of(numbers, [](double number) { return number >= 0 && number == std::floor(number); }) &&
+    return std::ranges::all_of(numbers,
+                               [](double number) { return number >= 0 && number == std::floor(number); }) &&
            std::set(numbers.begin(), numbers.end()).size() == numbers.size();
   }
   /// Every number from 0 or 1 on, once. Counts that fall to 1 are no ids.
@@ -70,12 +71,14 @@ std::vector<NumberColumn> peel_all(std::span<std::string_view> lines) {
 /// A header has a separator, or is gensim's number of documents.
 std::vector<NumberColumn> take_numbers(std::vector<std::string_view>& lines) {
   const std::string_view first = lines[0];
-  const bool may_be_header = lines.size() > 1 && (parse_index(first) || first.find_first_of(kSeparators) != kNowhere);
+  const bool may_be_header =
+      lines.size() > 1 && (parse_index(first) || first.find_first_of(kSeparators) != kNowhere);
   std::vector<std::string_view> body(lines.begin() + 1, lines.end());
   const std::vector<NumberColumn> below = may_be_header ? peel_all(body) : std::vector<NumberColumn>();
   std::vector<NumberColumn> all = peel_all(lines);
   // pandas calls a column without a name 0.
-  const bool is_named_zero = first.ends_with(",0") && !below.empty() && below.back().are_ids() && below.back().lowest() == 0;
+  const bool is_named_zero =
+      first.ends_with(",0") && !below.empty() && below.back().are_ids() && below.back().lowest() == 0;
   if (below.size() <= all.size() && !is_named_zero) return all;
   lines = std::move(body);
   return below;
@@ -90,7 +93,8 @@ const NumberColumn* ids_among(const std::vector<NumberColumn>& columns, Remarks&
   for (const NumberColumn& column : columns) {
     if (!column.are_ids()) continue;
     if (!column.leads && !std::ranges::is_sorted(column.numbers))
-      remarks.warn("the numbers after the words were read as their ids, from 1; if they are counts, remove them");
+      remarks.warn(
+          "the numbers after the words were read as their ids, from 1; if they are counts, remove them");
     return &column;
   }
   for (const NumberColumn& column : columns) {
@@ -100,7 +104,9 @@ const NumberColumn* ids_among(const std::vector<NumberColumn>& columns, Remarks&
     }
   }
   if (!columns.empty() && columns[0].leads && !columns[0].descends() && columns[0].are_distinct_indices())
-    remarks.warn("the numbers before the words are not every id from 0 or 1, so the words keep the order of the lines");
+    remarks.warn(
+        "the numbers before the words are not every id from 0 or 1, so the words keep the order of the "
+        "lines");
   return nullptr;
 }
 
@@ -112,7 +118,8 @@ std::string unquoted(std::string_view word) {
 }
 
 void warn_of_header(const Words& words, Remarks& remarks) {
-  const std::set<std::string> headings{"0", "x", "word", "words", "term", "terms", "token", "vocab", "vocabulary"};
+  const std::set<std::string> headings{"0",     "x",     "word",  "words",     "term",
+                                       "terms", "token", "vocab", "vocabulary"};
   if (words.size() < 2 || !headings.contains(ascii_lower(words[0])) || is_digit(words[1][0])) return;
   remarks.warn("line 1: {} was read as the first word; if it is a header, remove it", shown(words[0]));
 }
@@ -140,7 +147,8 @@ Words read_word_list(Input& input, const std::string& encoding, Remarks& remarks
   Words words(lines.size());
   for (std::size_t i = 0; i < lines.size(); ++i)
     words[ids == nullptr ? i : static_cast<std::size_t>(ids->numbers[i] - base)] = unquoted(lines[i]);
-  if (first_gap > 0 && ids == nullptr) remarks.warn("line {}: blank lines are skipped, so later words move up", first_gap);
+  if (first_gap > 0 && ids == nullptr)
+    remarks.warn("line {}: blank lines are skipped, so later words move up", first_gap);
   if (columns.empty()) warn_of_header(words, remarks);
   return words;
 }

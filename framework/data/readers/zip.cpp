@@ -58,13 +58,16 @@ Input ZipArchive::open(const std::string& name) {
     throw InputError("the archive needs a password; unpack it, and name the file inside");
   if (has_status && status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE &&
       status.comp_method != ZIP_CM_BZIP2) {
-    throw InputError("the archive is compressed by {}, which is not read; unpack it, and name the file inside",
-                     status.comp_method == ZIP_CM_LZMA ? "LZMA" : fmt::format("method {}", status.comp_method));
+    throw InputError(
+        "the archive is compressed by {}, which is not read; unpack it, and name the file inside",
+        status.comp_method == ZIP_CM_LZMA ? "LZMA" : fmt::format("method {}", status.comp_method));
   }
   zip_file_t* opened = has_status ? zip_fopen_index(archive_.get(), index, 0) : nullptr;
   if (opened == nullptr) fail_corrupt("", zip_strerror(archive_.get()));
   const std::shared_ptr<zip_file_t> file(opened, zip_fclose);
-  const double ratio = status.comp_method == ZIP_CM_STORE ? 1 : status.comp_method == ZIP_CM_DEFLATE ? kDeflateRatio : Input::kUnbounded;
+  const double ratio = status.comp_method == ZIP_CM_STORE     ? 1
+                       : status.comp_method == ZIP_CM_DEFLATE ? kDeflateRatio
+                                                              : Input::kUnbounded;
   const double most_bytes = std::min<double>(status.size, size_ * ratio);
   return {[file, most_bytes, offset = 0.0](std::span<char> into) mutable -> std::size_t {
             const zip_int64_t count = zip_fread(file.get(), into.data(), into.size());

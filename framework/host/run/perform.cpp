@@ -198,7 +198,8 @@ class TaskRunner {
     Json record{{"status", name_of(trained.diverged ? Status::diverged : Status::done)}, {"error", nullptr}};
     if (trained.diverged) record["error"] = divergence_text(trained);
     record.update(Json(trained.cost));
-    record.update({{"best_update", best_update_}, {"warnings", trained.warnings}, {"checksums", folder_.checksums()}});
+    record.update(
+        {{"best_update", best_update_}, {"warnings", trained.warnings}, {"checksums", folder_.checksums()}});
     record.update(options_record(trained));
     record.update({{"evaluations", setup_.evaluations}, {"data", task_.data}, {"software", task_.software}});
     write_record(folder_.record(), std::move(record));

@@ -61,7 +61,8 @@ class TaskFolder {
 
   /// Of the files that results rest on, by name; empty for one that is not there.
   std::map<std::string, std::string> checksums() const;
-  /// The training alone: pending, done or diverged. It is pending, with a warning, if one of those has changed.
+  /// The training alone: pending, done or diverged. It is pending, with a warning, if one of those has
+  /// changed.
   TaskState training() const;
   std::optional<std::vector<Score>> scores(const EvaluationSpec& spec) const;
   /// The training and these evaluations. A file that is damaged counts as missing.
