@@ -53,6 +53,7 @@ std::optional<Job> Plan::reference(std::size_t problem) const {
 Task Plan::task(Job job) const {
   const Setup& setup = setups.at(job.setup);
   Task task{setup, job.seed, data.at(setup.data), {software.program, software.core, software.host}};
+  task.software.script_folders = software.script_folders;
   for (const std::string& plugin : setup.plugins) task.software.plugins[plugin] = software.plugins.at(plugin);
   if (const auto before = pretraining(job)) task.pretrained = folder(*before);
   return task;

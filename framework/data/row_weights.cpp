@@ -52,7 +52,7 @@ std::size_t neighbours_in(const Code* tile, std::size_t rows, const Code* own, s
 }
 
 Source read_weights(const std::string& file, const DataRequest& request, Remarks& remarks) {
-  const Options options(data_options(), {{"units", "real"}, {"missing", "unobserved"}});
+  const Options options(data_options(), {{"units", "real"}, {"missing", "unobserved"}, {"transpose", false}});
   Source source = read_source(SplitRequest::of(file), options, request.base, false, remarks);
   if (const auto cell = source.matrix.find([](const Cell& one) { return std::isnan(one.value); })) {
     throw InputError("{}: {}: the weight is missing; expected one number on each line, without an index",

@@ -1,4 +1,6 @@
 schatten_pytest(runs)
+schatten_pytest(damage)
+schatten_pytest(memory)
 schatten_pytest(resume)
 schatten_pytest(stopping)
 schatten_pytest(tuning)

@@ -97,6 +97,28 @@ def test_runs_are_packed(experiment, cluster, limits, elements):
     assert len(cluster.queue()) <= limits.get("max_jobs", 6)
 
 
+def test_max_array_tasks_is_kept(experiment, cluster):
+    experiment.change(seeds=[1, 2, 3], slurm={"options": ["--hold"]})
+    with cluster.scheduling("max_array_tasks=2"):
+        assert "3 tasks in 2 elements" in experiment.run("--slurm", env=cluster.env).stdout
+
+
+def test_max_jobs_is_never_exceeded(experiment, cluster):
+    experiment.change(slurm={"options": ["--hold"], "max_jobs": 3}).run("--slurm", env=cluster.env)
+    done = experiment.change(seeds=[1, 2]).run("--slurm", env=cluster.env, status=1)
+    assert "slurm.max_jobs is 3" in done.stderr and len(cluster.queue()) == 2
+
+
+@pytest.mark.parametrize("options, settings", [
+    (["--quiet"], {}), (["-Q"], {}), ([], {"SQUEUE_PARTITION": "other"}), ([], {"SQUEUE_STATES": "running"}),
+    ([], {"SQUEUE_NAMES": "another"})])
+def test_nothing_is_submitted_twice(experiment, cluster, options, settings):
+    experiment.change(slurm={"options": ["--hold", *options]})
+    for _ in range(2):
+        experiment.run("--slurm", env={**cluster.env, **settings})
+        assert len(cluster.queue()) == 2
+
+
 def test_a_job_that_is_stopped_writes_its_checkpoint(experiment, cluster):
     """scancel sends the signals of a time limit."""
     experiment.change(train={"updates": 10**12})

@@ -1,5 +1,5 @@
 schatten_test(data SOURCES dataset_test.cpp storage_test.cpp LIBRARIES schatten_host)
-foreach(name bad_data fetch_data formats raw_text tables using_models)
+foreach(name bad_data fetch_data formats misreadings raw_text tables using_models vocabularies)
   schatten_pytest(${name})
 endforeach()
 

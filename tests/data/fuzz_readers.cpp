@@ -21,6 +21,10 @@ const std::map<std::string, std::vector<std::string>> kFormats{
     {"corpora", {"", "svmlight", "ldac", "uci", "matrix_market"}},
     {"arrays", {"", "idx", "npy", "npz"}},
     {"matlab", {"matlab"}},
+    {"matlab4", {"matlab"}},
+    {"safetensors", {"safetensors"}},
+    {"bits", {"", "bits"}},
+    {"vocabularies", {""}},
     {"categories", {"", "fasta", "stockholm", "arff", "csv"}},
     {"documents", {"", "documents"}}};
 
@@ -62,6 +66,7 @@ void load(std::string_view bytes, OptionValues values, bool as_categories) {
   values["file"] = "input"s;
   Reading reading{Options(split_options(), values)};
   reading.wants_words = reading.allows_missing = as_categories;
+  reading.vocabulary = [] { return std::vector<std::string>{"new_york", "new york city", "words"}; };
   Input input = Input::of(bytes);
   std::vector<Source> sources;
   sources.push_back({"input", read_matrix(input, reading), reading.options});
@@ -99,14 +104,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size < 2) return 0;
   const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
   // HDF5 is parsed by its own library, in another process.
-  if (bytes.starts_with("\x89HDF")) return -1;
+  if (bytes.find("\x89HDF") != std::string_view::npos) return -1;
   if (bytes.size() >= 128 && is_matlab(bytes) && (bytes[124] == 2 || bytes[125] == 2)) return -1;
+  if (parser == "matlab4" && !is_matlab4(bytes)) return -1;
   const std::vector<std::string>& formats = kFormats.at(parser);
   OptionValues values = kOptions[data[1] % kOptions.size()];
   if (const std::string& format = formats[data[0] % formats.size()]; !format.empty())
     values["format"] = format;
   try {
-    if (parser == "documents" && data[0] >= 192) {
+    if (parser == "vocabularies") {
       Remarks remarks;
       Input input = Input::of(bytes);
       read_word_list(input, "", remarks);

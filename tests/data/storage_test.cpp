@@ -1,7 +1,9 @@
 #include <sys/resource.h>
 
+#include <cmath>
 #include <csignal>
 
+#include <schatten/data/memory.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/data/preprocessing.hpp>
 #include <schatten/numerics/random.hpp>
@@ -99,4 +101,20 @@ TEST_CASE("the record of preprocessing comes back, and a newer or damaged one is
   Preprocessing damaged = record;
   damaged.columns = 3;
   check_fails([&] { preprocessing_from_json(preprocessing_to_json(damaged)); }, {"3 columns"});
+}
+
+TEST_CASE("the memory limit is the lowest of the process's own control group and those above it") {
+  const testing::Folder root;
+  CHECK(std::isinf(memory_of_control_groups(root.path)));
+  root.write("proc/self/cgroup", "0::/slurm/job_7/step_0\n");
+  root.write("sys/fs/cgroup/slurm/job_7/step_0/memory.max", "max\n");
+  root.write("sys/fs/cgroup/slurm/job_7/memory.max", "4000\n");
+  root.write("sys/fs/cgroup/slurm/job_8/memory.max", "1000\n");
+  root.write("sys/fs/cgroup/memory.max", "9000\n");
+  CHECK(memory_of_control_groups(root.path) == 4000);
+
+  root.write("proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/job_7\n");
+  root.write("sys/fs/cgroup/memory/job_7/memory.limit_in_bytes", "3000\n");
+  root.write("sys/fs/cgroup/memory/other/memory.limit_in_bytes", "1000\n");
+  CHECK(memory_of_control_groups(root.path) == 3000);
 }

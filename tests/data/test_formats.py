@@ -1,7 +1,10 @@
 """Every format gives back the matrix that was written."""
 
+import bz2
 import gzip
+import lzma
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -9,8 +12,12 @@ import scipy.io
 import scipy.sparse
 
 from reading import place, read, refused
-from support.program import PROGRAM, schatten
-from writers import WRITERS, idx, matlab_hdf5, saved, sparse
+from support.experiments import noisy_patterns, rbm_log_likelihoods
+from support.program import PROGRAM, schatten, schatten_json
+from writers import WRITERS, idx, matlab_hdf5, safetensors, saved, sparse, zipped
+
+PACKERS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress,
+           "zstd": lambda content: subprocess.run(["zstd"], input=content, capture_output=True).stdout}
 
 
 def random_matrix(random, kind):
@@ -88,7 +95,8 @@ def test_images(tmp_path):
 
 
 @pytest.mark.parametrize("write", [lambda arrays: saved(np.savez, **arrays), matlab_hdf5,
-                                   lambda arrays: saved(scipy.io.savemat, arrays)])
+                                   lambda arrays: saved(scipy.io.savemat, arrays), safetensors,
+                                   lambda arrays: saved(scipy.io.savemat, arrays, format="4")])
 def test_variables(tmp_path, write):
     first, second, labels = np.eye(3), np.ones((2, 3)), np.arange(3.0).reshape(3, 1)
     rows, report = read(tmp_path, write({"labels": labels, "x": first}))
@@ -140,8 +148,30 @@ def test_a_label_column_in_an_array(tmp_path):
     assert rows == [[0, 1], [1, 1]]
 
 
-def test_joined_gzip_members(tmp_path):
-    assert read(tmp_path, gzip.compress(b"0,0\n") + gzip.compress(b"1,1\n"))[0] == [[0, 0], [1, 1]]
+@pytest.mark.parametrize("packer", PACKERS)
+def test_compressed_files_are_read_whole_or_refused(tmp_path, packer):
+    pack = PACKERS[packer]
+    matrix = np.random.default_rng(0).integers(0, 1000, (300, 100))
+    first, second = pack(WRITERS["csv"][2](matrix[:200])), pack(WRITERS["csv"][2](matrix[200:]))
+    assert read(tmp_path, first + second)[0] == read(tmp_path, pack(saved(np.save, matrix)))[0] == matrix.tolist()
+
+    def changed(place):
+        return first[:place] + bytes([first[place] ^ 0x55]) + first[place + 1:]
+
+    for damaged in (first[:len(first) // 2], first[:-2], changed(len(first) // 2), changed(len(first) - 3),
+                    first + b"?" + second[1:], first + second[:-9]):
+        refused(tmp_path, damaged)
+
+
+def test_a_zip_of_bzip2(tmp_path):
+    assert read(tmp_path, zipped({"x.csv": "0,1\n1,1\n"}, zipfile.ZIP_BZIP2))[0] == [[0, 1], [1, 1]]
+
+
+@pytest.mark.parametrize("kind", ["F32", "F16", "BF16"])
+def test_narrow_tensors(tmp_path, kind):
+    matrix = np.array([[0, -1.5, 96], [0.25, 3, 1]])
+    assert read(tmp_path, safetensors({"x": matrix}, kind))[0] == matrix.tolist()
+    assert read(tmp_path, safetensors({"x": matrix}, kind), binarize=0.5)[0] == (matrix > 0.5).tolist()
 
 
 @pytest.mark.parametrize("name", ["csv", "npz", "matlab 7.3"])
@@ -155,3 +185,14 @@ def test_the_input_is_never_overwritten(tmp_path):
     path = place(tmp_path, saved(np.save, [[2, 3]])).rename(tmp_path / "x.npy")
     schatten("data", path, "--out", path, "--set", "data.binarize=2", status=2)
     assert np.load(path).tolist() == [[2, 3]]
+
+
+@pytest.mark.parametrize("write", [safetensors, matlab_hdf5, lambda arrays: saved(scipy.io.savemat, arrays),
+                                   lambda arrays: saved(scipy.io.savemat, arrays, format="4")])
+def test_weights_in_other_containers(tmp_path, write):
+    random = np.random.default_rng(0)
+    weights = {"c": random.normal(size=12), "W1": random.normal(size=(12, 4)), "b1": random.normal(size=4)}
+    np.save(tmp_path / "rows.npy", noisy_patterns(20, 1))
+    result, = schatten_json("evaluate", place(tmp_path, write(weights)), "--model", "rbm", "--with", "exact",
+                            "--data", tmp_path / "rows.npy")["results"]
+    assert result["value"] == pytest.approx(rbm_log_likelihoods(weights, noisy_patterns(20, 1)).mean())

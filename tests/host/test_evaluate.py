@@ -1,9 +1,13 @@
 """schatten evaluate, on saved models and on bare weights."""
 
+import json
+import signal
+import subprocess
+
 import numpy as np
 import pytest
-from support.experiments import rbm_log_likelihoods
-from support.program import refusal, schatten, schatten_json
+from support.experiments import FAULTY_PLUGINS, rbm_log_likelihoods
+from support.program import PROGRAM, environment, refusal, schatten, schatten_json
 
 
 @pytest.fixture
@@ -26,6 +30,20 @@ def test_bare_weights_against_numpy(experiment, weights):
     assert (result["kind"], result["examples"], result["higher_is_better"]) == ("exact", 60, True)
     table = schatten(*words(experiment, weights, "--with", "exact")).stdout
     assert f"{expected.mean():.2f}" in table and "std. error" in table
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_command_resumes(experiment, weights, how):
+    cache = {"XDG_CACHE_HOME": experiment.folder / "cache"}
+    command = words(experiment, weights, "--with", "faulty_evaluator", "--set", "faulty_evaluator.fault=slow",
+                    "--plugin-path", FAULTY_PLUGINS, "--checkpoint-seconds", "0", "--json")
+    with subprocess.Popen([PROGRAM, *command], env=environment(cache), stderr=subprocess.PIPE) as process:
+        assert any(line == b"piece 3\n" for line in process.stderr)
+        process.send_signal(how)
+    done = schatten(*command, env=cache)
+    assert json.loads(done.stdout)["results"][0]["value"] == -190
+    assert "piece 19" in done.stderr and "piece 1\n" not in done.stderr
+    assert not list((experiment.folder / "cache").rglob("*.npz"))
 
 
 def test_a_subset_is_random_and_keeps_its_rows(experiment, weights):

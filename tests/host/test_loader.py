@@ -33,7 +33,10 @@ def test_the_current_folder_is_not_searched(variable):
     pytest.param(GOOD[:len(GOOD) // 2], "truncated", id="half"),
     pytest.param(GOOD[:-1], "truncated", id="last byte"),
     pytest.param(GOOD.replace(b".schatten.abi", b".schatten.abj"), "another ABI", id="abi"),
-    pytest.param(GOOD.replace(b"libschatten_core", b"libschatten_gone"), "libschatten_gone", id="dependency"),
+    pytest.param(GOOD.replace(b"libschatten_core", b"libschatten_gone"), "needs the library libschatten_gone",
+                 id="dependency"),
+    pytest.param(GOOD.replace(b"__cxa_throw", b"__cxa_thrum"), "calls __cxa_thrum", id="symbol"),
+    pytest.param(GOOD[:18] + b"\x15\0" + GOOD[20:], "another processor type (POWER", id="processor"),
 ])
 def test_a_bad_file_is_an_error_only_if_it_is_needed(experiment, content, reason):
     folder = experiment.folder / "plugins"

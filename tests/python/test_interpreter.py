@@ -45,7 +45,8 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly():
     """Both need the main thread to run while the library works, so this also shows that it frees the GIL."""
     terminal, its_end = pty.openpty()
     with subprocess.Popen([sys.executable, "-c", DATA + """
-import schatten
+import schatten, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits it ignored.
 model = schatten.RBM(4, updates=5, evaluator="exact").fit(X)
 before = model.score(X)
 try:

@@ -5,7 +5,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import schatten
 
-EXCEPTIONS = {}
+# Rows of weight zero are never drawn, but the draws of the others are not those made without them.
+EXCEPTIONS = [("check_sample_weights_invariance", "zeros"), ("check_sample_weight_equivalence_on_dense_data", None),
+              ("check_sample_weight_equivalence_on_sparse_data", None)]
 SMALL = {"updates": 5, "evaluator": "exact", "random_state": 0}
 
 
@@ -14,7 +16,7 @@ SMALL = {"updates": 5, "evaluator": "exact", "random_state": 0}
     schatten.RBM(3, binarize=0.5, **SMALL), schatten.SBN(3, binarize=0.5, **SMALL),
     schatten.DBM((3, 2), binarize=0.5, **SMALL), schatten.DBN((3, 2), binarize=0.5, **SMALL)])
 def test_an_estimator(estimator, check):
-    if check.func.__name__ in EXCEPTIONS:
+    if (check.func.__name__, check.keywords.get("kind")) in EXCEPTIONS:
         with pytest.raises((AssertionError, ValueError)):
             check(estimator)
     else:

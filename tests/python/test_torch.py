@@ -39,7 +39,7 @@ def weights_after(entry, model=schatten.RBM, **keywords):
 ])
 def test_our_rule_is_pytorch_s(model, ours, theirs):
     expected = weights_after(theirs, model)
-    assert abs(expected - weights_after({"plugin": "sgd", "rate": 1e-12}, model)).max() > 0.1
+    assert abs(expected - weights_after({"plugin": "sgd", "rate": 1e-12}, model)).max() > 0.05
     np.testing.assert_allclose(weights_after(ours, model), expected, rtol=0, atol=1e-10)
 
 

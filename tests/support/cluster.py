@@ -1,5 +1,6 @@
 """A private Slurm cluster of one node, on loopback."""
 
+import contextlib
 import getpass
 import os
 import shutil
@@ -51,6 +52,19 @@ class Cluster:
             PartitionName=main Nodes=ALL Default=YES State=UP
             PartitionName=other Nodes=ALL State=UP
             """.replace("            ", ""))
+
+    @contextlib.contextmanager
+    def scheduling(self, parameter):
+        """Adds to SchedulerParameters for a while."""
+        file = self.folder / "slurm.conf"
+        before = file.read_text()
+        try:
+            file.write_text(before.replace("SchedulerParameters=", f"SchedulerParameters={parameter},"))
+            self.command("scontrol", "reconfigure")
+            yield
+        finally:
+            file.write_text(before)
+            self.command("scontrol", "reconfigure")
 
     def start_daemon(self, name, *arguments):
         program = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")

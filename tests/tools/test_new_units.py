@@ -25,7 +25,8 @@ def log_likelihoods(arrays, crowding=0):
 def manifest_for(folder, model, **changes):
     np.savetxt(folder / "rows.csv", ROWS, fmt="%d", delimiter=",")
     (folder / "m.json").write_text(json.dumps({
-        "data": {"train": "rows.csv"}, "models": model, "optimizers": {"plugin": "adam", "rate": 0.05},
+        "data": {"train": "rows.csv"}, "models": model,
+        "optimizers": {"plugin": "adam", "rate": 0.05, "schedule": "linear", "momentum": 0.5, "center": True},
         "evaluators": ["exact", {"plugin": "ais", "steps": 300}, {"plugin": "raise", "steps": 300}],
         "train": {"updates": 150, "batch": 20}, **changes}))
     return folder / "m.json"

@@ -78,25 +78,35 @@ std::vector<Attribute> read_header(Input& input) {
   throw InputError("it has no line @data; the file is truncated");
 }
 
+struct Entry {
+  std::string text;
+  bool is_quoted = false;
+};
+
+Entry take_entry(std::string_view& line, const Input& input) {
+  const bool is_quoted = trimmed(line).find_first_of("'\"") == 0;
+  return {take_value(line, input), is_quoted};
+}
+
 /// A sparse row leaves out zeros, and each attribute's first category.
-std::vector<std::string> read_cells(std::string_view line, const std::vector<Attribute>& attributes,
-                                    const Input& input) {
-  std::vector<std::string> cells;
+std::vector<Entry> read_cells(std::string_view line, const std::vector<Attribute>& attributes,
+                              const Input& input) {
+  std::vector<Entry> cells;
   if (!line.starts_with('{')) {
-    while (!line.empty() && !trimmed(line).starts_with('%')) cells.push_back(take_value(line, input));
+    while (!line.empty() && !trimmed(line).starts_with('%')) cells.push_back(take_entry(line, input));
     if (cells.size() != attributes.size())
       input.fail("the row has {} for {}; complete or remove it", counted(cells.size(), "value"),
                  counted(attributes.size(), "attribute"));
     return cells;
   }
   for (const Attribute& attribute : attributes)
-    cells.push_back(attribute.categories.empty() ? "0" : attribute.categories[0]);
+    cells.push_back({attribute.categories.empty() ? "0" : attribute.categories[0], true});
   for (line = between_braces(line, input); !trimmed(line).empty();) {
     const std::string_view place = take_token(line);
     const auto index = parse_index(place);
     if (!index || *index >= cells.size())
       input.fail("{} is not the number of an attribute, from 0", shown(place));
-    cells[*index] = take_value(line, input);
+    cells[*index] = take_entry(line, input);
   }
   return cells;
 }
@@ -132,17 +142,20 @@ Matrix read_arff(Input& input, Reading& reading) {
   }
   std::vector<double> row(matrix.names.size());
   for (std::string_view line; next_content_line(input, line);) {
-    const std::vector<std::string> cells = read_cells(line, attributes, input);
+    const std::vector<Entry> cells = read_cells(line, attributes, input);
     for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string& cell = cells[matrix.file_columns[i]];
+      const std::string& cell = cells[matrix.file_columns[i]].text;
       const std::vector<std::string>& declared = attributes[matrix.file_columns[i]].categories;
       const auto category = std::ranges::find(declared, cell);
       const auto value =
           matrix.has_words(i) ? std::optional<double>(category - declared.begin()) : parse_number(cell);
-      if (cell != "?" && (!value || (!declared.empty() && category == declared.end())))
+      // In quotes, a question mark can be one of the categories.
+      const bool is_missing =
+          cell == "?" && !(cells[matrix.file_columns[i]].is_quoted && category != declared.end());
+      if (!is_missing && (!value || (!declared.empty() && category == declared.end())))
         input.fail("{} is not {} {}", shown(cell), declared.empty() ? "a number, in" : "a category of",
                    shown(matrix.names[i]));
-      row[i] = cell == "?" ? NAN : *value;
+      row[i] = is_missing ? NAN : *value;
     }
     std::get<Values>(matrix.content).append(row);
     matrix.lines.push_back(input.line());

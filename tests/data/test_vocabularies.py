@@ -1,0 +1,64 @@
+"""A vocabulary gives each column its own word, however it was saved."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reading import read
+from support.program import refusal
+
+WORDS = ["pear", "plum", "ferry", "tram", "apple", "canoe"]
+CORPUS = "2 0:2 1:1\n2 2:1 3:2\n3 0:1 1:1 4:1\n3 2:1 3:1 5:1\n"
+
+
+def listed(layout, base=0):
+    """In the order of the alphabet, not of the ids."""
+    return "".join(layout.format(word=word, id=WORDS.index(word) + base, count=len(word)) + "\n"
+                   for word in sorted(WORDS))
+
+
+def with_vocabulary(folder, vocabulary):
+    (folder / "words").write_bytes(vocabulary.encode() if isinstance(vocabulary, str) else vocabulary)
+    return {"vocabulary": str(folder / "words")}
+
+
+@pytest.mark.parametrize("vocabulary", [
+    "4\n" + listed("{id}\t{word}\t{count}"), listed("{word}\t{id}"), listed("{id}\t{word}"),
+    listed("{id} {word}", base=1), listed("{word},{count},{id}"), "word;id\n" + listed('"{word}";{id}'),
+    pd.Series(WORDS).to_csv(), pd.DataFrame({"word": WORDS}).sort_values("word").to_csv(),
+    pd.DataFrame({"word": sorted(WORDS), "id": np.argsort(WORDS)}).to_csv(),
+    "".join(f"{word} {6 - place}\n" for place, word in enumerate(WORDS)),
+    listed("{word}\t{id}").replace("\n", "\r\n").encode("utf-16"),
+], ids=range(11))
+def test_ids_in_any_column_and_order(tmp_path, vocabulary):
+    assert read(tmp_path, CORPUS, **with_vocabulary(tmp_path, vocabulary))[1]["vocabulary"] == WORDS
+
+
+@pytest.mark.parametrize("vocabulary, cause", [
+    (listed("{id}\t{word}").replace("5", "9"), "ids from 0 to 9"),
+    (json.dumps(dict(zip(WORDS, range(6)))), "JSON")])
+def test_what_would_give_wrong_words_is_refused(tmp_path, vocabulary, cause):
+    (tmp_path / "corpus").write_text(CORPUS)
+    (tmp_path / "words").write_text(vocabulary)
+    message = refusal("data", "corpus", "--set", "data.vocabulary=words", cwd=tmp_path)
+    assert "words: " in message and cause in message
+
+
+def test_a_vocabulary_that_matches_little_warns(tmp_path):
+    keys = with_vocabulary(tmp_path, "\n".join(WORDS))
+    assert not read(tmp_path, "pear and plum\n", format="documents", **keys)[1]["warnings"]
+    warning, = read(tmp_path, "pear" + " birne" * 20, format="documents", **keys)[1]["warnings"]
+    assert "only 1 of its 21 words" in warning
+
+
+def test_phrases_match(tmp_path):
+    keys = with_vocabulary(tmp_path, "new_york\nice cream\nriver\nnew\n")
+    rows, _ = read(tmp_path, "new_york river\nriver Ice-Cream, New York and news\n", format="documents", **keys)
+    assert rows == [[1, 0, 1, 0], [1, 1, 1, 1]]
+
+
+def test_a_vocabulary_of_the_pieces_that_the_first_release_cut_still_matches(tmp_path):
+    keys = with_vocabulary(tmp_path, "ปลาส\nนต\n")
+    assert read(tmp_path, "ปลาสันต์ ปลาส\n", format="documents", **keys)[0] == [[2, 1]]
