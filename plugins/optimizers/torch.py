@@ -72,8 +72,8 @@ class Group:
         def closure() -> float:
             for loss in calls:
                 return loss
-            raise schatten.InputError(f"{self.name} asks for the loss at another point, which these models cannot "
-                                      'give; for LBFGS, set "max_iter": 1 and no line search')
+            raise schatten.InputError(f"{self.name} asks for the loss at another point, which these models "
+                                      'cannot give; for LBFGS, set "max_iter": 1 and no line search')
 
         self.optimizer.step(*[closure] * self.needs_closure)
         return {name: (tensor.detach().numpy() - parameters[name]) / self.rate
@@ -91,7 +91,8 @@ class Torch(schatten.Optimizer):
     """Any torch.optim class, or a subclass of your own"""
 
     options = [
-        schatten.Option("class", "torch.optim.Adam", "The optimizer, as MODULE.CLASS; its module is imported"),
+        schatten.Option("class", "torch.optim.Adam",
+                        "The optimizer, as MODULE.CLASS; its module is imported"),
         schatten.Option("arguments", dict, 'Its keyword arguments; "lr" is the rate'),
         schatten.Option("bias_class", str, "Another class for the biases, if the first takes only matrices"),
         schatten.Option("bias_arguments", dict, "That one's keyword arguments"),
@@ -109,7 +110,8 @@ class Torch(schatten.Optimizer):
         name = getattr(self, "class")
         apart = bool(self.bias_class or self.bias_arguments)
         biases = [block for block in self.blocks if apart and not block.is_weights]
-        self.groups = [Group(name, self.arguments or {}, [block for block in self.blocks if block not in biases])]
+        self.groups = [Group(name, self.arguments or {},
+                             [block for block in self.blocks if block not in biases])]
         if biases:
             self.groups.append(Group(self.bias_class or name, self.bias_arguments or {}, biases))
 
@@ -124,7 +126,8 @@ class Torch(schatten.Optimizer):
         # Its sums would otherwise depend on the number of threads.
         torch.set_num_threads(1)
         try:
-            return {name: move for group in self.groups for name, move in group.step(gradient, parameters).items()}
+            return {name: move for group in self.groups for name,
+                    move in group.step(gradient, parameters).items()}
         finally:
             torch.set_num_threads(threads)
 
@@ -133,6 +136,7 @@ class Torch(schatten.Optimizer):
                          lambda leaf: leaf.detach().numpy() if torch.is_tensor(leaf) else leaf)
 
     def restore(self, saved: Any) -> None:
-        tensors = each_leaf(saved, lambda leaf: torch.from_numpy(leaf) if isinstance(leaf, np.ndarray) else leaf)
+        tensors = each_leaf(saved, lambda leaf: torch.from_numpy(leaf) if isinstance(leaf, np.ndarray)
+                            else leaf)
         for group, own in zip(self.groups, tensors):
             group.restore(own)

@@ -17,7 +17,8 @@ def other_weights(file):
     np.savez(file, **{**arrays, "W1": arrays["W1"] + 1})
 
 
-DAMAGE = {"truncated": lambda file: file.write_bytes(file.read_bytes()[:-40]), "lost": lambda file: file.unlink(),
+DAMAGE = {"truncated": lambda file: file.write_bytes(file.read_bytes()[:-40]),
+          "lost": lambda file: file.unlink(),
           "emptied": lambda file: file.write_bytes(b""), "replaced": other_weights}
 
 

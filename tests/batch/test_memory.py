@@ -14,10 +14,12 @@ def limited(kind, megabytes):
 
 
 @pytest.mark.parametrize("rows, keys, advice", [
-    (400_000, {"models": {"plugin": "sbn", "hidden": 5000, "sampler": {"plugin": "gibbs", "persistent": True}}},
+    (400_000,
+     {"models": {"plugin": "sbn", "hidden": 5000, "sampler": {"plugin": "gibbs", "persistent": True}}},
      '"persistent"'),
     (400_000, {"models": {"plugin": "dbn", "hidden": [5000, 10], "pretrain": 10}}, '"pretrain"'),
-    (200, {"models": {**WIDE, "sampler": {"plugin": "parallel_tempering", "chains": 1000, "temperatures": 100}}},
+    (200,
+     {"models": {**WIDE, "sampler": {"plugin": "parallel_tempering", "chains": 1000, "temperatures": 100}}},
      '"temperatures"'),
     (200, {"models": WIDE, "optimizers": {"plugin": "shampoo", "max_side": 6000}}, '"max_side"'),
     (200, {"models": WIDE, "optimizers": {"plugin": "soap", "max_side": 6000}}, '"max_side"'),
@@ -47,5 +49,6 @@ def test_no_limit_makes_a_command_hang(experiment, kind):
         done = schatten(*experiment.change(seeds=[megabytes]).words("run"), status=None, timeout=120,
                         **limited(kind, megabytes))
         statuses.append(done.returncode)
-        assert done.returncode == 0 or any(word in done.stderr for word in ("memory", "ulimit", "map")), megabytes
+        assert done.returncode == 0 or any(word in done.stderr
+                                           for word in ("memory", "ulimit", "map")), megabytes
     assert statuses[-1] == 0

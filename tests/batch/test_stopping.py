@@ -38,7 +38,8 @@ def test_a_curve_that_rises_does_not(experiment):
     assert "train.keep" not in experiment.change(curves={"evaluator": "exact"}).run().stderr
 
 
-@pytest.mark.parametrize("curves", [False, {"splits": ["train"]}, {"splits": ["test", "validation"]}], ids=str)
+@pytest.mark.parametrize("curves", [False, {"splits": ["train"]}, {"splits": ["test", "validation"]}],
+                         ids=str)
 def test_the_best_model_is_the_one_stored_and_scored(overfitting, curves):
     done = overfitting.change(train={"updates": 600, "keep": "best"}, curves=curves).run()
     run, = overfitting.runs()

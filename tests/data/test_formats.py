@@ -153,7 +153,8 @@ def test_compressed_files_are_read_whole_or_refused(tmp_path, packer):
     pack = PACKERS[packer]
     matrix = np.random.default_rng(0).integers(0, 1000, (300, 100))
     first, second = pack(WRITERS["csv"][2](matrix[:200])), pack(WRITERS["csv"][2](matrix[200:]))
-    assert read(tmp_path, first + second)[0] == read(tmp_path, pack(saved(np.save, matrix)))[0] == matrix.tolist()
+    assert read(tmp_path, first + second)[0] == read(tmp_path,
+                                                     pack(saved(np.save, matrix)))[0] == matrix.tolist()
 
     def changed(place):
         return first[:place] + bytes([first[place] ^ 0x55]) + first[place + 1:]

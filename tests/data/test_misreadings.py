@@ -74,7 +74,8 @@ def test_svmlight_as_scikit_learn_writes_it(tmp_path):
     assert read(tmp_path, stated)[0] == matrix.tolist()
     matrix[0, 0] = 1
     labels = np.array([[1, 1], [0, 0], [0, 1]])
-    rows, report = read(tmp_path, saved(lambda file: dump_svmlight_file(matrix, labels, file, multilabel=True)))
+    rows, report = read(tmp_path,
+                        saved(lambda file: dump_svmlight_file(matrix, labels, file, multilabel=True)))
     assert (rows, report["empty_rows"]) == (matrix.tolist(), 1)
 
 
@@ -94,7 +95,8 @@ OCTAVE = "# name: {}\n# type: matrix\n# rows: 2\n# columns: 2\n 0 1\n 1 0\n\n\n"
     ("1 1 2\n1 3 1\n2 2 4\n3 1 1\n3 2 1\n3 4 5\n", ["long form", "data.format=text"]),
     ("document,term,count\nd1,apple,2\nd1,tram,1\nd2,pear,4\nd3,apple,1\n", ["long form"]),
     (OCTAVE.format("train") + OCTAVE.format("test"), ["Octave", "-v7"]),
-    ("# name: S\n# type: sparse matrix\n# nnz: 2\n# rows: 3\n# columns: 2\n3 1 1\n1 2 1\n", ["Octave", "-v7"]),
+    ("# name: S\n# type: sparse matrix\n# nnz: 2\n# rows: 3\n# columns: 2\n3 1 1\n1 2 1\n",
+     ["Octave", "-v7"]),
     ('{"id": 1, "text": "ripe plums"}\n{"id": 2, "text": "a late tram"}\n', ["JSON Lines", "CSV"]),
     ("%%MatrixMarket matrix coordinate real general\n1 1 2\n1 2 1\n2 3 4\n", ["line 2 must give the sizes"]),
     (zipped({"w/data.pkl": b"\x80\x02}.", "w/version": "3"}), ["PyTorch", "safetensors"]),

@@ -50,7 +50,8 @@ def test_an_encoding_is_named_or_its_guess_is_a_warning(tmp_path, text, encoding
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_letters_beyond_ascii_may_come_late_and_across_pieces(tmp_path, encoding):
     word = "élève" if encoding == "cp1252" else "é𝒜"
-    rows, report = read(tmp_path, ("plain " * 50_000 + f"{word}  " * 40_000).encode(encoding), format="documents")
+    rows, report = read(tmp_path, ("plain " * 50_000 + f"{word}  " * 40_000).encode(encoding),
+                        format="documents")
     assert (rows, report["vocabulary"]) == ([[50_000, 40_000]], ["plain", word])
 
 

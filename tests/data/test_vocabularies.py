@@ -55,7 +55,8 @@ def test_a_vocabulary_that_matches_little_warns(tmp_path):
 
 def test_phrases_match(tmp_path):
     keys = with_vocabulary(tmp_path, "new_york\nice cream\nriver\nnew\n")
-    rows, _ = read(tmp_path, "new_york river\nriver Ice-Cream, New York and news\n", format="documents", **keys)
+    rows, _ = read(tmp_path, "new_york river\nriver Ice-Cream, New York and news\n", format="documents",
+                   **keys)
     assert rows == [[1, 0, 1, 0], [1, 1, 1, 1]]
 
 

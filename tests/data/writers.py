@@ -159,7 +159,8 @@ WRITERS = {
     "matlab, field": ("matlab", "matlab", lambda m: saved(scipy.io.savemat, {"s": {"t": {"x": m}}})),
     "matlab, big-endian": ("matlab", "matlab", matlab_big_endian),
     "matlab 4": ("matlab", "matlab4", lambda m: saved(scipy.io.savemat, {"x": m, "a": "text"}, format="4")),
-    "matlab 4, sparse": ("matlab", "matlab4", lambda m: saved(scipy.io.savemat, {"x": sparse(m)}, format="4")),
+    "matlab 4, sparse": ("matlab", "matlab4",
+                         lambda m: saved(scipy.io.savemat, {"x": sparse(m)}, format="4")),
     "matlab 7.3": ("matlab", None, lambda m: matlab_hdf5({"x": m}, compression="gzip")),
     "matlab 7.3, sparse": ("matlab", None, lambda m: matlab_hdf5({"x": sparse(m)})),
     "matlab 7.3, field": ("matlab", None, lambda m: matlab_hdf5({"s": {"x": m}})),
@@ -189,7 +190,8 @@ MARKED_TABLES = [b"tag,a,b\nsun,0,1\n#rain,1,0\n", b"#tag\tw\n2\t0\n%1\t1\n", b"
                  b"doc_id,a,b,Total\n17,2,0,2\n24,0,4,4\n31,1,1,2\nTotal,3,5,8\n",
                  b"# name: x\n# type: matrix\n 0 1\n 1 0\n"]
 BITS = [b"010110\n111000\n", b"# bits\r\n1111\r\n1010\r\n"]
-WORD_LISTS = [b"one 3\ntwo 2\n", b"4\n1\tpear\t2\n0\tplum\t1\n", b',0\n0,"a ""b"""\n1,c\n', b"word\nnew_york\n"]
+WORD_LISTS = [b"one 3\ntwo 2\n", b"4\n1\tpear\t2\n0\tplum\t1\n", b',0\n0,"a ""b"""\n1,c\n',
+              b"word\nnew_york\n"]
 TEXTS = [b"The first document\nand the second one\n\nna\xc3\xafve caf\xe9 words in new_york\n",
          b'b,a\n1,"two\nlines ""here"""\n2,more text\n']
 CATEGORIES = [b">a\nAC..-GU\n>b\nACgaNGU*\n", b"# STOCKHOLM 1.0\na MK.\nb MXL\n\na W\nb F\n//\n",
@@ -201,7 +203,8 @@ def write_seeds(folder):
     matrix = np.array([[1, 0, 2], [0, 0, 3], [2, 3, 4]])
     seeds = [(target, write(m)) for _, target, write in WRITERS.values() if target
              for m in (matrix, matrix / 2)]
-    typed = {"tables": TYPED_TABLES + MARKED_TABLES, "documents": TEXTS, "categories": CATEGORIES, "bits": BITS,
+    typed = {"tables": TYPED_TABLES + MARKED_TABLES, "documents": TEXTS, "categories": CATEGORIES,
+             "bits": BITS,
              "vocabularies": WORD_LISTS}
     seeds += [(target, content) for target, contents in typed.items() for content in contents]
     seeds += [(target, gzip.compress(content)) for target, content in seeds[::6]]

@@ -39,7 +39,8 @@ def trained(tmp_path_factory):
 
 def test_couplings_follow_their_formula_and_find_the_contacts(trained):
     _, model, data = trained
-    table = np.loadtxt(io.StringIO(schatten("couplings", model, "--data", data).stdout), delimiter=",", skiprows=1)
+    table = np.loadtxt(io.StringIO(schatten("couplings", model, "--data", data).stdout), delimiter=",",
+                       skiprows=1)
     assert {tuple(row) for row in table[:3, :2].astype(int)} == PAIRS
     arrays = np.load(model)
     means = expit(np.eye(5)[family(1500, 1)].reshape(1500, -1) @ arrays["W1"] + arrays["b1"])
@@ -69,9 +70,11 @@ def test_samples_are_sequences_and_the_diagnosis_is_of_those(trained):
 
 def test_a_diagnosis_tells_other_data_and_slow_chains(tmp_path):
     def diagnose(coupling, data):
-        np.savez(tmp_path / "w.npz", c=np.full(20, -coupling / 2), W1=np.full((20, 1), coupling), b1=[-10 * coupling])
+        np.savez(tmp_path / "w.npz", c=np.full(20, -coupling / 2), W1=np.full((20, 1), coupling),
+                 b1=[-10 * coupling])
         np.save(tmp_path / "data.npy", data)
-        return schatten_json("diagnose", tmp_path / "w.npz", "--model", "rbm", "--data", tmp_path / "data.npy")
+        return schatten_json("diagnose", tmp_path / "w.npz", "--model", "rbm", "--data",
+                             tmp_path / "data.npy")
 
     uniform = np.random.default_rng(1).random((1000, 20))
     free, stuck = diagnose(0, uniform < 0.5), diagnose(6, uniform < 0.5)

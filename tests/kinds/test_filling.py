@@ -10,7 +10,8 @@ EVERY_CASE = pytest.mark.parametrize("case", CASES["cases"], ids=case_name)
 
 def fill(reference, rows, *flags):
     out = reference.folder / "filled.npy"
-    done = schatten("fill", reference.file, "--data", reference.save(rows), "--out", out, *reference.flags, *flags)
+    done = schatten("fill", reference.file, "--data", reference.save(rows), "--out", out, *reference.flags,
+                    *flags)
     return np.load(out), done.stderr
 
 
@@ -48,15 +49,18 @@ def test_draws_of_listed_columns(case, tmp_path):
 def test_a_label_is_classified_in_the_files_own_words(experiment):
     words = np.array(["no", "yes", "maybe", "not, ever"])
     for split, rows in (("train", 400), ("test", 100)):
-        lines = [",".join(f'"{word}"' for word in words[row]) for row in clusters("categorical", rows, rows).astype(int)]
+        lines = [",".join(f'"{word}"' for word in words[row])
+                 for row in clusters("categorical", rows, rows).astype(int)]
         (experiment.folder / f"{split}.csv").write_text("\n".join(["party,b,c,d,e,f", *lines]) + "\n")
     experiment.change(data={"train": "train.csv", "units": "categorical"}, optimizers=None,
                       train={"updates": 300}).run()
     model = experiment.out / experiment.runs()[0]["path"] / "model.npz"
     given = (experiment.folder / "test.csv").read_text().splitlines()
-    filled = schatten("fill", model, "--data", experiment.folder / "test.csv", "--columns", "party").stdout.splitlines()
+    filled = schatten("fill", model, "--data", experiment.folder / "test.csv", "--columns",
+                      "party").stdout.splitlines()
     assert filled[0] == given[0] and len(filled) == len(given)
     assert np.mean([a.split(",")[0] == b.split(",")[0].strip('"') for a, b in zip(filled, given)]) > 0.8
     assert any('"not, ever"' in line for line in filled)
     for columns in ("parti", "6", "3-1"):
-        assert "--columns" in refusal("fill", model, "--data", experiment.folder / "test.csv", "--columns", columns)
+        assert "--columns" in refusal("fill", model, "--data", experiment.folder / "test.csv", "--columns",
+                                      columns)

@@ -10,7 +10,8 @@ from support.program import schatten, schatten_json
 EVERY_CASE = pytest.mark.parametrize("case", CASES["cases"], ids=case_name)
 NEW_UNITS = pytest.mark.parametrize("units", ["categorical", "real"])
 MODELS = [{"plugin": "rbm", "hidden": 4}, {"plugin": "sbn", "hidden": 4},
-          {"plugin": "dbm", "hidden": [4, 2], "pretrain": 50}, {"plugin": "dbn", "hidden": [4, 2], "pretrain": 50}]
+          {"plugin": "dbm", "hidden": [4, 2], "pretrain": 50},
+          {"plugin": "dbn", "hidden": [4, 2], "pretrain": 50}]
 
 
 def with_clusters(experiment, units, missing=0.0, **keys):
@@ -37,7 +38,8 @@ def test_the_reference_cases(case, tmp_path):
 @pytest.mark.parametrize("evaluator", ["ais", "raise"])
 def test_annealing_sums_out_unobserved_cells(case, evaluator, tmp_path):
     reference = Reference(case, tmp_path)
-    annealed = reference.evaluate(reference.data, evaluator, f"{evaluator}.steps=1000", f"{evaluator}.chains=200")
+    annealed = reference.evaluate(reference.data, evaluator, f"{evaluator}.steps=1000",
+                                  f"{evaluator}.chains=200")
     assert annealed["kind"] != "exact"
     assert annealed["per_example"] == pytest.approx(case["log_p"], abs=0.12)
 
@@ -100,7 +102,8 @@ def test_every_optimizer_and_sampler_learns(experiment, units):
     names = {kind: [plugin["name"] for plugin in plugins if plugin["kind"] == kind]
              for kind in ("optimizer", "sampler")}
     with_clusters(experiment, units, problems=[
-        {"label": "optimizers", "models": MODELS[:2], "optimizers": sorted(set(names["optimizer"]) - {"l1r"})},
+        {"label": "optimizers", "models": MODELS[:2],
+         "optimizers": sorted(set(names["optimizer"]) - {"l1r"})},
         {"label": "samplers", "optimizers": "ssd_white",
          "models": {**MODELS[0], "sampler": {"each": names["sampler"]}}}])
     experiment.change(train={"updates": 1000, "batch": 25}).run()
@@ -163,7 +166,8 @@ def test_rows_count_by_their_weights(experiment):
     np.save(experiment.folder / "rows.npy", rows)
     np.savetxt(experiment.folder / "weights.txt", weights)
     experiment.change(data={"train": "rows.npy", "weights": "weights.txt"}, optimizers=None,
-                      models={**MODELS[0], "sampler": "enumerate"}, train={"updates": 2000, "batch": 60}).run()
+                      models={**MODELS[0], "sampler": "enumerate"},
+                      train={"updates": 2000, "batch": 60}).run()
     (run,) = experiment.runs()
     logs = np.load(experiment.out / run["path"] / run["results"][0]["arrays"])["log_likelihood"]
     assert np.exp(logs[:3]) == pytest.approx([0.75, 0.25, 0], abs=0.03)

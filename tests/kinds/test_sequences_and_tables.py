@@ -45,7 +45,8 @@ def refused(experiment):
 
 @pytest.mark.parametrize("content", [
     FASTA, FASTA.replace("-", "."), FASTA.lower(), FASTA.replace("\n", "\r\n"), FASTA.encode("utf-16"),
-    gzip.compress(FASTA.encode()), "\ufeff\n" + FASTA.rstrip(), FASTA.replace("GU", "\nGU"), FASTA.replace("UC", "TC"),
+    gzip.compress(FASTA.encode()), "\ufeff\n" + FASTA.rstrip(), FASTA.replace("GU", "\nGU"),
+    FASTA.replace("UC", "TC"),
     ">a\nAC..-GU\n>b\nACgaCGU\n>c\nUC.a-GA\n", ">a\nAC-GU\n>b\nACgaCGU\n>c\nUCa-GA\n",
     "# STOCKHOLM 1.0\n#=GF ID x\n\na AC.\nb ACC\n#=GR b SS <<.\nc UC.\n\na GU\nb GU\nc GA\n//\n",
 ], ids=range(12))
@@ -115,7 +116,8 @@ def test_arff(read):
 @pytest.mark.parametrize("units", ["binary", "categorical", "real"])
 def test_missing_cells(read, refused, mark, units):
     content = f"0,1,1\n1,{mark},0\n1,0,{mark}\n0,0,1\n"
-    assert np.argwhere(np.isnan(read(content, units=units, missing="unobserved")["values"])).tolist() == [[1, 1], [2, 2]]
+    assert np.argwhere(np.isnan(read(content, units=units,
+                                     missing="unobserved")["values"])).tolist() == [[1, 1], [2, 2]]
     message = refused(content, units=units)
     assert "line 2, column 2" in message and "data.missing" in message
 
@@ -154,7 +156,8 @@ def test_bad_weights_are_named(refused, experiment, weights, words):
 def test_a_category_that_training_never_saw(experiment):
     (experiment.folder / "train.csv").write_text("a,x\nb,y\na,y\n")
     (experiment.folder / "test.csv").write_text("b,y\nc,x\nb,x\n")
-    message = experiment.change(data={"train": "train.csv", "test": "test.csv", "units": "categorical"}).refusal()
+    message = experiment.change(data={"train": "train.csv", "test": "test.csv",
+                                      "units": "categorical"}).refusal()
     assert 'test.csv: line 2, column 1: "c"' in message and "data.categories" in message
 
 
@@ -174,15 +177,18 @@ def test_repeats_identity_weights_and_the_written_split(experiment):
     for name in ("train", "test"):
         places, weights = np.loadtxt(splits / f"{name}.rows.csv", delimiter=",", skiprows=1).T
         rows = places.astype(int) - 1
-        assert (splits / f"{name}.fasta").read_text() == "".join(f">s{row}\n{sequences[row]}\n" for row in rows)
+        assert (splits / f"{name}.fasta").read_text() == "".join(f">s{row}\n{sequences[row]}\n"
+                                                                 for row in rows)
         assert weights == pytest.approx(1 / ((codes[rows, None] == codes[rows]).sum(2) >= 8).sum(1))
         taken += [sequences[row] for row in rows]
     assert sorted(taken) == sorted(set(sequences))
     assert "not empty" in refusal("split", experiment.file, "--out", splits)
 
     (run,) = experiment.runs()
-    score = ["evaluate", experiment.out / run["path"] / "model.npz", "--with", "exact", "--per-example", "--data"]
+    score = ["evaluate", experiment.out / run["path"] / "model.npz", "--with", "exact", "--per-example",
+             "--data"]
     again = schatten_json(*score, splits / "test.fasta")["results"][0]
-    assert again["value"] == run["results"][0]["value"] == pytest.approx(np.average(again["per_example"], weights=weights))
+    assert again["value"] == run["results"][0]["value"] == pytest.approx(np.average(again["per_example"],
+                                                                                    weights=weights))
     every = schatten_json(*score, file)["results"][0]["per_example"]
     assert all(value == every[sequences.index(sequence)] for value, sequence in zip(every, sequences))

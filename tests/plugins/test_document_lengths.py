@@ -18,9 +18,11 @@ def test_every_optimizer_ends_near_the_unigram_model_or_better(experiment, lengt
     topics /= topics.sum(1, keepdims=True)
     counts = [random.multinomial(length, topics[random.integers(5)]) for length in LENGTHS[lengths]]
     scipy.sparse.save_npz(experiment.folder / "words.npz", scipy.sparse.csr_matrix(counts))
-    optimizers = [plugin["name"] for plugin in schatten_json("plugins")["plugins"] if plugin["kind"] == "optimizer"]
+    optimizers = [plugin["name"] for plugin in schatten_json("plugins")["plugins"]
+                  if plugin["kind"] == "optimizer"]
     assert SPECTRAL < set(optimizers)
-    experiment.change(data={"train": "words.npz", "test": 0.2}, optimizers=optimizers, train={"updates": 60, "batch": 50},
+    experiment.change(data={"train": "words.npz", "test": 0.2}, optimizers=optimizers,
+                      train={"updates": 60, "batch": 50},
                       models=[{"plugin": "rsbn", "hidden": 5}, {"plugin": "rs_rbm", "hidden": 5}]).run()
     ruined = {}
     for run in experiment.runs():

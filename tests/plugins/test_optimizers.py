@@ -84,7 +84,8 @@ def test_l1r(check):
 def test_steps_on_words_are_bounded_by_default(check, plugin, sharp):
     counts = np.random.default_rng(3).integers(0, 4, size=(ROWS, 6)).mean(0)
     rates = (1 / counts.sum(), 1 / 4 if plugin == "ssd" else 1 / counts.sum(), 4)
-    rules = [reference.bounded(linf, rates[0], counts, ROWS), reference.bounded(sharp, rates[1], counts, ROWS),
+    rules = [reference.bounded(linf, rates[0], counts, ROWS),
+             reference.bounded(sharp, rates[1], counts, ROWS),
              spectral]
     check({"plugin": plugin, "schedule": "constant"}, list(map(memoryless, rules)), rates, 1e-6, model="rsbn")
 

@@ -66,8 +66,8 @@ except KeyboardInterrupt:
 
 
 def test_the_module_is_the_program():
-    assert "ssd_white" in python("import runpy, sys; sys.argv[1:] = ['plugins']; runpy.run_module('schatten', "
-                                 "run_name='__main__')")
+    assert "ssd_white" in python("import runpy, sys; sys.argv[1:] = ['plugins']; "
+                                 "runpy.run_module('schatten', run_name='__main__')")
 
 
 def test_a_plugin_s_import_brings_no_scikit_learn():

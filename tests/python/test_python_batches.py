@@ -17,7 +17,8 @@ import schatten
 
 
 def with_arrays(experiment):
-    train, validation, test = (np.load(experiment.folder / file) for file in experiment.manifest["data"].values())
+    train, validation, test = (np.load(experiment.folder / file)
+                               for file in experiment.manifest["data"].values())
     return {**experiment.manifest, "data": {
         "train": train, "validation": scipy.sparse.csr_matrix(validation), "test": pd.DataFrame(test)}}
 

@@ -35,7 +35,8 @@ def write_page_files(page, folder):
 
 
 def python_of(page):
-    return "".join(re.findall(r"^```python\n(.*?)^```", (SOURCE / page).read_text(), re.MULTILINE | re.DOTALL))
+    return "".join(re.findall(r"^```python\n(.*?)^```", (SOURCE / page).read_text(),
+                              re.MULTILINE | re.DOTALL))
 
 
 def finished_runs(out):

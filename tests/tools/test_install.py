@@ -7,7 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.building import finished_runs, follow_printed_commands, python_of, scores, shell, write_page_files
+from support.building import (finished_runs, follow_printed_commands, python_of, scores, shell,
+                              write_page_files)
 from support.program import BUILD, SOURCE, python, schatten_json
 
 MANIFEST = {"data": {"synthetic": {"plugin": "sbn", "hidden": 3}, "rows": 100, "columns": 8},

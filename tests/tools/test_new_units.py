@@ -56,10 +56,12 @@ def test_it_trains_and_is_scored_rightly(tmp_path, model, crowding):
 def test_a_value_outside_the_kind_is_named(tmp_path):
     manifest = manifest_for(tmp_path, "trinomial_stack")
     (tmp_path / "rows.csv").write_text("0,1,-1\n1,0,0\n0,2,1\n")
-    assert "rows.csv: line 3, column 2: the value 2 is not one of -1, 0, 1" in refusal("check", manifest, *PATH)
+    assert "rows.csv: line 3, column 2: the value 2 is not one of -1, 0, 1" in refusal("check", manifest,
+                                                                                       *PATH)
 
 
-@pytest.mark.parametrize("kind, key", [("sampler", "models.trinomial_stack.sampler"), ("evaluator", "evaluators")])
+@pytest.mark.parametrize("kind, key",
+                         [("sampler", "models.trinomial_stack.sampler"), ("evaluator", "evaluators")])
 def test_a_plugin_that_does_not_know_the_kind_is_refused(tmp_path, kind, key):
     message = refusal("check", manifest_for(tmp_path, "trinomial_stack"), *PATH, "--plugin-path",
                       BUILD / "tests" / "broken", "--set", f"{key}=broken", env={"BROKEN_KIND": kind})

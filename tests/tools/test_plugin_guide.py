@@ -39,7 +39,8 @@ def test_from_nothing_to_a_report(followed):
 
 def test_the_new_kind_of_unit_trains_with_every_optimizer(followed):
     runs = finished_runs(followed[0] / "results" / "genotypes")
-    built_in = {plugin["name"] for plugin in schatten_json("plugins")["plugins"] if plugin["kind"] == "optimizer"}
+    built_in = {plugin["name"] for plugin in schatten_json("plugins")["plugins"]
+                if plugin["kind"] == "optimizer"}
     assert {run["optimizer"] for run in runs} == built_in
     for run in runs:
         assert abs(scores(run)["ais"] - scores(run)["exact"]) < 0.1

@@ -201,7 +201,8 @@ def test_trials_are_counted_but_never_ranked_and_every_warning_is_shown(tmp_path
                results=[result(-1, split="validation", warnings=["weights collapsed"])])
     folder.add("tuned", 0, role="trial", varied={"rate": 1}, tuning=tuning(),
                status="failed", error="it crashed")
-    folder.summary["problems"] = [{"label": "digits", "warnings": ["3 empty documents"], "rows": {}, "columns": 1,
+    folder.summary["problems"] = [{"label": "digits", "warnings": ["3 empty documents"], "rows": {},
+                                   "columns": 1,
                                    "reference": {"model": "m", "status": "done", "results": [result(-7.5)]}}]
     assert "generated the data scores -7.5" in folder.build()
     assert [(row["mean"], row["trials"], row["Notes"]) for row in folder.table("ranking")] == [

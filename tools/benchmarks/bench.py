@@ -138,7 +138,8 @@ class Bench:
         update = Update("optimizers on an sbn, 784 x 200, 2 sweeps", "sbn", "gibbs", 2, 240)
         if self.only in update.title and (model := model_of(update.plugin)):
             sides = {name: manifest_of(update, model, name) for name in ("adam", "ssd_white")}
-            sides["adam, centred"] = {**sides["adam"], "optimizers": {**sides["adam"]["optimizers"], "center": True}}
+            sides["adam, centred"] = {**sides["adam"],
+                                      "optimizers": {**sides["adam"]["optimizers"], "center": True}}
             self.compare(update.title, {name: ours(manifest) for name, manifest in sides.items()})
 
     def against_peers(self) -> None:

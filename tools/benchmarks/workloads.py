@@ -116,7 +116,8 @@ def trained_on_a_family() -> Trained:
     """An rbm of 200 units on a made-up protein family of 112 sites: mutants of 20 ancestors."""
     random = np.random.default_rng(1)
     ancestors = random.integers(CATEGORIES, size=(20, 112))[random.integers(20, size=2000)]
-    codes = np.where(random.random(ancestors.shape) < 0.5, random.integers(CATEGORIES, size=(2000, 112)), ancestors)
+    codes = np.where(random.random(ancestors.shape) < 0.5, random.integers(CATEGORIES, size=(2000, 112)),
+                     ancestors)
     folder = FOLDER / "categorical"
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "family.npy", codes)

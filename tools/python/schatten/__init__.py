@@ -21,7 +21,8 @@ def __getattr__(name: str) -> Any:
     """Each run of a Python plugin imports this package, and has no need of scikit-learn or pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'schatten' has no attribute {name!r}")
-    module = {"run": "batch", "results": "batch", "Batch": "batch", "Result": "result"}.get(name, "estimators")
+    module = {"run": "batch", "results": "batch", "Batch": "batch", "Result": "result"}.get(name,
+                                                                                            "estimators")
     return getattr(importlib.import_module(f".{module}", __name__), name)
 
 

@@ -39,32 +39,35 @@ def load_class(file: str, folders: list[str]) -> type[Plugin]:
 def _type_of(option: Option) -> str:
     held = option.default if isinstance(option.default, type) else type(option.default)
     if held not in TYPES:
-        raise InputError(f'its option "{option.name}" has the default {option.default!r}; expected a bool, an int, '
-                         "a float, a str, a list of ints, a dict, or one of those types")
+        raise InputError(f'its option "{option.name}" has the default {option.default!r}; expected a '
+                         "bool, an int, a float, a str, a list of ints, a dict, or one of those types")
     return "word" if option.choices else TYPES[held]
 
 
 def describe(plugin: type[Plugin]) -> str:
-    if not issubclass(plugin, (Optimizer, Evaluator)) or issubclass(plugin, Evaluator) != hasattr(plugin, "metric"):
-        raise InputError("expected a subclass of schatten.Optimizer, or of schatten.Evaluator with a `metric`")
+    if not issubclass(plugin, (Optimizer, Evaluator)) or issubclass(plugin, Evaluator) != hasattr(plugin,
+                                                                                                  "metric"):
+        raise InputError("expected a schatten.Optimizer, or a schatten.Evaluator with a `metric`")
     for option in plugin.options:
         if not isinstance(option, Option):
             raise InputError(f"its options have {option!r}; expected a list of schatten.Option")
         if option.name in ("rate", "schedule", "batch", "state", "blocks", "step", "plugin", "label"):
-            raise InputError(f'the host has its own use for the name "{option.name}"; rename that option, or for a '
-                             "default rate or schedule set the attribute of the class")
+            raise InputError(f'the host has its own use for the name "{option.name}"; rename that option, '
+                             "or for a default rate or schedule set the attribute of the class")
     options = [{**vars(option), "type": _type_of(option),
                 "default": None if isinstance(option.default, type) else option.default}
                for option in plugin.options]
     return to_json({"is_optimizer": issubclass(plugin, Optimizer), "options": options,
-                    "summary": (plugin.__doc__ or "").strip().partition("\n")[0], "version": str(plugin.version),
+                    "summary": (plugin.__doc__ or "").strip().partition("\n")[0],
+                    "version": str(plugin.version),
                     "approximate": bool(getattr(plugin, "approximate", False)),
                     "test_options": list(plugin.test_options)})
 
 
 def _options_of(plugin: type[Plugin], text: str) -> dict[str, Any]:
     values = json.loads(text)
-    return {option.name: json.loads(values[option.name]) if _type_of(option) == "object" and values[option.name]
+    return {option.name: json.loads(values[option.name]) if _type_of(option) == "object"
+            and values[option.name]
             else values[option.name] for option in plugin.options}
 
 
@@ -76,11 +79,12 @@ def construct(plugin: type[Plugin], options: str, context: dict[str, Any]) -> Pl
 
 
 def outside_code(plugin: type[Plugin], options: str) -> str:
-    return sources_checksum(sys.modules.get(plugin.__module__)) + plugin.outside_code(_options_of(plugin, options))
+    return sources_checksum(sys.modules.get(plugin.__module__)) + plugin.outside_code(_options_of(plugin,
+                                                                                                  options))
 
 
 def complaint(error: BaseException) -> str:
-    """One line for the host's message. A fault's traceback goes to standard error, which in a run is its log."""
+    """One line for the host's message. A fault's traceback goes to standard error: in a run, its log."""
     if isinstance(error, InputError):
         return str(error)
     traceback.print_exception(error)
@@ -92,7 +96,7 @@ def complaint(error: BaseException) -> str:
 
 def pack(state: Any) -> dict[str, NDArray[np.uint8]]:
     """Nested state as arrays of bytes, with its layout as JSON. Nothing is pickled."""
-    arrays = {}
+    arrays: dict[str, NDArray[np.uint8]] = {}
 
     def layout_of(value: Any) -> Any:
         if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind in "biufc":
@@ -100,7 +104,8 @@ def pack(state: Any) -> dict[str, NDArray[np.uint8]]:
             order: Any = "F" if value.flags.f_contiguous and not value.flags.c_contiguous else "C"
             name = f"array{len(arrays)}"
             arrays[name] = np.frombuffer(value.tobytes(order), np.uint8)
-            return ["array" if isinstance(value, np.ndarray) else "scalar", name, value.dtype.str, value.shape, order]
+            return ["array" if isinstance(value, np.ndarray) else "scalar", name, value.dtype.str,
+                    value.shape, order]
         if isinstance(value, dict):
             return ["dict", *map(layout_of, value.items())]
         if isinstance(value, (list, tuple)):

@@ -43,7 +43,7 @@ def _plain(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, type):
         return f"{value.__module__}.{value.__qualname__}"
-    raise TypeError(f"{value!r} is of a type that no option takes; expected a number, a string, a list or a dict")
+    raise TypeError(f"{value!r} is of no option's type; expected a number, a string, a list or a dict")
 
 
 def to_json(value: Any) -> str:

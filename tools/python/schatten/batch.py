@@ -50,7 +50,7 @@ class Batch:
         return sorted(file.stem for file in (self.folder / "report").glob("*.csv"))
 
     def table(self, name: Optional[str] = None, *, trials: bool = False) -> Any:
-        """summary.csv: a row for each result of each final run, and of tuning's `trials`. Or one of `tables`."""
+        """summary.csv: a row for each result of the final runs, and of `trials`. Or one of `tables`."""
         if name is None:
             return self._table[(self._table.role == "final") | trials].reset_index(drop=True)
         if name not in self.tables:
@@ -80,7 +80,7 @@ class Batch:
 
 
 class _ArrayWriter:
-    """Puts files in place of a manifest's arrays. Runs are processes of their own, perhaps on other machines."""
+    """Puts files in place of a manifest's arrays. Each run is a process, perhaps on another machine."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -98,8 +98,8 @@ class _ArrayWriter:
             return [self.replace(item, "data" if key == "each" and isinstance(item, Mapping) else key)
                     for item in value]
         if key == "class" and getattr(value, "__module__", "") == "__main__":
-            raise ValueError(f"the class {value.__name__} is defined in this notebook or script, and each run is a "
-                             "process of its own; put it in a module that Python can import")
+            raise ValueError(f"the class {value.__name__} is defined in this notebook or script, and each "
+                             "run is a process of its own; put it in a module that Python can import")
         is_table = isinstance(value, (np.ndarray, pd.DataFrame)) or scipy.sparse.issparse(value)
         if key == "weights" and isinstance(value, (np.ndarray, pd.Series)):
             return self.write(np.asarray(value).reshape(-1, 1), key)
@@ -136,7 +136,8 @@ def _published(outcome: _core.Outcome) -> Batch:
 def run(manifest: Union[Mapping[str, Any], PathLike], out: Optional[PathLike] = None, *,
         settings: Optional[Mapping[str, Any]] = None, only: Union[str, Iterable[str]] = (),
         jobs: Optional[int] = None, threads: Optional[int] = None, slurm: bool = False,
-        checkpoint_seconds: Optional[float] = None, plugin_path: Union[PathLike, Iterable[PathLike], None] = None,
+        checkpoint_seconds: Optional[float] = None,
+        plugin_path: Union[PathLike, Iterable[PathLike], None] = None,
         verbose: bool = True) -> Batch:
     """Does what `schatten run` does; `settings` are its --set, as {"train.updates": 500}.
 

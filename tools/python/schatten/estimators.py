@@ -22,7 +22,7 @@ from .result import Result
 
 T = TypeVar("T")
 Self = TypeVar("Self", bound="Model")
-#: A plugin's name, an entry of a manifest such as {"plugin": "adam", "rate": 0.01}, or a Python plugin's class.
+#: A plugin's name, a manifest's entry such as {"plugin": "adam", "rate": 0.01}, or a Python plugin's class.
 Choice = Union[str, Mapping[str, Any], type]
 
 
@@ -44,8 +44,8 @@ def _entry(choice: Any, classes: list[type], **more: Any) -> dict[str, Any]:
         classes.append(plugin)
         entry["plugin"] = plugin.__name__
     elif not isinstance(plugin, str):
-        raise TypeError(f'found {choice!r}; expected a plugin\'s name, a dict with "plugin", or a subclass of '
-                        "schatten.Optimizer or schatten.Evaluator")
+        raise TypeError(f'found {choice!r}; expected a plugin\'s name, a dict with "plugin", or a '
+                        "subclass of schatten.Optimizer or schatten.Evaluator")
     return entry
 
 
@@ -75,7 +75,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     updates, epochs, batch : the budget of training, and the examples in each update. `epochs` wins if given.
     optimizer, sampler : as in a manifest: a name, or a dict with "plugin" and its options.
     evaluator : the same, for `score` and `score_samples`; by default the model's own.
-    units : "binary", "counts", "categorical" or "real"; by default what the model takes, or categories for words.
+    units : "binary", "counts", "categorical" or "real"; by default the model's, or categories for words.
     binarize, categories, missing : those keys of a manifest's "data".
     data, options : dicts with any other keys of "data", and any other options of the model.
     random_state : a manifest's seed, or None or a RandomState to draw one.
@@ -88,7 +88,8 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     _usual_hidden: ClassVar[Any] = None
 
     def __init__(self, hidden: Union[int, Iterable[int], None] = None, *, updates: int = 1000,
-                 epochs: Optional[float] = None, batch: int = 100, optimizer: Choice = _core.DEFAULT_OPTIMIZER,
+                 epochs: Optional[float] = None, batch: int = 100,
+                 optimizer: Choice = _core.DEFAULT_OPTIMIZER,
                  sampler: Union[Choice, list[Choice], None] = None, evaluator: Optional[Choice] = None,
                  units: Optional[str] = None, binarize: Union[float, str, None] = None,
                  categories: Union[int, list[int], str, None] = None, missing: Optional[str] = None,
@@ -118,11 +119,13 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         classes: list[type] = []
         hidden = self._usual_hidden if self.hidden is None else self.hidden
         model = {**_given(plugin=self.plugin, hidden=hidden), **_mapping(self.options, "options")}
-        samplers = self.sampler if isinstance(self.sampler, list) else [self.sampler]
+        sampler: Any = self.sampler
+        samplers = sampler if isinstance(sampler, list) else [sampler]
+        budget: dict[str, float]
         budget = {"updates": self.updates} if self.epochs is None else {"epochs": self.epochs}
         request = to_json({
             "model": _entry(model, classes), "optimizer": _entry(self.optimizer, classes),
-            "samplers": [_entry(sampler, classes) for sampler in samplers if sampler is not None],
+            "samplers": [_entry(each, classes) for each in samplers if each is not None],
             "train": {**budget, "batch": self.batch, "seed": _seed(self.random_state)}})
         keys = {**_given(units=self.units, binarize=self.binarize, categories=self.categories,
                          missing=self.missing), **_mapping(self.data, "data")}
@@ -164,7 +167,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
 
     def sample(self, count: int = 100, *, sweeps: Optional[int] = None, length: Optional[int] = None,
                starts: Any = None, random_state: Any = 1) -> Any:
-        """Draws in the data's own units: a DataFrame if the model was fitted to one, and otherwise an array."""
+        """Draws in the data's own units: a DataFrame if the model was fitted to one, else an array."""
         model, source = self._fitted(), None if starts is None else _source(starts, {})
         request = to_json(_given(count=count, sweeps=sweeps, length=length, seed=_seed(random_state)))
         cells = self._perform(lambda host: host.sample(model, source, request))
@@ -195,9 +198,10 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         return dict(json.loads(self._perform(lambda host: host.diagnose(model, source, request))))
 
     def couplings(self, X: Any) -> Any:
-        """A DataFrame of pairs of columns i and j, counted from 1 as the command does, the strongest first."""
+        """A DataFrame of pairs of columns i and j, counted from 1 as the command does, strongest first."""
         model, source = self._fitted(), _source(X, {})
-        return pd.DataFrame(self._perform(lambda host: host.couplings(model, source)), columns=["i", "j", "score"])
+        return pd.DataFrame(self._perform(lambda host: host.couplings(model, source)),
+                            columns=["i", "j", "score"])
 
     @property
     def parameters(self) -> dict[str, NDArray[Any]]:
@@ -224,7 +228,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         self.model_ = model
         self.n_features_in_ = model.columns()
         self._n_features_out = model.hidden_units()
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names and names == model.names():
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
@@ -322,7 +326,7 @@ for estimator in ESTIMATORS:
 
 def load(file: PathLike, model: Optional[str] = None, *, data: Optional[Mapping[str, Any]] = None,
          plugin_path: Union[PathLike, Iterable[PathLike], None] = None) -> Model:
-    """Opens a model.npz, and never unpickles. A file of bare arrays needs `model`, and perhaps `data`'s units."""
+    """Opens a model.npz, and never unpickles. Bare arrays need `model`, and perhaps `data`'s units."""
     opened = Model(plugin_path=plugin_path)._open(file, model, _mapping(data, "data"))
     entry, keys = json.loads(opened.identity())
     kind = next((known for known in ESTIMATORS if known.plugin == entry["plugin"]), Model)

@@ -22,7 +22,8 @@ Arrays = dict[str, NDArray[np.float64]]
 class Option:
     """An option that manifests can set. It takes values of its default's type.
 
-    That is a bool, an int, a float, a str, a list of ints or a dict. An option with no default gives the type itself.
+    That is a bool, an int, a float, a str, a list of ints or a dict. An option with no default gives
+    the type itself.
     """
 
     name: str
@@ -69,7 +70,7 @@ class Optimizer(Plugin):
     blocks: list[Block]
     batch: int
     training_rows: int
-    #: What it keeps between steps: arrays, numbers and strings, in dicts, lists and tuples. Checkpoints have it.
+    #: Kept between steps and in checkpoints: arrays, numbers and strings, in dicts, lists and tuples.
     state: dict[Any, Any]
 
     def step(self, gradients: Gradients, parameters: Arrays) -> Mapping[str, ArrayLike]:
