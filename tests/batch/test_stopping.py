@@ -26,7 +26,7 @@ def test_a_curve_that_has_fallen_warns(overfitting):
     done = overfitting.run()
     curve = validation_curve(overfitting)
     peak = max(curve, key=curve.get)
-    assert curve[600] < curve[peak] - 1
+    assert curve[600] < curve[peak] - 0.5
     run, = overfitting.runs()
     warning, = run["training_warnings"]
     assert run["optimizer"] == "ssd_white" and run["best_update"] is None

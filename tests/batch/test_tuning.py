@@ -114,7 +114,8 @@ def test_a_range_is_widened_until_its_edge_loses(experiment, rates, start, ratio
     experiment.change(optimizers=sgd(rates), tuning={"widen": 8, "seeds": 2}, seeds=[1, 2]).run()
     trials = experiment.runs("trial")
     added = [run["varied"]["rate"] for run in trials[4::2]]
-    assert 1 < len(added) < 8 and added == pytest.approx(start * ratio ** np.arange(1, len(added) + 1))
+    assert 1 < len(added) < 8
+    assert added == [float(f"{start * ratio ** power:.3g}") for power in range(1, len(added) + 1)]
     assert set(experiment.statuses()) == {"done"} and len(experiment.stamps()) == len(trials)
     final = experiment.runs("final")[0]
     assert final["varied"]["rate"] == added[-2] and not final["tuning"]["at_edge"]
