@@ -84,7 +84,7 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
     }
     part_size_ = std::max(needed, smallest_part_);
     if (growth_ > 0) {
-      const double share = caution_ * signal_share();
+      const double share = caution_ * signal_share() * evenness();
       for (arma::mat& block : mean_) block *= share;
     }
     return momentum_(mean_);
@@ -95,6 +95,16 @@ class AdaptiveSpectralDescent final : public SteepestDescent {
     constexpr double kLeastShare = 0.01;
     const double share = (1 - relative_noise()) / std::max(kLeastShare, 1 - noise_ratio_ * noise_ratio_);
     return share < 1 && part_size_ < largest_part_ ? std::max(share, kLeastShare) : 1;
+  }
+
+  /// The share of the parts that carry the gradient, (sum |G_k|)^2 / (K sum |G_k|^2). It is low where a few
+  /// long documents outweigh the rest of a small batch, and the spread then understates the noise.
+  double evenness() const {
+    arma::vec sizes(parts_.size());
+    std::ranges::transform(parts_, sizes.begin(),
+                           [](const arma::mat& part) { return arma::norm(part, "fro"); });
+    const double share = std::pow(arma::accu(sizes), 2) / (sizes.n_elem * arma::dot(sizes, sizes));
+    return share < 1 && part_size_ < largest_part_ ? share : 1;
   }
 
   void grow_parts(Gradients& gradients, double from, double to) {

@@ -104,9 +104,10 @@ def test_max_array_tasks_is_kept(experiment, cluster):
 
 
 def test_max_jobs_is_never_exceeded(experiment, cluster):
-    experiment.change(slurm={"options": ["--hold"], "max_jobs": 3}).run("--slurm", env=cluster.env)
-    done = experiment.change(seeds=[1, 2]).run("--slurm", env=cluster.env, status=1)
-    assert "slurm.max_jobs is 3" in done.stderr and len(cluster.queue()) == 2
+    experiment.change(slurm={"options": ["--hold"], "max_jobs": 4}).run("--slurm", env=cluster.env)
+    experiment.change(seeds=[1, 2, 3]).run("--slurm", env=cluster.env)
+    done = experiment.change(seeds=[1, 2, 3, 4]).run("--slurm", env=cluster.env, status=1)
+    assert "slurm.max_jobs is 4" in done.stderr and len(cluster.queue()) == 4
 
 
 @pytest.mark.parametrize("options, settings", [

@@ -253,7 +253,7 @@ def test_awkward_names_stay_plain_text(tmp_path):
     folder.summary["name"] = names[0]
     assert "<script" not in folder.build()
     assert [row["Optimizer"] for row in folder.table("overview")] == [
-        "'" + name if name[0] in "=-" else name for name in names]
+        "'" + name.replace("\x01", r"\x01") if name[0] in "=-" else name for name in names]
     latex = folder.file("overview.tex").read_text()
     assert r"50\% \& \$x\_1\textasciicircum{}2\$ \textbackslash{} \{\#\}" in latex
     for file in (tmp_path / "report").glob("[!.]*"):

@@ -5,6 +5,7 @@ The sides of a comparison take turns, and each figure is the median of the round
 
 import argparse
 import functools
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -142,6 +143,16 @@ class Bench:
                                       "optimizers": {**sides["adam"]["optimizers"], "center": True}}
             self.compare(update.title, {name: ours(manifest) for name, manifest in sides.items()})
 
+    def through_python(self) -> None:
+        update = Update("sgd written in Python, on an sbn, 784 x 200, 2 sweeps", "sbn", "gibbs", 2, 400)
+        if model := model_of(update.plugin):
+            os.environ["SCHATTEN_PLUGIN_PATH"] = str(Path(__file__).with_name("plugins"))
+            self.compare(update.title, {name: ours(manifest_of(update, model, name))
+                                        for name in ("sgd", "python_sgd")})
+            self.compare("fitting an sbn, 784 x 200, for 500 updates",
+                         {"schatten run": functools.partial(workloads.command_seconds, model, 500),
+                          "fit": functools.partial(workloads.fit_seconds, model, 500)})
+
     def against_peers(self) -> None:
         import peers
 
@@ -237,6 +248,7 @@ def main() -> None:
     parser.add_argument(
         "--scaling", action="store_true", help="compare threads, jobs, data sizes and model sizes"
     )
+    parser.add_argument("--python", action="store_true", help="compare the Python package with the command")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="only the comparisons whose title holds this"
@@ -248,7 +260,9 @@ def main() -> None:
     if options.scaling:
         bench.threads()
         bench.sizes()
-    if not options.peers and not options.scaling:
+    if options.python:
+        bench.through_python()
+    if not (options.peers or options.scaling or options.python):
         bench.against_plain()
         bench.against_adam()
 

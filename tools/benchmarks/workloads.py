@@ -144,6 +144,25 @@ def batch_seconds(manifest: Entry, jobs: int) -> float:
         return time.perf_counter() - start
 
 
+def command_seconds(model: Trained, updates: int) -> float:
+    """The training alone, at the defaults, without the command's start and its report."""
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, model.examples)
+        return updates * update_seconds(
+            {"data": {"train": file.name}, "models": model.entry, "train": {"updates": updates}}, 1)
+
+
+def fit_seconds(model: Trained, updates: int) -> float:
+    """The whole call, for the same work."""
+    sys.path.append(str(ROOT / "build/python"))
+    from schatten.estimators import Model
+
+    estimator = Model(options=model.entry, updates=updates, random_state=1, threads=1, verbose=False)
+    start = time.perf_counter()
+    estimator.fit(model.examples)
+    return time.perf_counter() - start
+
+
 def ais_seconds(model: Trained, steps: int, chains: int, threads: int) -> float:
     """For one step. The whole command is timed, loading included."""
     with tempfile.TemporaryDirectory() as folder:
