@@ -65,6 +65,22 @@ except KeyboardInterrupt:
             process.kill()
 
 
+def test_ctrl_c_at_any_moment_never_hangs():
+    python(DATA + """
+import signal, schatten
+from schatten import _work
+_work.POLL_SECONDS = 0
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+model = schatten.RBM(4, updates=1).fit(X).set_params(updates=10**9)
+for moment in range(100):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.02 + moment / 5000)
+        model.fit(X)
+    except KeyboardInterrupt:
+        pass
+""")
+
+
 def test_the_module_is_the_program():
     assert "ssd_white" in python("import runpy, sys; sys.argv[1:] = ['plugins']; "
                                  "runpy.run_module('schatten', run_name='__main__')")

@@ -18,7 +18,7 @@ def test_the_page_on_the_package(tmp_path):
 
 
 def test_the_readme_s_example(tmp_path):
-    assert float(python(python_of("README.md"), cwd=tmp_path).split()[0]) == pytest.approx(-20, abs=1.5)
+    assert float(python(python_of("README.md"), cwd=tmp_path).split()[0]) == pytest.approx(-18.1, abs=0.5)
 
 
 def test_from_nothing_to_a_report(tmp_path):

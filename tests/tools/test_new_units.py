@@ -26,7 +26,6 @@ def manifest_for(folder, model, **changes):
     np.savetxt(folder / "rows.csv", ROWS, fmt="%d", delimiter=",")
     (folder / "m.json").write_text(json.dumps({
         "data": {"train": "rows.csv"}, "models": model,
-        "optimizers": {"plugin": "adam", "rate": 0.05, "schedule": "linear", "momentum": 0.5, "center": True},
         "evaluators": ["exact", {"plugin": "ais", "steps": 300}, {"plugin": "raise", "steps": 300}],
         "train": {"updates": 150, "batch": 20}, **changes}))
     return folder / "m.json"
@@ -35,9 +34,12 @@ def manifest_for(folder, model, **changes):
 @pytest.mark.parametrize("model, crowding", [({"plugin": "trinomial_stack", "hidden": 3}, 0),
                                              ({"plugin": "crowded"}, 0.3)])
 def test_it_trains_and_is_scored_rightly(tmp_path, model, crowding):
+    optimizer = {"plugin": "adam", "rate": 0.05, "schedule": "linear", "momentum": 0.5,
+                 "center": not crowding}
     samplers = {"each": ["pcd", "cd", "parallel_tempering", "enumerate"]}
     env = {"CONDITIONAL_UNITS": "trinomial"}
-    schatten("run", manifest_for(tmp_path, {**model, "sampler": samplers}), "--out", tmp_path / "out", *PATH,
+    schatten("run", manifest_for(tmp_path, {**model, "sampler": samplers}, optimizers=optimizer), "--out",
+             tmp_path / "out", *PATH,
              env=env)
     for run in finished_runs(tmp_path / "out"):
         file = tmp_path / "out" / run["path"] / "model.npz"

@@ -37,7 +37,11 @@ std::optional<Header> header_at(std::string_view start) {
   if (code / 100 != (big_endian ? 10 : 0) || code / 10 % 10 >= kTypes.size() || code % 10 > Header::kSparse ||
       imaginary > 1 || length < 2 || length > kLongestName || name.find('\0') != length - 1)
     return std::nullopt;
-  Header header{kTypes.at(code / 10 % 10), code % 10, {rows, columns}, imaginary == 1, name.data()};
+  Header header{kTypes.at(code / 10 % 10),
+                code % 10,
+                {rows, columns},
+                imaginary == 1,
+                std::string(name.substr(0, length - 1))};
   header.type.big_endian = big_endian;
   return header;
 }

@@ -5,12 +5,12 @@ import logging
 import os
 import shutil
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any, TypeVar, Union
+from typing import Any, Generic, TypeVar, Union
 
 import numpy as np
 
@@ -88,6 +88,32 @@ class ProgressLine:
         self.width = 0
 
 
+class Task(Generic[T]):
+    """Work on a thread. A Future will not do: Ctrl-C while waiting for one can leave its lock held."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self.values: list[T] = []
+        self.errors: list[BaseException] = []
+        self.busy = threading.Lock()
+        self.busy.acquire()
+        self.thread = threading.Thread(target=self.run, args=[work])
+
+    def run(self, work: Callable[[], T]) -> None:
+        try:
+            self.values.append(work())
+        except BaseException as error:
+            self.errors.append(error)
+        self.busy.release()
+
+    def ends_soon(self) -> bool:
+        return bool(self.values or self.errors) or self.busy.acquire(timeout=POLL_SECONDS)
+
+    def result(self) -> T:
+        if self.errors:
+            raise self.errors.pop()
+        return self.values[0]
+
+
 def perform(host: _core.Host, work: Callable[[], T], verbose: bool, prints_notes: bool = False) -> T:
     line = ProgressLine()
 
@@ -101,22 +127,23 @@ def perform(host: _core.Host, work: Callable[[], T], verbose: bool, prints_notes
             else:
                 logging.getLogger("schatten").info(message)
 
-    with ThreadPoolExecutor(1) as thread:
-        outcome = thread.submit(work)
+    task = Task(work)
+    try:
+        task.thread.start()
+        while not task.ends_soon():
+            pass_on_messages()
+            if verbose:
+                line.show(host.status())
+    except BaseException:
+        # A batch writes its checkpoints at the first request, and ends at once at the second.
+        host.stop()
         try:
-            while not wait([outcome], POLL_SECONDS).done:
-                pass_on_messages()
-                if verbose:
-                    line.show(host.status())
-        except BaseException:
-            # A batch writes its checkpoints at the first request, and ends at once at the second.
-            host.stop()
-            try:
-                wait([outcome])
-            finally:
-                host.stop()
-            raise
+            while task.thread.ident is not None and not task.ends_soon():
+                pass
         finally:
-            line.clear()
+            host.stop()
+        raise
+    finally:
+        line.clear()
     pass_on_messages()
-    return outcome.result()
+    return task.result()
