@@ -31,13 +31,16 @@ def with_vocabulary(folder, vocabulary):
     pd.DataFrame({"word": sorted(WORDS), "id": np.argsort(WORDS)}).to_csv(),
     "".join(f"{word} {6 - place}\n" for place, word in enumerate(WORDS)),
     listed("{word}\t{id}").replace("\n", "\r\n").encode("utf-16"),
-], ids=range(11))
+    "word,id,\n,,\n" + listed("{word},{id},"),
+], ids=range(12))
 def test_ids_in_any_column_and_order(tmp_path, vocabulary):
     assert read(tmp_path, CORPUS, **with_vocabulary(tmp_path, vocabulary))[1]["vocabulary"] == WORDS
 
 
 @pytest.mark.parametrize("vocabulary, cause", [
     (listed("{id}\t{word}").replace("5", "9"), "ids from 0 to 9"),
+    ("Fruit and travel\nword,id\n" + listed("{word},{id}"), '"word,id" has none'),
+    (listed("{word},{id},checked"), "only a word and its numbers"),
     (json.dumps(dict(zip(WORDS, range(6)))), "JSON")])
 def test_what_would_give_wrong_words_is_refused(tmp_path, vocabulary, cause):
     (tmp_path / "corpus").write_text(CORPUS)

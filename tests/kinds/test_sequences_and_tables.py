@@ -192,3 +192,9 @@ def test_repeats_identity_weights_and_the_written_split(experiment):
                                                                                     weights=weights))
     every = schatten_json(*score, file)["results"][0]["per_example"]
     assert all(value == every[sequences.index(sequence)] for value, sequence in zip(every, sequences))
+
+
+@pytest.mark.parametrize("first, second", [("yes", "Yes"), ("caf\u00e9", "cafe\u0301")])
+def test_categories_that_look_alike_are_named(read, first, second):
+    found = read(f"{first},a\nno,b\n{second},a\nno,b\n", units="categorical", header="false")
+    assert len(found["categories"][0]) == 3 and "spell them alike" in found["warnings"][0]

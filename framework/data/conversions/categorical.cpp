@@ -62,6 +62,14 @@ Words seen_in(const Source& source, std::size_t column, const std::map<double, s
         "data.label_column={}",
         source.name, place, seen.size(), matrix.rows(), number);
   }
+  std::map<std::string, std::string> spellings;
+  for (const std::string& word : seen) {
+    const auto [other, is_new] = spellings.try_emplace(folded(word), word);
+    if (is_new) continue;
+    remarks.warn("{}: {}: {} and {} are two categories; if they mean the same, spell them alike", source.name,
+                 place, shown(other->second), shown(word));
+    break;
+  }
   return seen;
 }
 

@@ -74,7 +74,7 @@ std::vector<NumberColumn> take_numbers(std::vector<std::string_view>& lines) {
   const bool may_be_header =
       lines.size() > 1 && (parse_index(first) || first.find_first_of(kSeparators) != kNowhere);
   std::vector<std::string_view> body(lines.begin() + 1, lines.end());
-  const std::vector<NumberColumn> below = may_be_header ? peel_all(body) : std::vector<NumberColumn>();
+  std::vector<NumberColumn> below = may_be_header ? peel_all(body) : std::vector<NumberColumn>();
   std::vector<NumberColumn> all = peel_all(lines);
   // pandas calls a column without a name 0.
   const bool is_named_zero =
@@ -117,6 +117,42 @@ std::string unquoted(std::string_view word) {
   return bare;
 }
 
+bool has_number_beside_word(std::string_view line) {
+  const auto is_number = [](std::string_view field) { return parse_index(trimmed(field)).has_value(); };
+  const std::size_t cut = line.find_first_of("\t,;");
+  if (cut == kNowhere) {
+    return line.find(' ') != kNowhere &&
+           (is_number(line.substr(0, line.find(' '))) || is_number(line.substr(line.rfind(' '))));
+  }
+  for (const char delimiter = line[cut]; !line.empty();) {
+    if (is_number(take_until(line, delimiter))) return true;
+  }
+  return false;
+}
+
+/// Of lines that have no column of numbers in common. Read whole, they would give the wrong words.
+void refuse_uneven_table(std::span<const std::string_view> lines) {
+  if (lines.size() < 3 || 2 * std::ranges::count_if(lines, has_number_beside_word) <= std::ssize(lines))
+    return;
+  const auto stray = std::ranges::find_if_not(lines.subspan(1), has_number_beside_word);
+  throw InputError(
+      "most of its lines have numbers, but not as a column before or after the words{}; expected at most one "
+      "line "
+      "of header, and then only a word and its numbers on each line",
+      stray == lines.end() ? "" : fmt::format(" ({} has none)", shown(*stray)));
+}
+
+/// A spreadsheet ends every row with its separator, or writes an empty row as separators alone.
+void drop_empty_cells(std::vector<std::string_view>& lines) {
+  for (const char separator : {',', ';'}) {
+    if (!std::ranges::all_of(lines, [&](std::string_view line) { return line.find(separator) != kNowhere; }))
+      continue;
+    std::erase_if(lines,
+                  [&](std::string_view line) { return line.find_first_not_of(separator) == kNowhere; });
+    for (std::string_view& line : lines) line = line.substr(0, line.find_last_not_of(separator) + 1);
+  }
+}
+
 void warn_of_header(const Words& words, Remarks& remarks) {
   const std::set<std::string> headings{"0",     "x",     "word",  "words",     "term",
                                        "terms", "token", "vocab", "vocabulary"};
@@ -137,11 +173,13 @@ Words read_word_list(Input& input, const std::string& encoding, Remarks& remarks
     texts.emplace_back(trimmed(line));
     require_size(0, texts.size());
   });
-  if (texts.empty()) throw InputError("it holds no words");
+  std::vector<std::string_view> lines(texts.begin(), texts.end());
+  drop_empty_cells(lines);
+  if (lines.empty()) throw InputError("it holds no words");
   if (texts[0].starts_with("{\"") || texts[0].starts_with("[\"") || (texts[0] == "{" && texts.back() == "}"))
     throw InputError("this is JSON; write a word on each line, with its id after it");
-  std::vector<std::string_view> lines(texts.begin(), texts.end());
   const std::vector<NumberColumn> columns = take_numbers(lines);
+  if (columns.empty()) refuse_uneven_table(lines);
   const NumberColumn* ids = ids_among(columns, remarks);
   const double base = ids == nullptr ? 0 : ids->lowest();
   Words words(lines.size());
