@@ -72,7 +72,10 @@ std::optional<std::vector<double>> numbers_of(const std::vector<std::string>& ca
   std::vector<double> numbers;
   for (const std::string& word : categories) {
     const auto number = readers::parse_number(word);
-    if (!number) return std::nullopt;
+    // Such a word as 00501 or true would not read back as its category.
+    if (!number || (word != fmt::to_string(*number) && word != fmt::format("{}.0", *number)) ||
+        std::ranges::count(numbers, *number) > 0)
+      return std::nullopt;
     numbers.push_back(*number);
   }
   return numbers;

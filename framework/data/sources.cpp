@@ -22,6 +22,29 @@ Options resolved_options(const DataRequest& request, const OptionValues& inherit
   return naming("data", [&] { return Options(data_options(), values); });
 }
 
+/// Its names come apart from its bytes, so the reader is told the labels' places.
+static Matrix read_from_memory(const SplitRequest& split, Reading& reading) {
+  const Options given = reading.options;
+  std::vector<std::string> names = split.column_names;
+  if (!names.empty() && given.has("label_column")) {
+    const std::vector<bool> is_label = label_columns(reading, names.size(), names);
+    std::vector<std::int64_t> places;
+    for (std::int64_t column = std::ssize(names); column-- > 0;) {
+      if (!is_label[column]) continue;
+      places.push_back(column);
+      names.erase(names.begin() + column);
+    }
+    OptionValues values = given.values();
+    values["label_column"] = places;
+    reading.options = Options(split_options(), values);
+  }
+  Input input = Input::of(*split.content);
+  Matrix matrix = read_matrix(input, reading);
+  reading.options = given;
+  if (names.size() == matrix.columns() && matrix.names.empty()) matrix.names = std::move(names);
+  return matrix;
+}
+
 Source read_source(const SplitRequest& split, const Options& options, const std::filesystem::path& base,
                    bool binarizes, Remarks& remarks, const std::string& kin_format,
                    const Preprocessing& trained) {
@@ -50,13 +73,8 @@ Source read_source(const SplitRequest& split, const Options& options, const std:
   }
   const std::string name =
       split.content ? reading.text("file") : find_data(reading.text("file"), base).string();
-  Matrix matrix = naming(name, [&] {
-    if (!split.content) return read_matrix(name, reading);
-    Input input = Input::of(*split.content);
-    return read_matrix(input, reading);
-  });
-  if (split.column_names.size() == matrix.columns() && matrix.names.empty())
-    matrix.names = split.column_names;
+  Matrix matrix = naming(
+      name, [&] { return split.content ? read_from_memory(split, reading) : read_matrix(name, reading); });
   remarks.add(name, reading.remarks);
   return {name, std::move(matrix), std::move(reading.options)};
 }

@@ -121,7 +121,7 @@ Examples Host::sample(const StoredModel& model, const SampleRequest& request) co
   check_parameters(model.parameters, model.model->blocks());
   double units = 0;
   for (const Layer& layer : model.model->layers()) units += layer.size;
-  check_fits_in_memory(24 * units * request.count, "these samples", "lower --count");
+  check_fits_in_memory(24 * units * request.count, "drawing these samples", "lower --count");
   return SampleDrawer(model, request, listener()).draw(request.count);
 }
 

@@ -59,23 +59,25 @@ class Group:
         self.name = kind.__name__
         # Some classes choose their own rate, and have no lr.
         self.rate = float(self.optimizer.param_groups[0].get("lr") or 1)
-        closure = inspect.signature(self.optimizer.step).parameters.get("closure")
-        self.needs_closure = closure is not None and closure.default is inspect.Parameter.empty
+        self.takes_closure = "closure" in inspect.signature(self.optimizer.step).parameters
 
     def step(self, gradient: Arrays, parameters: Arrays) -> Arrays:
+        def closure() -> float:
+            """Gives the gradient where the step began. The loss is not known."""
+            for name, tensor in self.tensors.items():
+                if not np.array_equal(tensor.detach().numpy(), parameters[name]):
+                    raise schatten.InputError(
+                        f"{self.name} asks for the loss at another point, which these models cannot give; "
+                        'for LBFGS, set "max_iter": 1 and no line search')
+                dense = torch.from_numpy(gradient[name]).contiguous()
+                is_sparse = isinstance(self.optimizer, torch.optim.SparseAdam)
+                tensor.grad = dense.to_sparse() if is_sparse else dense
+            return math.nan
+
         for name, tensor in self.tensors.items():
             tensor.data.copy_(torch.from_numpy(parameters[name]))
-            dense = torch.from_numpy(gradient[name]).contiguous()
-            tensor.grad = dense.to_sparse() if isinstance(self.optimizer, torch.optim.SparseAdam) else dense
-        calls = iter([math.nan])
-
-        def closure() -> float:
-            for loss in calls:
-                return loss
-            raise schatten.InputError(f"{self.name} asks for the loss at another point, which these models "
-                                      'cannot give; for LBFGS, set "max_iter": 1 and no line search')
-
-        self.optimizer.step(*[closure] * self.needs_closure)
+        closure()
+        self.optimizer.step(**{"closure": closure} if self.takes_closure else {})
         return {name: (tensor.detach().numpy() - parameters[name]) / self.rate
                 for name, tensor in self.tensors.items()}
 
@@ -126,8 +128,8 @@ class Torch(schatten.Optimizer):
         # Its sums would otherwise depend on the number of threads.
         torch.set_num_threads(1)
         try:
-            return {name: move for group in self.groups for name,
-                    move in group.step(gradient, parameters).items()}
+            return {name: move for group in self.groups
+                    for name, move in group.step(gradient, parameters).items()}
         finally:
             torch.set_num_threads(threads)
 

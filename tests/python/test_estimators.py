@@ -88,6 +88,7 @@ def test_the_command_gives_the_same_bits(experiment, estimator, hidden, data, ke
     lambda X: X.astype(bool), lambda X: np.asfortranarray(X, dtype=float), lambda X: X.tolist(),
     lambda X: X.astype(">i4"), lambda X: np.repeat(X, 2, axis=1)[:, ::2], lambda X: X.reshape(-1, 3, 4),
     scipy.sparse.csr_matrix, scipy.sparse.csc_matrix, scipy.sparse.lil_matrix, scipy.sparse.coo_array,
+    lambda X: pd.DataFrame.sparse.from_spmatrix(scipy.sparse.csr_matrix(X)),
     pd.DataFrame, lambda X: pd.DataFrame(X, columns=list("abcdefghijkl")).astype("Int64")])
 def test_every_form_of_the_data_gives_the_same_model(form):
     assert same_parameters(schatten.RBM(3, **SMALL).fit(form(TRAIN)).parameters,
@@ -192,3 +193,36 @@ def test_the_release_s_models_open():
         opened = schatten.load(file)
         assert opened.plugin == json.loads(stored["metadata"].item())["model"]["plugin"]
         assert same_parameters(opened.parameters, stored)
+
+
+@pytest.mark.parametrize("label", ["a", 0])
+def test_a_label_is_left_out_and_the_rest_matched_by_name(label):
+    frame = pd.DataFrame(TRAIN, columns=list("abcdefghijkl"))
+    model = schatten.RBM(3, data={"label_column": label}, **SMALL).fit(frame)
+    shuffled = frame[list("alkjihgfedcb")]
+    assert model.score(shuffled) == model.score(frame) == model.score(TRAIN[:, 1:])
+    filled = model.fill(shuffled, ["b"])
+    assert filled.equals(model.fill(shuffled, [-1])) and 0 < filled.b[0] < 1
+    assert (filled.drop(columns="b") == shuffled.drop(columns="b")).all(axis=None)
+
+
+@pytest.mark.parametrize("words", [["00501", "02134"], ["1.1", "1.10"], ["true", "false"]])
+def test_words_that_look_like_numbers_stay_words(words):
+    frame = pd.DataFrame({"code": words * 50, "other": ["a", "b"] * 50})
+    model = schatten.SBN(2, **SMALL).fit(frame)
+    assert list(model.fill(frame, ["other"]).code) == list(frame.code)
+    assert model.score(model.sample(9)) < 0
+
+
+@pytest.mark.filterwarnings("error::schatten.SchattenWarning")
+def test_labels_that_are_no_strings_go_by_place():
+    frame = pd.DataFrame({0: ["sun", "rain"] * 100, 1: ["dry", "wet"] * 100})
+    model = schatten.SBN(2, updates=200, random_state=0, evaluator="exact").fit(frame)
+    assert model.fill(pd.DataFrame({5: [None], 0: ["wet"]})).astype(str).to_dict("list") == {
+        5: ["rain"], 0: ["wet"]}
+    assert model.fit(frame.set_axis(["sky", "street"], axis=1)).score(frame.to_numpy()) > -1
+
+
+def test_masked_cells_are_unobserved(rbm):
+    masked = np.ma.masked_array(TEST, TEST[::-1])
+    np.testing.assert_array_equal(rbm.fill(masked), rbm.fill(np.where(masked.mask, np.nan, TEST)))

@@ -69,6 +69,26 @@ def test_editing_it_or_its_helper_retrains_only_its_runs(own):
         assert len(own.stamps()) == count
 
 
+@pytest.mark.parametrize("above, inside",
+                         [("from _scale import SCALE", "pass"), ("", "from _scale import SCALE")])
+def test_an_edited_constant_takes_effect(own, above, inside):
+    (own.plugins / "scaled.py").write_text(f"""import schatten
+{above}
+class Scaled(schatten.Optimizer):
+    def step(self, gradients, parameters):
+        {inside}
+        return {{name: -SCALE * g for name, g in gradients.next().items()}}
+""")
+    code = "import schatten, pathlib\n" + "".join(f"""
+pathlib.Path("plugins/_scale.py").write_text("SCALE = {scale}")
+print(schatten.run("manifest.json", "out", plugin_path="plugins").table().value[0],
+      schatten.RBM(4, updates=20, batch=10, random_state=1, optimizer="scaled", evaluator="exact",
+                   plugin_path="plugins").fit("train.npy").score("test.npy"))""" for scale in (1, 100))
+    own.change(optimizers="scaled").words("run")
+    batch, fit, edited_batch, edited_fit = map(float, program.python(code, cwd=own.folder).split())
+    assert [batch, edited_batch] == pytest.approx([fit, edited_fit]) and abs(fit - edited_fit) > 1e-3
+
+
 def test_its_state_survives_an_interruption(own):
     own.change(optimizers="ball", train={"updates": 4000, "batch": 10}).run()
     expected = own.outcome()

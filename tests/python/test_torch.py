@@ -71,6 +71,19 @@ def test_a_subclass_of_one_s_own_in_a_batch(experiment):
     assert len(experiment.stamps()) == 3
 
 
+def test_a_gradient_at_another_point_is_refused():
+    import torch
+
+    class Ahead(torch.optim.SGD):
+        def step(self, closure=None):
+            super().step()
+            closure()
+
+    globals()["Ahead"] = Ahead
+    with pytest.raises((ValueError, RuntimeError), match="loss at another point"):
+        weights_after(torch_entry(f"{__name__}.Ahead", lr=0.1))
+
+
 def test_it_passes_test_plugin_which_restores_its_state():
     file = program.BUILD / "lib/schatten/plugins/torch.py"
     assert "0 failed" in program.schatten("test-plugin", file).stdout

@@ -162,6 +162,7 @@ Matrix read_arff(Input& input, Reading& reading) {
     require_size(matrix.lines.size(), 0);
   }
   if (std::ranges::all_of(matrix.words, &std::vector<std::string>::empty)) matrix.words.clear();
+  if (std::ranges::all_of(matrix.names, &std::string::empty)) matrix.names.clear();
   matrix.shape = {matrix.lines.size(), row.size()};
   return matrix;
 }

@@ -317,8 +317,8 @@ Option option_of(const Json& json) {
 /// A file that has changed is imported again, and its earlier class stays for those who use it.
 const Plugin& load_file(const std::filesystem::path& file, const std::vector<std::string>& folders) {
   static auto* const loaded = new std::map<std::string, Plugin>;
-  const std::string key = file.string() + checksum_of_file(file);
   return *in_python([&] {
+    const std::string key = py::str(loading("version_of")(file.string()));
     if (const auto known = loaded->find(key); known != loaded->end()) return &known->second;
     Plugin plugin = plugin_from_class(loading("load_class")(file.string(), folders), file.stem());
     return &loaded->emplace(key, std::move(plugin)).first->second;

@@ -38,7 +38,7 @@ def _quoted(word: Any) -> str:
 def _as_arff(frame: Any) -> Content:
     """ARFF declares its categories, so a fold of a Categorical keeps those that it happens to lack."""
     header, cells = ["@relation X"], []
-    for name, column in frame.items():
+    for name, (_, column) in zip(names_of(frame) or [""] * frame.shape[1], frame.items()):
         if _is_words(column):
             categorical = column.astype("category").cat
             words = [_quoted(word) for word in categorical.categories]
@@ -54,6 +54,8 @@ def _as_arff(frame: Any) -> Content:
 
 
 def content_of(X: Any, names_inside: bool = False) -> Content:
+    if np.ma.is_masked(X):
+        X = np.where(X.mask, np.nan, X.data if X.dtype.kind in "biuf" else X.data.astype(object))
     if not isinstance(X, pd.DataFrame) and not scipy.sparse.issparse(X):
         X = np.asarray(X)
         if X.dtype.kind in "OSU" and X.ndim == 2:
@@ -62,15 +64,17 @@ def content_of(X: Any, names_inside: bool = False) -> Content:
     if isinstance(X, pd.DataFrame):
         if (names and names_inside) or any(_is_words(column) for _, column in X.items()):
             return _as_arff(X)
-        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes):
-            X = X.to_numpy(na_value=np.nan).astype(float)
+        if X.size and all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in X.dtypes):
+            X = X.sparse.to_coo()
+        elif not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes):
+            X = X.astype(object).to_numpy(na_value=np.nan).astype(float)
     # The readers judge NaN, with their own advice.
     with config_context(assume_finite=True):
         X = check_array(X, accept_sparse="csr", allow_nd=True)
     stream = io.BytesIO()
     if scipy.sparse.issparse(X):
         scipy.sparse.save_npz(stream, X, compressed=False)
-        return Content(stream.getbuffer(), "npz")
+        return Content(stream.getbuffer(), "npz", names)
     np.save(stream, X, allow_pickle=False)
     return Content(stream.getbuffer(), "npy", names)
 

@@ -14,14 +14,26 @@ from numpy.typing import NDArray
 
 from ._core import InputError
 from ._work import to_json
-from .plugins import Evaluator, Optimizer, Option, Plugin, sources_checksum
+from .plugins import Evaluator, Optimizer, Option, Plugin, files_checksum, source_files, sources_checksum
 
 TYPES = {bool: "flag", int: "integer", float: "real", str: "text", list: "integers", dict: "object"}
+HOST_NAMES = {"rate", "rate_scale", "bias_rate", "schedule", "penalty", "center", "average", "examples",
+              "batch",
+              "state", "blocks", "step", "plugin", "label"}
+
+
+def version_of(file: str) -> str:
+    return file + files_checksum(file)
 
 
 def load_class(file: str, folders: list[str]) -> type[Plugin]:
     """From the file's text, and under a private name: torch.py must not stand in for torch."""
     sys.path.extend(folder for folder in folders if folder not in sys.path)
+    # Its helpers may have been edited too.
+    helpers = {str(source) for source in source_files(Path(file))} - {file}
+    for name, imported in list(sys.modules.items()):
+        if isinstance(imported, types.ModuleType) and vars(imported).get("__file__") in helpers:
+            del sys.modules[name]
     module = types.ModuleType(f"schatten_plugin_{Path(file).stem}")
     module.__file__ = file
     sys.modules[module.__name__] = module
@@ -45,13 +57,13 @@ def _type_of(option: Option) -> str:
 
 
 def describe(plugin: type[Plugin]) -> str:
-    if not issubclass(plugin, (Optimizer, Evaluator)) or issubclass(plugin, Evaluator) != hasattr(plugin,
-                                                                                                  "metric"):
+    has_metric = hasattr(plugin, "metric")
+    if not issubclass(plugin, (Optimizer, Evaluator)) or issubclass(plugin, Evaluator) != has_metric:
         raise InputError("expected a schatten.Optimizer, or a schatten.Evaluator with a `metric`")
     for option in plugin.options:
         if not isinstance(option, Option):
             raise InputError(f"its options have {option!r}; expected a list of schatten.Option")
-        if option.name in ("rate", "schedule", "batch", "state", "blocks", "step", "plugin", "label"):
+        if option.name in HOST_NAMES:
             raise InputError(f'the host has its own use for the name "{option.name}"; rename that option, '
                              "or for a default rate or schedule set the attribute of the class")
     options = [{**vars(option), "type": _type_of(option),
@@ -66,9 +78,10 @@ def describe(plugin: type[Plugin]) -> str:
 
 def _options_of(plugin: type[Plugin], text: str) -> dict[str, Any]:
     values = json.loads(text)
-    return {option.name: json.loads(values[option.name]) if _type_of(option) == "object"
-            and values[option.name]
-            else values[option.name] for option in plugin.options}
+    for option in plugin.options:
+        if _type_of(option) == "object" and values[option.name]:
+            values[option.name] = json.loads(values[option.name])
+    return {option.name: values[option.name] for option in plugin.options}
 
 
 def construct(plugin: type[Plugin], options: str, context: dict[str, Any]) -> Plugin:
@@ -79,8 +92,8 @@ def construct(plugin: type[Plugin], options: str, context: dict[str, Any]) -> Pl
 
 
 def outside_code(plugin: type[Plugin], options: str) -> str:
-    return sources_checksum(sys.modules.get(plugin.__module__)) + plugin.outside_code(_options_of(plugin,
-                                                                                                  options))
+    own = sources_checksum(sys.modules.get(plugin.__module__))
+    return own + plugin.outside_code(_options_of(plugin, options))
 
 
 def complaint(error: BaseException) -> str:

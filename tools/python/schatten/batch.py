@@ -17,6 +17,7 @@ import scipy.sparse
 from . import _core
 from ._data import content_of
 from ._work import PathLike, as_paths, perform, to_json, warn
+from .plugins import Plugin
 
 TEXT_COLUMNS = ["id", "run", "problem", "model_label", "optimizer_label", "label", "evaluator", "varied"]
 LABELS = ["id", "problem", "model_label", "optimizer_label", "role", "seed"]
@@ -100,6 +101,9 @@ class _ArrayWriter:
         if key == "class" and getattr(value, "__module__", "") == "__main__":
             raise ValueError(f"the class {value.__name__} is defined in this notebook or script, and each "
                              "run is a process of its own; put it in a module that Python can import")
+        if isinstance(value, type) and issubclass(value, Plugin):
+            raise ValueError(f"each run is a process of its own, so it cannot be given the class "
+                             f"{value.__name__}; put that in NAME.py in a folder of plugin_path, and name it NAME")
         is_table = isinstance(value, (np.ndarray, pd.DataFrame)) or scipy.sparse.issparse(value)
         if key == "weights" and isinstance(value, (np.ndarray, pd.Series)):
             return self.write(np.asarray(value).reshape(-1, 1), key)

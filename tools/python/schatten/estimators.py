@@ -45,7 +45,8 @@ def _entry(choice: Any, classes: list[type], **more: Any) -> dict[str, Any]:
         entry["plugin"] = plugin.__name__
     elif not isinstance(plugin, str):
         raise TypeError(f'found {choice!r}; expected a plugin\'s name, a dict with "plugin", or a '
-                        "subclass of schatten.Optimizer or schatten.Evaluator")
+                        "subclass of schatten.Optimizer or schatten.Evaluator. For a class of PyTorch's, "
+                        'write {"plugin": "torch", "class": CLASS}')
     return entry
 
 
@@ -137,13 +138,14 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
             trained = self._perform(lambda host: host.train(source, request), classes)
         return self._adopt(trained, names_of(X))
 
-    def evaluate(self, X: Any, evaluator: Optional[Choice] = None, *, random_state: Optional[int] = None,
+    def evaluate(self, X: Any, evaluator: Optional[Choice] = None, *, random_state: Any = None,
                  **options: Any) -> Result:
         """The whole result of an evaluator, with these options. Its warnings are also issued."""
         model, source = self._fitted(), _source(X, {})
         classes: list[type] = []
         chosen = evaluator or self.evaluator or json.loads(model.default_evaluator())
-        entry, seed = to_json(_entry(chosen, classes, **options)), to_json(_given(seed=random_state))
+        entry = to_json(_entry(chosen, classes, **options))
+        seed = to_json({} if random_state is None else {"seed": _seed(random_state)})
         scores = self._perform(lambda host: host.score(model, source, entry, seed), classes)
         first, *others = results = [Result.of(json.loads(record), values) for record, values in scores]
         first.others.extend(others)
@@ -186,9 +188,14 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         cells = self._perform(lambda host: host.fill(model, source, places, request))
         if not isinstance(X, pd.DataFrame):
             return self._like_data(cells, None)
-        by_name = sorted(names_of(X)) == sorted(model.names()) != []
-        filled = self._like_data(cells, model.names() if by_name else X.columns)
-        return filled.set_axis(X.index.repeat(draws or 1))[X.columns]
+        rows = X.iloc[np.arange(len(X)).repeat(draws or 1)]
+        if not self._matches_by_name(X):
+            labels = X.columns if X.shape[1] == self.n_features_in_ else range(self.n_features_in_)
+            return self._like_data(cells, labels).set_axis(rows.index)
+        # A label that training left out stays as it is.
+        filled = self._like_data(cells, model.names())
+        return pd.DataFrame({name: (filled if name in filled else rows)[name].array for name in X},
+                            index=rows.index)
 
     def diagnose(self, X: Any, count: int = 2000, *, sweeps: Optional[int] = None,
                  random_state: Any = 1) -> dict[str, Any]:
@@ -229,19 +236,25 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         self.n_features_in_ = model.columns()
         self._n_features_out = model.hidden_units()
         self.__dict__.pop("feature_names_in_", None)
-        if names and names == model.names():
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if names and model.names():
+            self.feature_names_in_ = np.array(model.names(), dtype=object)
         return self
+
+    def _matches_by_name(self, X: Any) -> bool:
+        known = self.model_.names()
+        return len(set(known)) == len(known) > 0 and set(known) <= set(names_of(X))
 
     def _place_of(self, column: Any, X: Any) -> int:
         """Among the model's columns, of one that is named, or numbered as X has them."""
         known, own = self.model_.names(), names_of(X)
-        if isinstance(column, numbers.Integral) and -self.n_features_in_ <= int(column) < self.n_features_in_:
-            place = int(column) % self.n_features_in_
-            return known.index(own[place]) if own and sorted(own) == sorted(known) else place
+        width = len(own) if self._matches_by_name(X) else self.n_features_in_
+        if isinstance(column, numbers.Integral) and -width <= int(column) < width:
+            if not self._matches_by_name(X):
+                return int(column) % width
+            column = own[int(column)]
         if column not in known:
-            raise ValueError(f"columns has {column!r}; expected a column's name, or a number from 0 to "
-                             f"{self.n_features_in_ - 1} (-1 is the last)")
+            raise ValueError(f"columns has {column!r}; expected one of the model's columns: a name, or "
+                             f"a number from 0 to {width - 1} (-1 is the last)")
         return known.index(column)
 
     def _like_data(self, cells: NDArray[Any], columns: Any) -> Any:

@@ -1,9 +1,10 @@
 """What optimizers and evaluators in Python are derived from. docs/python-plugins.md is their guide."""
 
+import ast
 import hashlib
-import inspect
+import itertools
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Optional, Union
@@ -111,19 +112,37 @@ class Evaluator(Plugin):
         raise NotImplementedError("an evaluator needs evaluate(self, model, examples, random)")
 
 
+def _imported_by(file: Path) -> Iterator[str]:
+    """The dotted names that its import statements may mean, wherever they stand."""
+    try:
+        statements = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):
+        return
+    for node in statements:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+
+
+def source_files(own: Path) -> list[Path]:
+    """A file, and the modules in or under its folder that it imports, however indirectly."""
+    found = [own]
+    # Beside an installed module lies everything else that is installed.
+    for file in found if own.parent.name not in ("site-packages", "dist-packages") else ():
+        for name, root in itertools.product(_imported_by(file), [file.parent, own.parent, own.parent.parent]):
+            for module in itertools.accumulate(name.split("."), Path, initial=root):
+                for source in (module.parent / f"{module.name}.py", module / "__init__.py"):
+                    if source.is_relative_to(own.parent) and source not in found and source.is_file():
+                        found.append(source)
+    return sorted(found)
+
+
+def files_checksum(own: str) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in source_files(Path(own)))).hexdigest()
+
+
 def sources_checksum(module: Optional[types.ModuleType]) -> str:
-    """Of a module's file, and of the modules in or under its folder that it uses, however indirectly."""
+    """Of a module's source_files()."""
     own = getattr(module, "__file__", None)
-    if module is None or own is None:
-        return ""
-    found, waiting = {Path(own)}, [module]
-    while waiting:
-        for value in list(vars(waiting.pop()).values()):
-            used = inspect.getmodule(value) if callable(value) or inspect.ismodule(value) else None
-            file = Path(getattr(used, "__file__", None) or "/")
-            # A virtual environment may lie under the folder too.
-            is_near = file.is_relative_to(Path(own).parent) and len(file.parts) <= len(Path(own).parts) + 1
-            if used and is_near and file not in found:
-                found.add(file)
-                waiting.append(used)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(found))).hexdigest()
+    return files_checksum(own) if own else ""
