@@ -68,7 +68,9 @@ Words choose_vocabulary(const Source& source, const std::vector<std::size_t>& ro
   return words;
 }
 
-void count_in_vocabulary(Source& source, const Words& vocabulary, bool is_its_own, Remarks& remarks) {
+enum class Origin { this_text, elsewhere, stored_model };
+
+void count_in_vocabulary(Source& source, const Words& vocabulary, Origin origin, Remarks& remarks) {
   if (vocabulary.empty()) {
     throw InputError(
         "{}: this is raw text, and the training data has no vocabulary; name one with data.vocabulary",
@@ -79,8 +81,10 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, bool is_its_ow
     columns.try_emplace(folded(vocabulary[column]), column);
   }
   // The first release cut words at the marks of some scripts, and its models hold the pieces.
-  const bool holds_pieces = std::ranges::all_of(
-      vocabulary, [](const std::string& word) { return cut_at_marks(word) == std::vector{word}; });
+  const bool holds_pieces =
+      origin == Origin::stored_model && std::ranges::all_of(vocabulary, [](const std::string& word) {
+        return cut_at_marks(word) == std::vector{word};
+      });
   Matrix& text = source.matrix;
   std::vector<std::vector<std::size_t>> columns_of(text.columns());
   for (std::size_t own = 0; own < columns_of.size(); ++own) {
@@ -100,7 +104,7 @@ void count_in_vocabulary(Source& source, const Words& vocabulary, bool is_its_ow
       for (const std::size_t column : columns_of[word]) builder.add(row, column, count);
     }
   }
-  if (10 * kept < total && !is_its_own) {
+  if (10 * kept < total && origin != Origin::this_text) {
     remarks.warn(
         "{}: only {} of its {} are in the vocabulary, which starts with {}; check data.vocabulary and "
         "data.encoding",
@@ -199,6 +203,16 @@ void compare_names(Source& source, const Words& expected, Remarks& remarks) {
       source.name, shown(*own), shown(*other));
 }
 
+/// A header that was taken for a word moves every other word by one.
+void warn_of_spare_word(const std::vector<Source>& sources, const Words& words, const std::string& file,
+                        Remarks& remarks) {
+  std::size_t needed = 0;
+  for (const Source& source : sources) needed = std::max(needed, source.matrix.columns());
+  if (sources[0].matrix.width != Width::largest_id || needed + 1 != words.size()) return;
+  remarks.warn("{}: it has one word more than the data uses; if the first, {}, is a header, remove it", file,
+               shown(words[0]));
+}
+
 void fit_vocabulary(Preprocessing& record, const std::string& file, Remarks& remarks) {
   Words& words = record.vocabulary;
   if (words.size() < record.columns) {
@@ -230,6 +244,7 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
                    Remarks& remarks) {
   const Matrix& first = sources[0].matrix;
   const bool is_trained = record.columns > 0;
+  Words header = is_trained ? record.vocabulary : first.width == Width::own_words ? Words() : first.names;
   const std::string word_file =
       options.has("vocabulary") ? find_data(options.text("vocabulary"), base).string() : "";
   if (!word_file.empty()) {
@@ -240,10 +255,17 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
     record.vocabulary = first.names;
   }
   for (Source& source : sources) {
-    const bool is_its_own = !is_trained && word_file.empty() && &source.matrix == &first;
+    Origin origin = Origin::elsewhere;
+    if (word_file.empty() && (is_trained || &source.matrix == &first))
+      origin = is_trained ? Origin::stored_model : Origin::this_text;
     if (source.matrix.width == Width::own_words)
-      count_in_vocabulary(source, record.vocabulary, is_its_own, remarks);
+      count_in_vocabulary(source, record.vocabulary, origin, remarks);
   }
+  // A vocabulary renames the columns, unless it has the header's own words.
+  if (word_file.empty() ||
+      (!is_trained && std::multiset(header.begin(), header.end()) ==
+                          std::multiset(record.vocabulary.begin(), record.vocabulary.end())))
+    header = record.vocabulary;
 
   std::string owner = "the training data";
   std::string fix = "make room for it with data.columns or data.vocabulary";
@@ -262,11 +284,12 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
     fix = "check that these belong together";
   }
   settle_index_base(sources, record.columns, record, remarks);
+  if (!is_trained && !word_file.empty()) warn_of_spare_word(sources, record.vocabulary, word_file, remarks);
   if (record.columns == 0) record.columns = first.columns();
   if (record.columns == 0) throw InputError("{}: it holds no words", sources[0].name);
   for (Source& source : sources) {
     fit_width(source, record.columns, owner, fix, remarks);
-    if (word_file.empty()) compare_names(source, record.vocabulary, remarks);
+    compare_names(source, header, remarks);
   }
   if (!word_file.empty()) {
     fit_vocabulary(record, word_file, remarks);

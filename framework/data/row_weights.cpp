@@ -53,7 +53,19 @@ std::size_t neighbours_in(const Code* tile, std::size_t rows, const Code* own, s
 
 Source read_weights(const std::string& file, const DataRequest& request, Remarks& remarks) {
   const Options options(data_options(), {{"units", "real"}, {"missing", "unobserved"}, {"transpose", false}});
-  Source source = read_source(SplitRequest::of(file), options, request.base, false, remarks);
+  SplitRequest split = SplitRequest::of(file);
+  Remarks own;
+  const auto read = [&] {
+    own = {};
+    return read_source(split, options, request.base, false, own);
+  };
+  Source source = read();
+  // Here 1010 is a number.
+  if (source.matrix.format == "bits") {
+    split.options.emplace("format", "text");
+    source = read();
+  }
+  remarks.add(own);
   if (const auto cell = source.matrix.find([](const Cell& one) { return std::isnan(one.value); })) {
     throw InputError("{}: {}: the weight is missing; expected one number on each line, without an index",
                      source.name, source.matrix.place(*cell));

@@ -46,6 +46,14 @@ def test_damaged_pretraining_is_computed_again(experiment, damage):
     assert experiment.outcome() == expected
 
 
+def test_damaged_pretraining_without_checksums_names_its_folder(experiment):
+    experiment.change(models={"plugin": "dbn", "hidden": [4, 3], "pretrain": 20}).run()
+    file, = experiment.out.glob("pretraining/*/run.json")
+    file.write_text(json.dumps({**json.loads(file.read_text()), "checksums": {}}))
+    DAMAGE["truncated"](file.with_name("model.npz"))
+    assert f"remove {file.parent}" in experiment.change(optimizers="adam").run(status=1).stderr
+
+
 def test_a_run_without_checksums_is_trusted(experiment):
     experiment.run()
     run, = experiment.runs()

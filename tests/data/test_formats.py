@@ -164,6 +164,11 @@ def test_compressed_files_are_read_whole_or_refused(tmp_path, packer):
         refused(tmp_path, damaged)
 
 
+def test_a_file_of_pzstd(tmp_path):
+    packed = subprocess.run(["pzstd", "-c"], input=b"0,1\n1,1\n", capture_output=True).stdout
+    assert read(tmp_path, packed)[0] == [[0, 1], [1, 1]]
+
+
 def test_a_zip_of_bzip2(tmp_path):
     assert read(tmp_path, zipped({"x.csv": "0,1\n1,1\n"}, zipfile.ZIP_BZIP2))[0] == [[0, 1], [1, 1]]
 
@@ -188,7 +193,9 @@ def test_the_input_is_never_overwritten(tmp_path):
     assert np.load(path).tolist() == [[2, 3]]
 
 
-@pytest.mark.parametrize("write", [safetensors, matlab_hdf5, lambda arrays: saved(scipy.io.savemat, arrays),
+@pytest.mark.parametrize("write", [safetensors, matlab_hdf5,
+                                   lambda arrays: saved(scipy.io.savemat,
+                                                        {**arrays, "log": np.empty((0, 0))}),
                                    lambda arrays: saved(scipy.io.savemat, arrays, format="4")])
 def test_weights_in_other_containers(tmp_path, write):
     random = np.random.default_rng(0)

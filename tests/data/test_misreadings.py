@@ -45,12 +45,33 @@ def test_a_label_may_start_like_a_comment_but_marked_numbers_stay_out(tmp_path, 
     ("doc_id,apple,pear,tram\n1007,2,0,1\n1014,0,4,0\n1021,1,1,5\n", "doc_id"),
     ("apple,pear,tram,Total\n2,0,1,3\n0,4,0,4\n1,1,5,7\n", "Total"),
     ("3,2,0,1\n4,0,4,0\n7,1,1,5\n", "total"),
-    ("doc,apple,pear,tram\nd1,2,0,1\nd2,0,4,0\nd3,1,1,5\nTotal,3,5,6\n", "last row"),
 ])
 def test_ids_and_totals_are_named(tmp_path, text, named):
     rows, report = read(tmp_path, text)
     warning, = [warning for warning in report["warnings"] if named in warning]
     assert rows == COUNTS or read(tmp_path, text, **advice_in(warning))[0] == COUNTS
+
+
+@pytest.mark.parametrize("text, keys, named", [
+    ("doc,apple,pear,tram\nd1,2,0,1\nd2,0,4,0\nd3,1,1,5\nTotal,3,5,6\n", {}, "last row is the total"),
+    ("7,2,0,1,3\n7,0,4,0,4\n9,1,1,5,7\n", {"label_column": 0}, "list 4 in data.label_column"),
+    ("a,label,b\n2,7,1\n0,7,0\n", {}, "data.label_column=1"),
+    ("doc,word,count\n1,3,2\n1,1,1\n2,4,4\n2,2,1\n3,1,1\n3,3,5\n", {}, "long form"),
+    ("d1,3,2\nd1,1,1\nd2,4,4\nd2,2,1\nd3,1,1\nd3,3,5\n", {}, "long form"),
+    ("bits\n010110\n110010\n001100\n", {}, "rows of bits"), ('"010110",1\n"110010",0\n', {}, "rows of bits"),
+])
+def test_what_may_be_no_example_is_named(tmp_path, text, keys, named):
+    assert any(named in warning for warning in read(tmp_path, text, **keys)[1]["warnings"])
+
+
+@pytest.mark.parametrize("text", ["2 0 1\n0\t4\t0\n1\t1\t5\n", "tag,a,b,c\nx,2,0,1\n#1,0,4,0\n%,1,1,5\n"])
+def test_no_row_is_lost(tmp_path, text):
+    assert read(tmp_path, text)[0] == COUNTS
+
+
+def test_weights_are_never_bits(tmp_path):
+    (tmp_path / "weights").write_text("1000\n1100\n1010\n")
+    assert read(tmp_path, table(COUNTS), weights=str(tmp_path / "weights"))[1]["weight_sum"] == 3110
 
 
 def test_a_label_beside_pixels_is_named(tmp_path):
@@ -121,10 +142,12 @@ def test_the_advice_for_a_10x_folder_gives_its_cells(tmp_path):
     assert read(tmp_path, (tmp_path / "matrix.mtx").read_bytes(), **advice_in(message))[0] == COUNTS[:2]
 
 
-def test_splits_match_columns_by_name(experiment):
+@pytest.mark.parametrize("words", [None, "a\nb\nc\n", "b\nc\na\n", "x\ny\nz\n"])
+def test_splits_match_columns_by_name(experiment, words):
+    (experiment.folder / "words").write_text(words or "")
     (experiment.folder / "train.csv").write_text("a,b,c\n1,0,0\n1,1,0\n1,0,0\n1,1,0\n")
     (experiment.folder / "test.csv").write_text("c,b,a\n0,0,1\n0,1,1\n")
-    experiment.change(data={"train": "train.csv", "test": "test.csv"}).run()
+    experiment.change(data={"train": "train.csv", "test": "test.csv", "vocabulary": words and "words"}).run()
     run, = experiment.runs()
     scored = schatten_json("evaluate", experiment.out / run["path"] / "model.npz", "--with", "exact",
                            "--data", experiment.folder / "train.csv")

@@ -105,12 +105,12 @@ std::string details() {
     keys.push_back({"  data." + option.name, option.help});
     if (has_choices) keys.push_back({"", fmt::format("  {}", fmt::join(option.words, " "))});
   }
-  return "The format is recognised by content, gzipped or not: IDX, .npy, .npz (also SciPy's sparse "
-         "matrices),\n"
-         "MATLAB v5 and v7.3, HDF5, CSV, TSV, numbers between blanks, svmlight, LDA-C, UCI docword, Matrix "
-         "Market,\n"
-         "ARFF, aligned FASTA, A2M and Stockholm, and raw text (a folder, one document a line, or a table's "
-         "column).\n\n"
+  return "The format is recognised by content, also under gzip, bzip2, xz or Zstandard: IDX, .npy, .npz "
+         "(also\n"
+         "SciPy's sparse matrices), MATLAB v4 to v7.3, HDF5, AnnData, safetensors, CSV, TSV, numbers "
+         "between\n"
+         "blanks, rows of bits, svmlight, LDA-C, UCI docword, Matrix Market, ARFF, aligned FASTA, A2M and\n"
+         "Stockholm, and raw text (a folder, one document a line, or a table's column).\n\n"
          "  schatten data fashion-mnist/t10k-images-idx3-ubyte.gz\n"
          "  schatten data survey.csv --set data.label_column=group --out survey.npy\n\n"
          "Keys for --set, which a manifest's \"data\" takes too:\n" +

@@ -96,7 +96,8 @@ bool may_be_chosen(const Variable& variable, const std::vector<Variable>& earlie
 
 std::size_t choose_variable(const std::vector<Variable>& variables, Reading& reading) {
   for (const Variable& variable : variables) {
-    if (variable.other_content.empty()) reading.variables.push_back(variable.name);
+    if (variable.other_content.empty() && std::ranges::count(variable.shape, 0) == 0)
+      reading.variables.push_back(variable.name);
   }
   if (reading.options.has("variable")) {
     const std::string name = reading.text("variable");

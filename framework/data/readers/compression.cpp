@@ -69,7 +69,10 @@ Filter filter_for(std::string_view start) {
   if (start.size() >= 10 && start.starts_with("BZh") && start.substr(4).starts_with("1AY&SY"))
     return archive_read_support_filter_bzip2;
   if (start.starts_with("\xFD\x37zXZ\0"sv)) return archive_read_support_filter_xz;
-  return start.starts_with("\x28\xB5\x2F\xFD") ? archive_read_support_filter_zstd : nullptr;
+  // pzstd starts with a frame that readers skip.
+  return start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")
+             ? archive_read_support_filter_zstd
+             : nullptr;
 }
 
 class Unpacker {

@@ -22,7 +22,10 @@ class WordCounter {
       std::vector<std::size_t> words;
       for (std::string_view rest = entry, word; !(word = take_word(rest)).empty();)
         words.push_back(column_of(word));
-      if (words.size() > 1) phrases_[words[0]].push_back({words, column_of(entry)});
+      if (words.size() < 2) continue;
+      std::vector<Phrase>& phrases = phrases_[words[0]];
+      if (std::ranges::count(phrases, column_of(entry), &Phrase::column) == 0)
+        phrases.push_back({words, column_of(entry)});
     }
   }
 

@@ -58,9 +58,10 @@ void refuse_json(std::string_view start) {
   std::erase_if(letters, [](char letter) { return is_blank(letter) || letter == '\n'; });
   if (letters.starts_with("{\"") || letters.starts_with("[{\"")) {
     throw InputError(
-        "this is JSON or JSON Lines; save it as CSV, as pandas.read_json(file, lines=True).to_csv() does, "
-        "and "
-        "for raw text name its data.text_column");
+        "this is JSON or JSON Lines; save it as CSV, as pandas.read_json(file{}).to_csv() does, and for raw "
+        "text "
+        "name its data.text_column",
+        letters[0] == '[' ? "" : ", lines=True");
   }
 }
 

@@ -110,7 +110,8 @@ class Sender {
       for (const Variable& variable : variables_) {
         if (variable.other_content.empty()) send_line(kListed, printable(variable.name));
       }
-      if (!reading.options.has("variable") && has_member(root, "obs") && has_member(root, "var")) {
+      if (!reading.options.has("variable") && has_member(root, "X") && has_member(root, "obs") &&
+          has_member(root, "var")) {
         OptionValues values = reading.options.values();
         values["variable"] = "X";
         reading.options = Options(split_options(), values);

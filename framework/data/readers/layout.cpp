@@ -173,6 +173,9 @@ class LayoutFinder {
       while (first < last && leave_out_label(first)) ++first;
       while (first < last && leave_out_label(last)) --last;
       for (std::size_t column = first; column <= last; ++column) warn_if_id(column);
+      for (std::size_t column = first + 1; column < last; ++column) {
+        if (is_one_of(name_of(column), {"label", "labels"})) warn_of_label(column, column);
+      }
     }
     return std::move(layout_);
   }
@@ -270,6 +273,11 @@ class LayoutFinder {
                           describe(column), column);
   }
 
+  void warn_of_label(std::size_t column, int number) {
+    reading_.remarks.warn("{} was read as data; if it is a label, set data.label_column={}", describe(column),
+                          number);
+  }
+
   bool leave_out_label(std::size_t column) {
     const auto is_short_text = [&](const SampleRecord& row) {
       const std::string_view cell = cell_at(row, column);
@@ -284,8 +292,7 @@ class LayoutFinder {
           "{} holds text, and was left out as a label; confirm it with data.label_column={}",
           describe(column), number);
     } else if (is_one_of(name_of(column), {"label", "labels", "class", "target", "category", "digit"})) {
-      reading_.remarks.warn("{} was read as data; if it is a label, set data.label_column={}",
-                            describe(column), number);
+      warn_of_label(column, number);
     }
     return layout_.roles[column] == Role::left_out;
   }
@@ -317,12 +324,14 @@ char find_delimiter(std::string_view sample, const Reading& reading) {
     }
     if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
     // Blanks in a label, as in "Chapter 3", would otherwise make one more number of each row.
-    const auto is_cut_rightly = [&](const SampleRecord& record) {
-      return count_kind(record, CellKind::number) > 0 &&
-             std::ranges::none_of(record.cells, holds_several_numbers);
+    const auto has_numbers = [](const SampleRecord& record) {
+      return count_kind(record, CellKind::number) > 0;
     };
-    if (delimiter == '\t' && !records.empty() &&
-        std::all_of(records.begin() + records.size() / 2, records.end(), is_cut_rightly))
+    const auto is_cut_wrongly = [](const SampleRecord& record) {
+      return std::ranges::any_of(record.cells, holds_several_numbers);
+    };
+    if (delimiter == '\t' && !records.empty() && std::ranges::none_of(records, is_cut_wrongly) &&
+        std::all_of(records.begin() + records.size() / 2, records.end(), has_numbers))
       has_tabs = true;
   }
   return best;

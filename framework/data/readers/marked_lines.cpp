@@ -45,7 +45,10 @@ bool MarkedLines::belongs_to_table(std::string_view line) const {
   if (texts_.size() < 2 || !texts_[0] || line[0] == '/') return false;
   // Among words, or between blanks, "# a note" has the look of a row.
   if (!has_glued_mark(line) && (delimiter_ == ' ' || is_all_text(texts_))) return false;
-  return texts_of(line, delimiter_) == texts_;
+  // With its mark the first cell is text, even in #1.
+  std::vector<bool> texts = texts_of(line, delimiter_);
+  if (!texts.empty()) texts[0] = true;
+  return texts == texts_;
 }
 
 }  // namespace schatten::readers

@@ -65,7 +65,7 @@ void Records::remark_on_marks(Remarks& remarks) const {
   if (first_marked_ == 0) return;
   remarks.warn(
       "line {}: it starts with # or %, but fits the table, and was read with any like it; remove it if it is "
-      "a comment",
+      "a comment, or set data.header=true if it names the columns",
       first_marked_);
 }
 

@@ -29,6 +29,20 @@ bool ids_ascend(Sample rows, bool by_second) {
   return rows.size() >= 5 && 3 * runs <= 2 * rows.size() && highest >= 2;
 }
 
+/// Examples that come in runs, each with the id of a column at most once.
+bool lists_ids_in_runs(Sample rows) {
+  std::set<std::string_view> names;
+  std::set<std::pair<std::string_view, std::string_view>> pairs;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::vector<std::string>& cells = rows[i].cells;
+    const bool goes_on = i > 0 && cells[0] == rows[i - 1].cells[0];
+    if (names.insert(cells[0]).second == goes_on || !parse_index(cells[1]) ||
+        !pairs.emplace(cells[0], cells[1]).second)
+      return false;
+  }
+  return rows.size() >= 5 && 3 * names.size() <= 2 * rows.size();
+}
+
 /// Names of examples that repeat, each with a word at most once.
 bool pairs_names_with_words(Sample rows) {
   std::set<std::string_view> names;
@@ -77,7 +91,7 @@ struct Edge {
 
 }  // namespace
 
-void refuse_long_form(Sample sample, const Reading& reading) {
+void judge_long_form(Sample sample, Reading& reading) {
   if (sample.size() < 3 || reading.options.has("format") || reading.options.has("label_column")) return;
   const auto has_value = [](const SampleRecord& row) {
     return parse_number(row.cells[row.width - 1]).value_or(0) != 0;
@@ -89,13 +103,35 @@ void refuse_long_form(Sample sample, const Reading& reading) {
         return row.width == width && has_value(row);
       }))
     return;
-  if (!pairs_names_with_words(rows) && !(width == 3 && (ids_ascend(rows, false) || ids_ascend(rows, true))))
-    return;
-  throw InputError(
-      "its rows look like the long form of a matrix: example, column, value. Save it with one example in "
-      "each "
-      "row, as pandas.pivot_table makes it, or as Matrix Market. If each row is an example already, set "
-      "data.format=text");
+  constexpr std::string_view kDoubt =
+      "its rows look like the long form of a matrix: example, column, value. Save it as Matrix Market, or "
+      "with one "
+      "example in each row, as pandas' pivot_table(..., aggfunc='sum', fill_value=0).to_csv(index=False) "
+      "does. If "
+      "each row is an example already, set data.format=text";
+  if (pairs_names_with_words(rows) || (width == 3 && (ids_ascend(rows, false) || ids_ascend(rows, true))))
+    throw InputError("{}", kDoubt);
+  if (width == 3 && lists_ids_in_runs(rows)) reading.remarks.warn("{}", kDoubt);
+}
+
+void warn_of_packed_bits(Sample rows, const std::vector<std::size_t>& columns, Reading& reading) {
+  for (const std::size_t column : rows.empty() ? std::span<const std::size_t>() : columns) {
+    const auto cell = [&](const SampleRecord& row) -> std::string_view {
+      return column < row.cells.size() ? std::string_view(row.cells[column]) : "";
+    };
+    const auto is_bits = [&](const SampleRecord& row) {
+      return cell(row).size() == cell(rows[0]).size() &&
+             cell(row).find_first_not_of("01") == std::string_view::npos;
+    };
+    if (cell(rows[0]).size() < 2 || !std::ranges::all_of(rows, is_bits) ||
+        std::ranges::none_of(rows, [&](const SampleRecord& row) { return cell(row)[0] == '0'; }))
+      continue;
+    return reading.remarks.warn(
+        "column {} holds such cells as {}, each of which was read as one number; if they are rows of bits, "
+        "save "
+        "them alone, without a header, quotes or other columns",
+        column + 1, shown(cell(rows[0])));
+  }
 }
 
 void warn_of_totals_and_labels(const Matrix& table, Reading& reading) {
@@ -121,18 +157,20 @@ void warn_of_totals_and_labels(const Matrix& table, Reading& reading) {
   }
   // Among bits, sums agree by chance.
   if (seen == table.rows() && std::ranges::max(last) > 1 && std::ranges::equal(last, sums, is_near)) {
-    reading.remarks.warn(
-        "the last row is the total of the others, and was read as data; leave it out with data.rows={}",
-        table.rows() - 1);
+    reading.remarks.warn("the last row is the total of the others, and was read as data; remove it");
   }
   for (const Edge& edge : edges) {
     const bool is_total = edge.sums_the_rest && edge.highest > 1;
     if (!is_total && (reading.options.has("label_column") || !edge.looks_like_classes(seen, columns - 1)))
       continue;
     const std::size_t place = table.file_columns[edge.column];
-    reading.remarks.warn("column {}{} {}, and was read as data; leave it out with data.label_column={}",
-                         place + 1, table.names.empty() ? "" : " " + shown(table.names[edge.column]),
-                         is_total ? "is the total of the others" : "looks like a label", place);
+    const bool is_alone = !reading.options.has("label_column") && table.file_columns[0] == 0;
+    reading.remarks.warn("column {}{} {}, and was read as data; {}", place + 1,
+                         table.names.empty() ? "" : " " + shown(table.names[edge.column]),
+                         is_total ? "is the total of the others" : "looks like a label",
+                         is_alone
+                             ? fmt::format("leave it out with data.label_column={}", place)
+                             : fmt::format("list {} in data.label_column, beside any other labels", place));
   }
 }
 

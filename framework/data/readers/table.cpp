@@ -52,7 +52,7 @@ Matrix read_table(Input& input, Reading& reading) {
   for (std::string_view rest = sample; !rest.empty();) octave(take_until(rest, '\n'));
   const MarkedLines marked(sample, delimiter);
   const std::vector<SampleRecord> first_records = sample_records(sample, delimiter, marked);
-  refuse_long_form(first_records, reading);
+  judge_long_form(first_records, reading);
   const Layout layout = find_layout(first_records, delimiter, reading);
 
   Matrix matrix{.content = Values(reading.threshold),
@@ -64,6 +64,9 @@ Matrix read_table(Input& input, Reading& reading) {
     matrix.file_columns.push_back(column);
     if (!layout.names.empty()) matrix.names.push_back(layout.names[column]);
   }
+  warn_of_packed_bits(
+      std::span(first_records).subspan(std::min(layout.leading_records, first_records.size())),
+      matrix.file_columns, reading);
   Records records(input, delimiter, marked);
   DecimalMarks marks(reading.text("decimal"));
   std::vector<double> row(matrix.file_columns.size());

@@ -70,6 +70,10 @@ std::vector<NumberColumn> peel_all(std::span<std::string_view> lines) {
 
 /// A header has a separator, or is gensim's number of documents.
 std::vector<NumberColumn> take_numbers(std::vector<std::string_view>& lines) {
+  // pandas numbers the columns that have no names, and R calls a vector x.
+  if (lines.size() > 1 &&
+      std::set<std::string_view>{"0,1", "0,1,2", ",0,1", "0\t1", "\"x\""}.contains(lines[0]))
+    lines.erase(lines.begin());
   const std::string_view first = lines[0];
   const bool may_be_header =
       lines.size() > 1 && (parse_index(first) || first.find_first_of(kSeparators) != kNowhere);
@@ -91,17 +95,22 @@ const NumberColumn* ids_among(const std::vector<NumberColumn>& columns, Remarks&
     if (column.are_ids() && column.lowest() == 0 && !std::ranges::is_sorted(column.numbers)) return &column;
   }
   for (const NumberColumn& column : columns) {
-    if (!column.are_ids()) continue;
-    if (!column.leads && !std::ranges::is_sorted(column.numbers))
+    if (!column.are_ids() || std::ranges::is_sorted(column.numbers)) continue;
+    if (!column.leads)
       remarks.warn(
           "the numbers after the words were read as their ids, from 1; if they are counts, remove them");
     return &column;
   }
+  if (const auto in_order = std::ranges::find_if(columns, &NumberColumn::are_ids); in_order != columns.end())
+    return &*in_order;
   for (const NumberColumn& column : columns) {
-    if (column.lowest() == 0 && column.are_distinct_indices() && !column.descends()) {
+    if (column.lowest() != 0 || !column.are_distinct_indices() || column.descends()) continue;
+    if (column.leads) {
       throw InputError("it has {} with ids from 0 to {}; give every id between them a word",
                        counted(column.numbers.size(), "word"), std::ranges::max(column.numbers));
     }
+    remarks.warn(
+        "the numbers after the words were read as counts; if they are ids, give every id from 0 a word");
   }
   if (!columns.empty() && columns[0].leads && !columns[0].descends() && columns[0].are_distinct_indices())
     remarks.warn(
@@ -130,16 +139,18 @@ bool has_number_beside_word(std::string_view line) {
   return false;
 }
 
-/// Of lines that have no column of numbers in common. Read whole, they would give the wrong words.
-void refuse_uneven_table(std::span<const std::string_view> lines) {
+/// Of what is left once the columns of numbers are gone. Read whole, such lines may give the wrong words.
+void judge_uneven_lines(std::span<const std::string_view> lines, Remarks& remarks) {
   if (lines.size() < 3 || 2 * std::ranges::count_if(lines, has_number_beside_word) <= std::ssize(lines))
     return;
-  const auto stray = std::ranges::find_if_not(lines.subspan(1), has_number_beside_word);
-  throw InputError(
-      "most of its lines have numbers, but not as a column before or after the words{}; expected at most one "
-      "line "
-      "of header, and then only a word and its numbers on each line",
-      stray == lines.end() ? "" : fmt::format(" ({} has none)", shown(*stray)));
+  const std::string_view example = *std::ranges::find_if(lines, has_number_beside_word);
+  const std::string cause = fmt::format(
+      "most of its lines have numbers, as {} does, but not as a column beside the words; expected at most "
+      "one "
+      "line of header, and then only a word and its numbers on each line",
+      shown(example));
+  if (example.find_first_of("\t,;") != kNowhere) throw InputError("{}", cause);
+  remarks.warn("{}. Each line was read as one word", cause);
 }
 
 /// A spreadsheet ends every row with its separator, or writes an empty row as separators alone.
@@ -179,7 +190,7 @@ Words read_word_list(Input& input, const std::string& encoding, Remarks& remarks
   if (texts[0].starts_with("{\"") || texts[0].starts_with("[\"") || (texts[0] == "{" && texts.back() == "}"))
     throw InputError("this is JSON; write a word on each line, with its id after it");
   const std::vector<NumberColumn> columns = take_numbers(lines);
-  if (columns.empty()) refuse_uneven_table(lines);
+  judge_uneven_lines(lines, remarks);
   const NumberColumn* ids = ids_among(columns, remarks);
   const double base = ids == nullptr ? 0 : ids->lowest();
   Words words(lines.size());

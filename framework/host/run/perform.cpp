@@ -117,8 +117,15 @@ class TaskRunner {
   }
 
   Parameters initial_parameters() const {
-    if (!task_.pretrained.empty())
-      return read_parameters(TaskFolder(output_folder_ / task_.pretrained).model());
+    if (!task_.pretrained.empty()) {
+      const std::filesystem::path folder = output_folder_ / task_.pretrained;
+      try {
+        return read_parameters(TaskFolder(folder).model());
+      } catch (const InputError&) {
+        throw Error("the pre-trained model is damaged; remove {}, and it will be trained again",
+                    folder.string());
+      }
+    }
     if (!setup_.init || setup_.continues)
       return model_->initial_parameters(Stream(task_.seed, "initial parameters"));
     Parameters given = read_parameters(setup_.init->file);

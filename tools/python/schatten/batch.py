@@ -103,7 +103,7 @@ class _ArrayWriter:
                              "run is a process of its own; put it in a module that Python can import")
         if isinstance(value, type) and issubclass(value, Plugin):
             raise ValueError(f"each run is a process of its own, so it cannot be given the class "
-                             f"{value.__name__}; put that in NAME.py in a folder of plugin_path, and name it NAME")
+                             f"{value.__name__}; put that in NAME.py on plugin_path, and name it NAME")
         is_table = isinstance(value, (np.ndarray, pd.DataFrame)) or scipy.sparse.issparse(value)
         if key == "weights" and isinstance(value, (np.ndarray, pd.Series)):
             return self.write(np.asarray(value).reshape(-1, 1), key)
