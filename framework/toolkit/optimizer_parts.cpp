@@ -83,6 +83,7 @@ Momentum::Momentum(SavedState& state, const std::vector<Block>& blocks, double k
 
 const Parameters& Momentum::operator()(const Parameters& gradient) {
   for (std::size_t i = 0; i < means_.size(); ++i) update_mean(means_[i], gradient[i], keep_);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers own the gradient, and a copy is dear
   return keep_ == 0 ? gradient : means_;
 }
 

@@ -66,7 +66,7 @@ class RsRbm final : public PretrainedStack {
       : PretrainedStack(machine(data, hidden_sizes(options)), options, data) {}
 
   ModelDefaults defaults() const override {
-    ModelDefaults defaults = Model::defaults();
+    ModelDefaults defaults = StackModel::defaults();
     defaults.posterior_sampler = {"mean_field"};
     // Z depends on the length, and chains that start at the batch have exactly its lengths.
     defaults.model_sampler = {"cd", {{"sweeps", 5}}};

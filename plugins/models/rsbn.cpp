@@ -43,7 +43,7 @@ class Rsbn final : public StackModel {
       : StackModel(topic_net(data, hidden_sizes(options)), options, data) {}
 
   ModelDefaults defaults() const override {
-    ModelDefaults defaults = Model::defaults();
+    ModelDefaults defaults = StackModel::defaults();
     // A long document's posterior is sharp, so a new chain is annealed to it, and is then kept.
     defaults.posterior_sampler = {"gibbs", {{"anneal", true}, {"persistent", true}}};
     defaults.schedule = "inverse_sqrt";

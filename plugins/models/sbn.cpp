@@ -42,7 +42,7 @@ class Sbn final : public StackModel {
       : StackModel(belief_net(data, hidden_sizes(options)), options, data) {}
 
   ModelDefaults defaults() const override {
-    ModelDefaults defaults = Model::defaults();
+    ModelDefaults defaults = StackModel::defaults();
     // Each example keeps its chain between epochs, and a new chain is annealed to its posterior.
     defaults.posterior_sampler = {"gibbs", {{"anneal", true}, {"persistent", true}}};
     defaults.schedule = "inverse_sqrt";
