@@ -54,7 +54,7 @@ def _as_arff(frame: Any) -> Content:
 
 
 def content_of(X: Any, names_inside: bool = False) -> Content:
-    if np.ma.is_masked(X):
+    if isinstance(X, np.ma.MaskedArray) and X.mask.any():
         X = np.where(X.mask, np.nan, X.data if X.dtype.kind in "biuf" else X.data.astype(object))
     if not isinstance(X, pd.DataFrame) and not scipy.sparse.issparse(X):
         X = np.asarray(X)

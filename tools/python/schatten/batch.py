@@ -101,7 +101,7 @@ class _ArrayWriter:
         if key == "class" and getattr(value, "__module__", "") == "__main__":
             raise ValueError(f"the class {value.__name__} is defined in this notebook or script, and each "
                              "run is a process of its own; put it in a module that Python can import")
-        if isinstance(value, type) and issubclass(value, Plugin):
+        if Plugin in getattr(value, "__mro__", ()):
             raise ValueError(f"each run is a process of its own, so it cannot be given the class "
                              f"{value.__name__}; put that in NAME.py on plugin_path, and name it NAME")
         is_table = isinstance(value, (np.ndarray, pd.DataFrame)) or scipy.sparse.issparse(value)
