@@ -105,7 +105,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
   // HDF5 is parsed by its own library, in another process.
   if (bytes.find("\x89HDF") != std::string_view::npos) return -1;
-  if (bytes.size() >= 128 && is_matlab(bytes) && (bytes[124] == 2 || bytes[125] == 2)) return -1;
+  const bool may_be_matlab = parser.starts_with("matlab") || is_matlab(bytes);
+  if (bytes.size() >= 128 && may_be_matlab && (bytes[124] == 2 || bytes[125] == 2)) return -1;
   if (parser == "matlab4" && !is_matlab4(bytes)) return -1;
   const std::vector<std::string>& formats = kFormats.at(parser);
   OptionValues values = kOptions[data[1] % kOptions.size()];
