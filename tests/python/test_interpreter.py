@@ -56,11 +56,12 @@ except KeyboardInterrupt:
 """], env=environment({"PYTHONPATH": PACKAGE_PATH}), stdout=subprocess.PIPE, stderr=its_end) as process:
         try:
             shown = b""
-            while b"training" not in shown:
+            while b"\rtraining " not in shown:
                 assert select.select([terminal], [], [], 120)[0], shown
                 shown += os.read(terminal, 1000)
             process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=120)[0] == b"True\n" and process.returncode == 0
+            assert process.communicate(timeout=120)[0] == b"True\n" and process.returncode == 0, \
+                os.read(terminal, 10000)
         finally:
             process.kill()
 

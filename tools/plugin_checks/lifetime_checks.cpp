@@ -48,7 +48,9 @@ bool check_paths_of(const Toy& toy) {
   const Paths paths = paths_of(static_cast<const C&>(*capability), toy);
   const arma::vec before = short_runs(paths, toy);
   capability.reset();
-  capability = other.bound->offer(C::kName);
+  // The allocator hands out other freed blocks first, so it takes several to be sure of the same place.
+  std::vector<std::unique_ptr<Capability>> successors(32);
+  for (auto& successor : successors) successor = other.bound->offer(C::kName);
   if (!same_bits(before, short_runs(paths, toy))) {
     throw Error(
         "a path of its \"{}\" changes once that capability is destroyed; let it refer to the bound model, or "
