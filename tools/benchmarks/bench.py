@@ -144,10 +144,12 @@ class Bench:
             self.compare(update.title, {name: ours(manifest) for name, manifest in sides.items()})
 
     def through_python(self) -> None:
-        update = Update("sgd written in Python, on an sbn, 784 x 200, 2 sweeps", "sbn", "gibbs", 2, 400)
+        update = Update("sgd written in Python, on an sbn, 784 x 200, batch 1", "sbn", "gibbs", 2, 1000)
         if model := model_of(update.plugin):
             os.environ["SCHATTEN_PLUGIN_PATH"] = str(Path(__file__).with_name("plugins"))
-            self.compare(update.title, {name: ours(manifest_of(update, model, name))
+            # The bridge costs the same at any batch, and a large one would drown it in noise.
+            train = {"updates": update.updates, "batch": 1}
+            self.compare(update.title, {name: ours({**manifest_of(update, model, name), "train": train})
                                         for name in ("sgd", "python_sgd")})
             self.compare("fitting an sbn, 784 x 200, for 500 updates",
                          {"schatten run": functools.partial(workloads.command_seconds, model, 500),
