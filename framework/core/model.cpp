@@ -54,7 +54,7 @@ void require_observed(const Examples& examples, std::string_view what) {
 
 arma::mat to_columns(const LayerStates& layer) {
   arma::mat columns(layer.columns(), layer.rows(), arma::fill::zeros);
-  for (std::size_t row = 0; row < columns.n_cols; ++row) {
+  for (std::size_t row = 0; row < columns.n_cols && !columns.empty(); ++row) {
     layer.add_row_to(row, 1, {columns.colptr(row), columns.n_rows});
   }
   return columns;

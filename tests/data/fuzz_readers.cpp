@@ -15,18 +15,22 @@ using namespace schatten;
 using namespace schatten::readers;
 using namespace std::string_literals;
 
-/// "" leaves the format to be recognised.
-const std::map<std::string, std::vector<std::string>> kFormats{
-    {"tables", {"", "csv", "tsv", "text"}},
-    {"corpora", {"", "svmlight", "ldac", "uci", "matrix_market"}},
-    {"arrays", {"", "idx", "npy", "npz"}},
-    {"matlab", {"matlab"}},
-    {"matlab4", {"matlab"}},
-    {"safetensors", {"safetensors"}},
-    {"bits", {"", "bits"}},
-    {"vocabularies", {""}},
-    {"categories", {"", "fasta", "stockholm", "arff", "csv"}},
-    {"documents", {"", "documents"}}};
+struct Parser {
+  /// "" leaves the format to be recognised.
+  std::vector<std::string> formats;
+  bool reads_categories = false;
+};
+
+const std::map<std::string, Parser> kParsers{
+    {"recognition", {{""}}},      {"tables", {{"", "csv", "tsv", "text"}}},
+    {"bits", {{"", "bits"}}},     {"pairs", {{"svmlight", "ldac"}}},
+    {"uci", {{"uci"}}},           {"matrix_market", {{"matrix_market"}}},
+    {"idx", {{"idx"}}},           {"npy", {{"npy"}}},
+    {"npz", {{"npz"}}},           {"matlab", {{"matlab"}}},
+    {"matlab4", {{"matlab"}}},    {"safetensors", {{"safetensors"}}},
+    {"fasta", {{"fasta"}, true}}, {"stockholm", {{"stockholm"}, true}},
+    {"arff", {{"arff"}, true}},   {"word_tables", {{"", "csv"}, true}},
+    {"vocabularies", {{""}}},     {"documents", {{"", "documents"}}}};
 
 const std::vector<OptionValues> kOptions{{},
                                          {{"transpose", true}, {"index_base", std::int64_t{0}}},
@@ -108,7 +112,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const bool may_be_matlab = parser.starts_with("matlab") || is_matlab(bytes);
   if (bytes.size() >= 128 && may_be_matlab && (bytes[124] == 2 || bytes[125] == 2)) return -1;
   if (parser == "matlab4" && !is_matlab4(bytes)) return -1;
-  const std::vector<std::string>& formats = kFormats.at(parser);
+  const auto& [formats, reads_categories] = kParsers.at(parser);
   OptionValues values = kOptions[data[1] % kOptions.size()];
   if (const std::string& format = formats[data[0] % formats.size()]; !format.empty())
     values["format"] = format;
@@ -118,7 +122,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       Input input = Input::of(bytes);
       read_word_list(input, "", remarks);
     } else {
-      load(bytes, values, parser == "categories");
+      load(bytes, values, reads_categories);
     }
   } catch (const InputError&) {
     return 0;

@@ -144,15 +144,15 @@ def sparse(matrix, layout="csc"):
 
 # name: (the format that Schatten reports, the fuzzer's target, the writer)
 WRITERS = {
-    "idx": ("idx", "arrays", idx),
-    "npy": ("npy", "arrays", lambda m: saved(np.save, m)),
-    "npy, Fortran order": ("npy", "arrays", lambda m: saved(np.save, np.asfortranarray(m.astype(">f8")))),
-    "npz": ("npz", "arrays", lambda m: saved(np.savez, x=m)),
-    "npz, compressed": ("npz", "arrays", lambda m: saved(np.savez_compressed, m, note="text")),
-    "csr": ("npz", "arrays", lambda m: saved(scipy.sparse.save_npz, sparse(m, "csr"), compressed=False)),
-    "csc": ("npz", "arrays", lambda m: saved(scipy.sparse.save_npz, sparse(m))),
-    "coo": ("npz", "arrays", lambda m: saved(scipy.sparse.save_npz, sparse(m, "coo"), compressed=False)),
-    "coo, coords": ("npz", "arrays", joined_coordinates),
+    "idx": ("idx", "idx", idx),
+    "npy": ("npy", "npy", lambda m: saved(np.save, m)),
+    "npy, Fortran order": ("npy", "npy", lambda m: saved(np.save, np.asfortranarray(m.astype(">f8")))),
+    "npz": ("npz", "npz", lambda m: saved(np.savez, x=m)),
+    "npz, compressed": ("npz", "npz", lambda m: saved(np.savez_compressed, m, note="text")),
+    "csr": ("npz", "npz", lambda m: saved(scipy.sparse.save_npz, sparse(m, "csr"), compressed=False)),
+    "csc": ("npz", "npz", lambda m: saved(scipy.sparse.save_npz, sparse(m))),
+    "coo": ("npz", "npz", lambda m: saved(scipy.sparse.save_npz, sparse(m, "coo"), compressed=False)),
+    "coo, coords": ("npz", "npz", joined_coordinates),
     "matlab 6": ("matlab", "matlab", lambda m: saved(scipy.io.savemat, {"x": m, "note": "text"})),
     "matlab 7": ("matlab", "matlab", lambda m: saved(scipy.io.savemat, {"x": m}, do_compression=True)),
     "matlab, sparse": ("matlab", "matlab", lambda m: saved(scipy.io.savemat, {"x": sparse(m)})),
@@ -171,16 +171,18 @@ WRITERS = {
     "10x": ("hdf5", None, tenx_hdf5),
     "safetensors": ("safetensors", "safetensors", lambda m: safetensors({"bias": m[0], "x": m})),
     "csv": ("csv", "tables", table),
-    "csv, zipped": ("csv", "arrays", lambda m: zipped({"table.csv": table(m)})),
+    "csv, zipped": ("csv", "recognition", lambda m: zipped({"table.csv": table(m)})),
     "csv, decimal commas": ("csv", "tables", lambda m: table(m, ";").replace(b".", b",")),
     "tsv": ("tsv", "tables", lambda m: table(m, "\t")),
     "savetxt": ("text", "tables", lambda m: saved(np.savetxt, m)),
-    "svmlight": ("svmlight", "corpora", lambda m: pairs(m, 1, lambda row: -1)),
-    "svmlight from 0": ("svmlight", "corpora", lambda m: pairs(m, 0, lambda row: "+1 qid:3")),
-    "ldac": ("ldac", "corpora", lambda m: pairs(m, 0, len)),
-    "uci": ("uci", "corpora", uci),
-    "matrix market": ("matrix_market", "corpora", lambda m: saved(scipy.io.mmwrite, sparse(m), precision=17)),
-    "matrix market, dense": ("matrix_market", "corpora", lambda m: saved(scipy.io.mmwrite, m, precision=17)),
+    "svmlight": ("svmlight", "pairs", lambda m: pairs(m, 1, lambda row: -1)),
+    "svmlight from 0": ("svmlight", "pairs", lambda m: pairs(m, 0, lambda row: "+1 qid:3")),
+    "ldac": ("ldac", "pairs", lambda m: pairs(m, 0, len)),
+    "uci": ("uci", "uci", uci),
+    "matrix market": ("matrix_market", "matrix_market",
+                      lambda m: saved(scipy.io.mmwrite, sparse(m), precision=17)),
+    "matrix market, dense": ("matrix_market", "matrix_market",
+                             lambda m: saved(scipy.io.mmwrite, m, precision=17)),
 }
 
 TYPED_TABLES = [b'Title\n\n,a,b\n0,1,"0"\n1,TRUE,1.0\n2,0,1\n',
@@ -194,20 +196,21 @@ WORD_LISTS = [b"one 3\ntwo 2\n", b"4\n1\tpear\t2\n0\tplum\t1\n", b',0\n0,"a ""b"
               b"word\nnew_york\n"]
 TEXTS = [b"The first document\nand the second one\n\nna\xc3\xafve caf\xe9 words in new_york\n",
          b'b,a\n1,"two\nlines ""here"""\n2,more text\n']
-CATEGORIES = [b">a\nAC..-GU\n>b\nACgaNGU*\n", b"# STOCKHOLM 1.0\na MK.\nb MXL\n\na W\nb F\n//\n",
-              b"@relation r\n@attribute 'a b' {y,n}\n@attribute x real\n@data\ny,1\n{0 n, 1 ?}\n",
-              b",a,b\n0,y,?\n1,n,1.0\n"]
+CATEGORIES = {"fasta": [b">a\nAC..-GU\n>b\nACgaNGU*\n"],
+              "stockholm": [b"# STOCKHOLM 1.0\na MK.\nb MXL\n\na W\nb F\n//\n"],
+              "arff": [b"@relation r\n@attribute 'a b' {y,n}\n@attribute x real\n@data\ny,1\n{0 n, 1 ?}\n"],
+              "word_tables": [b",a,b\n0,y,?\n1,n,1.0\n"]}
 
 
 def write_seeds(folder):
     matrix = np.array([[1, 0, 2], [0, 0, 3], [2, 3, 4]])
     seeds = [(target, write(m)) for _, target, write in WRITERS.values() if target
              for m in (matrix, matrix / 2)]
-    typed = {"tables": TYPED_TABLES + MARKED_TABLES, "documents": TEXTS, "categories": CATEGORIES,
-             "bits": BITS,
-             "vocabularies": WORD_LISTS}
+    typed = {"tables": TYPED_TABLES + MARKED_TABLES, "documents": TEXTS, "bits": BITS,
+             "vocabularies": WORD_LISTS, **CATEGORIES}
     seeds += [(target, content) for target, contents in typed.items() for content in contents]
     seeds += [(target, gzip.compress(content)) for target, content in seeds[::6]]
+    seeds += [("recognition", content) for _, content in seeds]
     for index, (target, content) in enumerate(seeds):
         (folder / target).mkdir(parents=True, exist_ok=True)
         for choice in ([0, 0], [0, 9], [1, 10]) if target == "documents" else ([0, 0],):
