@@ -60,6 +60,9 @@ class Path {
   virtual std::vector<double> log_floors(const Examples& /*examples*/, const States& /*reached*/) const {
     return {};
   }
+  /// Up to how many rows gain from sharing a block. Only a path whose rows get the same bits in any block may
+  /// say, since the blocks then depend on the threads.
+  virtual std::optional<std::size_t> widest_block() const { return std::nullopt; }
   /// For messages: "uniform".
   virtual std::string base_name() const { return "uniform"; }
 };

@@ -21,6 +21,14 @@ void run(Chains& chains, std::size_t rows, std::size_t sweeps) {
 
 }  // namespace
 
+std::size_t block_rows(const Path& path, std::size_t chains) {
+  const std::optional<std::size_t> widest = path.widest_block();
+  if (!widest) return kRowsPerBlock;
+  const std::size_t threads = thread_count();
+  const std::size_t blocks = threads * (chains / (threads * *widest + 1) + 1);
+  return std::max(kRowsPerBlock, (chains + blocks - 1) / blocks);
+}
+
 States in_blocks(std::size_t rows, Stream stream, const std::function<States(const RowBlock&)>& draw,
                  std::size_t rows_per_block) {
   const std::vector<Stream> streams = stream.successive(rows);

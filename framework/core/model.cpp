@@ -30,6 +30,17 @@ Parameters random_parameters(const std::vector<Block>& blocks, double deviation,
   return parameters;
 }
 
+GradientProducts BoundModel::set_gradient(const States& posterior, const States& free,
+                                          Parameters& gradient) const {
+  for (arma::mat& block : gradient) block.zeros();
+  if (free.rows() == 0) {
+    add_energy_gradient(posterior, 1, gradient);
+  } else {
+    add_contrast(posterior, free, gradient);
+  }
+  return {};
+}
+
 Parameters Model::initial_parameters(Stream stream) const { return random_parameters(blocks(), 0.1, stream); }
 
 ModelDefaults Model::defaults() const {

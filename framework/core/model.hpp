@@ -2,6 +2,7 @@
 
 #include <armadillo>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,7 @@
 #include <schatten/core/options.hpp>
 #include <schatten/core/states.hpp>
 #include <schatten/numerics/random.hpp>
+#include <schatten/numerics/table.hpp>
 
 namespace schatten {
 
@@ -30,6 +32,9 @@ class Capability {
 };
 
 class Model;
+
+/// Gradients that are not multiplied out yet, by the index of their block.
+using GradientProducts = std::map<std::size_t, SparseProduct>;
 
 /// A model at fixed parameters: immutable, and safe to call from several threads. It refers to its model and
 /// its parameters, which must outlive it unchanged.
@@ -51,6 +56,13 @@ class BoundModel {
     add_energy_gradient(posterior, 1, gradient);
     add_energy_gradient(free, -1, gradient);
   }
+  /// What training calls: sets `gradient` to the posterior phase's, less the model phase's if `free` has
+  /// rows. A block that it returns as a product is left as it is, and then costs no pass of its own.
+  virtual GradientProducts set_gradient(const States& posterior, const States& free,
+                                        Parameters& gradient) const;
+  /// Training calls this before anything else. GibbsChains and MeanField may then work on slightly rounded
+  /// parameters. Nothing else may.
+  virtual void allow_rounding() {}
   /// The model's own form of the capability with this name, or null to get the generic form, if there is one.
   virtual std::unique_ptr<Capability> offer(std::string_view /*name*/) const { return nullptr; }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,6 +52,16 @@ struct OptimizerContext {
   double mean_length = 1;
 };
 
+/// Sets the moves at rate 1 of a block's entries from `first` on, each from its own gradient. Several threads
+/// call it at once, for different entries.
+using EntryStep = std::function<void(std::size_t first, std::span<const double> gradient, double* moves)>;
+
+/// One step that is taken entry by entry from the gradient of `batch` examples.
+struct EntrySteps {
+  std::size_t batch;
+  std::vector<EntryStep> blocks;
+};
+
 /// Turns gradients into a step. It knows neither models nor samplers. Rates, schedules, centring and the
 /// penalty belong to the training loop. Plugins construct it from (const Options&, const OptimizerContext&),
 /// and throw Unsupported there if the blocks do not suit them.
@@ -63,6 +76,9 @@ class Optimizer {
   /// Sets `step`, which has the parameters' shapes, to the move at rate 1: minus the gradient, for plain SGD.
   /// It may call gradients.next() as often as it likes.
   virtual void step(Gradients& gradients, const Parameters& parameters, Parameters& step) = 0;
+  /// If it gives the next step in this form, training does not call step(), and makes a single pass over the
+  /// parameters. EntrywiseOptimizer does both.
+  virtual std::optional<EntrySteps> entry_steps() { return std::nullopt; }
 
   /// Everything that it keeps between steps. A new optimizer that restores it continues to the same bits.
   virtual NamedArrays save() const { return {}; }

@@ -113,6 +113,23 @@ class GuardedBoundModel final : public Guarded<BoundModel> {
       check_shapes(gradient, blocks_, "the gradient");
     });
   }
+  GradientProducts set_gradient(const States& posterior, const States& free,
+                                Parameters& gradient) const override {
+    return call([&] {
+      GradientProducts products = inner_->set_gradient(posterior, free, gradient);
+      check_shapes(gradient, blocks_, "the gradient");
+      for (const auto& [block, product] : products) {
+        if (block >= blocks_.size() || !product.dense || product.rows() != blocks_[block].rows ||
+            product.columns() != blocks_[block].columns) {
+          throw Error("wrong shape: a product from set_gradient() does not fit block {}", block);
+        }
+      }
+      return products;
+    });
+  }
+  void allow_rounding() override {
+    call([&] { inner_->allow_rounding(); });
+  }
   std::unique_ptr<Capability> offer(std::string_view name) const override {
     return call([&] { return inner_->offer(name); });
   }
@@ -255,6 +272,22 @@ class GuardedOptimizer final : public GuardedWithState<Optimizer> {
       inner_->step(gradients, parameters, step);
       check_shapes(step, blocks_, "the step");
     });
+  }
+  std::optional<EntrySteps> entry_steps() override {
+    std::optional<EntrySteps> steps = call([&] {
+      std::optional<EntrySteps> given = inner_->entry_steps();
+      if (given && given->blocks.size() != blocks_.size()) {
+        throw Error("wrong shape: entry_steps() gave {} steps for {} blocks", given->blocks.size(),
+                    blocks_.size());
+      }
+      return given;
+    });
+    if (!steps) return steps;
+    for (EntryStep& step : steps->blocks) {
+      step = [this, inner = std::move(step)](std::size_t first, std::span<const double> gradient,
+                                             double* moves) { call([&] { inner(first, gradient, moves); }); };
+    }
+    return steps;
   }
 
  private:

@@ -89,7 +89,7 @@ void draw_sites(const Tempered& tempered, const Sites& sites, Stream& stream, Te
   }
   thread_local std::vector<float> uniforms;
   uniforms.resize(sites.starts.size());
-  stream.fill(uniforms);
+  stream.fill_fast(uniforms);
   for (std::size_t first = 0; first < sites.count; first += kLanes) {
     const Lanes lanes = lanes_at(sites, first);
     Vector largest = all(0);

@@ -1,5 +1,9 @@
 #include <schatten/numerics/flip_kernels.hpp>
 
+#include <array>
+#include <bit>
+#include <limits>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schatten/numerics/flip_kernels.cpp"
 #include <schatten/numerics/simd_targets.hpp>
@@ -39,53 +43,101 @@ HWY_INLINE Vector times(Vector product, const Trial& trial, std::size_t i) {
   return hn::MulAdd(product, hn::Mul(load(trial.odds + i), load(trial.factor + i)), product);
 }
 
-/// Eight running values cover the latency of both multiply-add units.
-constexpr std::size_t kRunning = 8;
+/// Running products start this far below 1, so that four of them together have the whole range of float.
+constexpr int kStartExponent = -31;
+constexpr std::size_t kRunning = 4;
 
-/// Multiplies values [begin, end) into `total`. No factor is below 1, so an overflow on the way cannot come
-/// undone, and shows in the answer.
-HWY_INLINE void multiply_stretch(const Trial& trial, std::size_t begin, std::size_t end, LongProduct& total) {
+/// The product over values [begin, end). No factor is below 1, so an overflow on the way cannot come undone.
+HWY_INLINE Vector product_of(const Trial& trial, std::size_t begin, std::size_t end) {
   Vector products[kRunning];
-  for (Vector& product : products) product = all(1);
+  for (Vector& product : products) product = all(1.0F / (std::int64_t{1} << -kStartExponent));
   std::size_t i = begin;
   for (; i + kRunning * kLanes <= end; i += kRunning * kLanes) {
     for (std::size_t k = 0; k < kRunning; ++k) products[k] = times(products[k], trial, i + k * kLanes);
   }
   for (; i < end; i += kLanes) products[0] = times(products[0], trial, i);
-  total.multiply(hn::Mul(products[0], products[4]), hn::Mul(products[1], products[5]),
-                 hn::Mul(products[2], products[6]), hn::Mul(products[3], products[7]));
+  return hn::Mul(hn::Mul(products[0], products[1]), hn::Mul(products[2], products[3]));
+}
+
+/// In each lane, a product of any size.
+struct LongProduct {
+  /// From 1 up; NaN after an overflow.
+  Vector mantissa;
+  hn::Vec<Integers> exponent;
+
+  static HWY_INLINE LongProduct one() { return {all(1), hn::Zero(Integers())}; }
+  /// value * 2^exponent, with a mantissa below 2.
+  static HWY_INLINE LongProduct of(Vector value, hn::Vec<Integers> exponent) {
+    const auto bits = hn::BitCast(Integers(), value);
+    const auto unit = hn::BitCast(Integers(), all(1));
+    const Vector mantissa = hn::BitCast(Floats(), hn::Or(hn::And(bits, hn::Set(Integers(), 0x7FFFFF)), unit));
+    return {hn::MulAdd(value, all(0), mantissa), hn::Add(exponent, hn::ShiftRight<23>(hn::Sub(bits, unit)))};
+  }
+
+  HWY_INLINE Vector log() const {
+    // log m = 2 atanh(z) with z = (m - sqrt 2) / (m + sqrt 2), plus (log 2) / 2
+    const auto [m, twos] = of(mantissa, exponent);
+    const Vector root = all(std::numbers::sqrt2_v<float>);
+    const Vector z = hn::Div(hn::Sub(m, root), hn::Add(m, root));
+    const Vector z2 = hn::Mul(z, z);
+    const Vector series =
+        hn::MulAdd(hn::MulAdd(hn::MulAdd(all(2.0F / 7), z2, all(0.4F)), z2, all(2.0F / 3)), z2, all(2));
+    return hn::MulAdd(hn::Add(hn::ConvertTo(Floats(), twos), all(0.5F)), all(std::numbers::ln2_v<float>),
+                      hn::Mul(series, z));
+  }
+};
+
+HWY_INLINE LongProduct long_product_of(const Trial& trial, std::size_t size) {
+  const std::size_t stretch = (trial.careful ? 2 : 13) * kRunning * kLanes;
+  const auto start = hn::Set(Integers(), -kStartExponent * static_cast<int>(kRunning));
+  LongProduct total = LongProduct::of(product_of(trial, 0, HWY_MIN(size, stretch)), start);
+  for (std::size_t i = stretch; i < size; i += stretch) {
+    total = LongProduct::of(hn::Mul(total.mantissa, product_of(trial, i, HWY_MIN(size, i + stretch))),
+                            hn::Add(total.exponent, start));
+  }
+  return total;
+}
+
+/// Multiplies the lanes of each of the kLanes products together, into one lane of the result. That takes one
+/// step for each product, where each on its own would take one for every halving.
+template <std::size_t kCount = kLanes>
+HWY_INLINE LongProduct across_lanes(const LongProduct* products) {
+  if constexpr (kCount == 1) {
+    return *products;
+  } else {
+    const LongProduct low = across_lanes<kCount / 2>(products);
+    const LongProduct high = across_lanes<kCount / 2>(products + kCount / 2);
+    const hn::CappedTag<float, kLanes + 0 * kCount> d;
+    const hn::RebindToSigned<decltype(d)> di;
+    return {hn::Mul(ConcatEven(d, high.mantissa, low.mantissa), ConcatOdd(d, high.mantissa, low.mantissa)),
+            hn::Add(ConcatEven(di, high.exponent, low.exponent), ConcatOdd(di, high.exponent, low.exponent))};
+  }
 }
 
 void try_binary_rows(std::span<Trial> trials, std::size_t size) {
-  // A log is a long chain of dependent steps. Taken apart from the products, several overlap.
-  constexpr std::size_t kAtOnce = 8;
-  for (std::size_t first = 0; first < trials.size(); first += kAtOnce) {
-    const std::size_t count = HWY_MIN(kAtOnce, trials.size() - first);
-    LongProduct totals[kAtOnce];
-    for (std::size_t t = 0; t < count; ++t) {
-      const Trial trial = trials[first + t];
-      const std::size_t stretch = (trial.careful ? 1 : 16) * kRunning * kLanes;
-      LongProduct total;
-      for (std::size_t i = 0; i < size; i += stretch)
-        multiply_stretch(trial, i, HWY_MIN(size, i + stretch), total);
-      totals[t] = total;
-    }
-    for (std::size_t t = 0; t < count; ++t) trials[first + t].total = totals[t].log();
+  for (std::size_t first = 0; first < trials.size(); first += kLanes) {
+    const std::size_t count = HWY_MIN(kLanes, trials.size() - first);
+    LongProduct products[kLanes];
+    for (std::size_t t = 0; t < count; ++t) products[t] = long_product_of(trials[first + t], size);
+    for (std::size_t t = count; t < kLanes; ++t) products[t] = LongProduct::one();
+    HWY_ALIGN float logs[kLanes];
+    store(across_lanes(products).log(), logs);
+    for (std::size_t t = 0; t < count; ++t) trials[first + t].total = logs[t];
   }
 }
 
 /// kRows trials of one factor, which is loaded once for all. A row's sum is the same for any kRows.
 template <std::size_t kRows>
-HWY_INLINE void try_together(Trial* trials, std::size_t size) {
+HWY_INLINE void try_together(Trial* const* trials, std::size_t size) {
   constexpr std::size_t kSums = 4;
   Vector sums[kRows][kSums];
   for (auto& row : sums) {
     for (Vector& sum : row) sum = all(0);
   }
   const auto add = [&](std::size_t k, std::size_t i) HWY_ATTR {
-    const Vector factor = load(trials->factor + i);
+    const Vector factor = load(trials[0]->factor + i);
     for (std::size_t r = 0; r < kRows; ++r)
-      sums[r][k] = hn::MulAdd(load(trials[r].odds + i), factor, sums[r][k]);
+      sums[r][k] = hn::MulAdd(load(trials[r]->odds + i), factor, sums[r][k]);
   };
   std::size_t i = 0;
   for (; i + kSums * kLanes <= size; i += kSums * kLanes) {
@@ -93,23 +145,62 @@ HWY_INLINE void try_together(Trial* trials, std::size_t size) {
   }
   for (; i < size; i += kLanes) add(0, i);
   for (std::size_t r = 0; r < kRows; ++r) {
-    trials[r].total = sum_of(hn::Add(hn::Add(sums[r][0], sums[r][2]), hn::Add(sums[r][1], sums[r][3])));
+    trials[r]->total = sum_of(hn::Add(hn::Add(sums[r][0], sums[r][2]), hn::Add(sums[r][1], sums[r][3])));
   }
 }
 
 void try_count_rows(std::span<Trial> trials, std::size_t size) {
-  for (std::size_t t = 0; t < trials.size();) {
-    const auto shares = [&](std::size_t ahead) {
-      return t + ahead < trials.size() && trials[t + ahead].factor == trials[t].factor;
-    };
-    if (shares(1) && shares(2)) {
-      try_together<3>(&trials[t], size);
-      t += 3;
-    } else {
-      try_together<1>(&trials[t], size);
-      t += 1;
+  // The first trial's factor and the other one each collect their trials. Any third goes alone.
+  constexpr std::size_t kTogether = 3;
+  std::array<std::array<Trial*, kTogether>, 2> waiting;
+  std::array<std::size_t, 2> counts{};
+  for (Trial& trial : trials) {
+    const auto side = static_cast<std::size_t>(trial.factor != trials[0].factor);
+    Trial* const alone = &trial;
+    if (counts[side] > 0 && waiting[side][0]->factor != trial.factor) {
+      try_together<1>(&alone, size);
+      continue;
     }
+    waiting[side][counts[side]++] = &trial;
+    if (counts[side] < kTogether) continue;
+    try_together<kTogether>(waiting[side].data(), size);
+    counts[side] = 0;
   }
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (counts[side] == 2) try_together<2>(waiting[side].data(), size);
+    if (counts[side] == 1) try_together<1>(waiting[side].data(), size);
+  }
+}
+
+HWY_INLINE std::uint32_t bits_of(hn::Mask<Floats> mask) {
+  std::array<std::uint8_t, 8> bytes{};
+  hn::StoreMaskBits(Floats(), mask, bytes.data());
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(bytes));
+}
+
+flip_kernels::Verdicts judge_rows(std::span<const Trial> trials, const flip_kernels::Group& group,
+                                  const float* margins, std::uint32_t on) {
+  HWY_ALIGN std::array<float, flip_kernels::kLargestGroup> tried{};
+  for (std::size_t i = 0; i < trials.size(); ++i) tried[i] = trials[i].total;
+  flip_kernels::Verdicts verdicts{};
+  for (std::size_t i = 0; i < trials.size(); i += kLanes) {
+    const Vector before = load(&group.totals[i]);
+    Vector change = hn::Sub(load(&tried[i]), before);
+    auto sure = hn::IsFinite(change);
+    if (group.is_exponential) {
+      const Vector ratio = hn::Div(load(&tried[i]), before);
+      sure = hn::And(hn::IsFinite(ratio), hn::Gt(ratio, all(std::numeric_limits<float>::min())));
+      change = hn::Log(Floats(), ratio);
+    }
+    // On, a unit's log-odds are field + scale * change, and off they are field - scale * change.
+    const Vector pull = hn::Mul(load(&group.scales[i]), change);
+    const Vector margin = load(margins + i);
+    const std::uint32_t go_off = bits_of(hn::Ge(margin, pull));
+    const std::uint32_t come_on = bits_of(hn::Lt(margin, hn::Neg(pull)));
+    verdicts.flipping |= (on & (go_off << i)) | (~on & (come_on << i));
+    verdicts.unsure |= bits_of(hn::Not(sure)) << i;
+  }
+  return verdicts;
 }
 
 bool apply_to_row(float* odds, const float* factor, std::size_t size) {
@@ -130,7 +221,8 @@ bool apply_to_row(float* odds, const float* factor, std::size_t size) {
     largest = hn::Max(largest, value);
   }
   constexpr float kLargestOdds = 1.1e26F;  // exp(kOddsRange)
-  return min_of(smallest) > 1 / kLargestOdds && max_of(largest) < kLargestOdds;
+  return hn::AllTrue(Floats(),
+                     hn::And(hn::Gt(smallest, all(1 / kLargestOdds)), hn::Lt(largest, all(kLargestOdds))));
 }
 
 bool odds_from_row(const float* logits, float shift, float* odds, std::size_t size) {
@@ -164,6 +256,7 @@ HWY_EXPORT(exponentiate_row);
 HWY_EXPORT(logits_of_row);
 HWY_EXPORT(try_binary_rows);
 HWY_EXPORT(try_count_rows);
+HWY_EXPORT(judge_rows);
 HWY_EXPORT(apply_to_row);
 HWY_EXPORT(odds_from_row);
 HWY_EXPORT(row_normalizer);
@@ -179,6 +272,10 @@ void flip_kernels::try_binary(std::span<Trial> trials, std::size_t size) {
 }
 void flip_kernels::try_counts(std::span<Trial> trials, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(try_count_rows)(trials, size);
+}
+flip_kernels::Verdicts flip_kernels::judge(std::span<const Trial> trials, const Group& group,
+                                           const float* margins, std::uint32_t on) {
+  return HWY_DYNAMIC_DISPATCH(judge_rows)(trials, group, margins, on);
 }
 bool flip_kernels::apply(float* odds, const float* factor, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(apply_to_row)(odds, factor, size);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 /// The vector loops behind Flipper. Every pointer is a padded row of `size` floats.
@@ -27,8 +29,26 @@ struct Trial {
   float total;
 };
 void try_binary(std::span<Trial> trials, std::size_t size);
-/// Faster when neighbouring trials share their factor.
+/// Fastest when the trials have two factors between them.
 void try_counts(std::span<Trial> trials, std::size_t size);
+
+/// Rows that try each unit together, and so share the cost of fetching its factors. Each has a bit in a mask.
+inline constexpr std::size_t kLargestGroup = 32;
+struct Group {
+  /// Whether a total is exp(A), rather than A.
+  bool is_exponential;
+  /// For each row: its total as it is, and what multiplies a change of A in its log-odds.
+  std::array<float, kLargestGroup> totals;
+  std::array<float, kLargestGroup> scales;
+};
+struct Verdicts {
+  std::uint32_t flipping;
+  /// The rows whose change of A left the range of float. Their other bit means nothing.
+  std::uint32_t unsure;
+};
+/// Draws one unit in every row from its trials. `margins` holds the logit of a uniform less the unit's field,
+/// and `on` has the rows in which it is on. Bits past the last trial mean nothing.
+Verdicts judge(std::span<const Trial> trials, const Group& group, const float* margins, std::uint32_t on);
 
 /// odds *= factor. Returns whether they are still within range.
 bool apply(float* odds, const float* factor, std::size_t size);

@@ -17,5 +17,8 @@ inline constexpr std::size_t kGroupValues = 4 * kGroupBlocks;
 /// Fills whole groups. `block` is a multiple of kGroupBlocks.
 void fill_groups(std::array<std::uint32_t, 2> key, std::uint64_t position, std::uint64_t block,
                  std::span<float> uniforms);
+/// Each block of one group is the state of a xoshiro128+ (Blackman and Vigna 2021), and they take turns.
+void fill_from_group(std::array<std::uint32_t, 2> key, std::uint64_t position, std::uint64_t block,
+                     std::span<float> uniforms);
 
 }  // namespace schatten::philox_rounds

@@ -70,6 +70,13 @@ void Stream::fill(std::span<float> uniforms) {
   std::copy_n(last.begin(), uniforms.size() - whole, uniforms.begin() + whole);
 }
 
+void Stream::fill_fast(std::span<float> uniforms) {
+  if (uniforms.size() <= kGroupValues) return fill(uniforms);
+  block_ = (block_ + kGroupBlocks - 1) / kGroupBlocks * kGroupBlocks;
+  fill_from_group(key_, position_, block_, uniforms);
+  block_ += kGroupBlocks;
+}
+
 std::vector<Stream> Stream::successive(std::size_t count) const {
   std::vector<Stream> streams(count, *this);
   for (std::size_t i = 0; i < count; ++i) streams[i].position_ += i;

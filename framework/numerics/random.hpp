@@ -26,6 +26,8 @@ class Stream {
   std::uint64_t below(std::uint64_t count);
   /// Vectorised uniforms in (0, 1), of 23 bits each.
   void fill(std::span<float> uniforms);
+  /// Other such uniforms, for chains: several times faster for a long row. Philox only seeds them.
+  void fill_fast(std::span<float> uniforms);
 
   /// The streams at `count` successive positions, from this one's.
   std::vector<Stream> successive(std::size_t count) const;

@@ -59,44 +59,6 @@ inline constexpr float kSaturated = 40;
 HWY_INLINE Vector clamp(Vector x, float limit) { return hn::Min(hn::Max(x, all(-limit)), all(limit)); }
 HWY_INLINE Vector exp_of_negative(Vector x) { return exp_in_range(hn::Max(x, all(-kSaturated))); }
 
-/// A product of factors of at least 1, kept as mantissa and exponent in each lane so that it cannot overflow.
-class LongProduct {
- public:
-  HWY_INLINE LongProduct() : mantissa_(all(1)), exponent_(hn::Zero(Integers())), overflow_(all(0)) {}
-
-  HWY_INLINE void multiply(Vector a, Vector b, Vector c, Vector d) {
-    overflow_ = hn::MulAdd(hn::Add(hn::Add(a, b), hn::Add(c, d)), all(0), overflow_);
-    const Vector product = hn::Mul(hn::Mul(split(a), split(b)), hn::Mul(split(c), split(d)));
-    mantissa_ = split(hn::Mul(mantissa_, product));
-  }
-
-  /// The log of the product over all lanes. NaN if a factor was not finite.
-  HWY_INLINE float log() const {
-    // log m = 2 atanh(z) with z = (m - sqrt 2) / (m + sqrt 2), plus (log 2) / 2
-    const Vector root = all(std::numbers::sqrt2_v<float>);
-    const Vector z = hn::Div(hn::Sub(mantissa_, root), hn::Add(mantissa_, root));
-    const Vector z2 = hn::Mul(z, z);
-    const Vector series =
-        hn::MulAdd(hn::MulAdd(hn::MulAdd(all(2.0F / 7), z2, all(0.4F)), z2, all(2.0F / 3)), z2, all(2));
-    const Vector twos = hn::Add(hn::ConvertTo(Floats(), exponent_), hn::Add(overflow_, all(0.5F)));
-    return sum_of(hn::MulAdd(twos, all(std::numbers::ln2_v<float>), hn::Mul(series, z)));
-  }
-
- private:
-  /// Moves the value's exponent into the total, and returns its mantissa.
-  HWY_INLINE Vector split(Vector value) {
-    const auto bits = hn::BitCast(Integers(), value);
-    const auto one = hn::BitCast(Integers(), all(1));
-    exponent_ = hn::Add(exponent_, hn::ShiftRight<23>(hn::Sub(bits, one)));
-    return hn::BitCast(Floats(), hn::Or(hn::And(bits, hn::Set(Integers(), 0x7FFFFF)), one));
-  }
-
-  Vector mantissa_;
-  hn::Vec<Integers> exponent_;
-  /// Zero, or NaN once a factor was not finite. A running maximum could drop a NaN.
-  Vector overflow_;
-};
-
 /// The sum of log(1 + exp(-|x|)) over a padded row whose vectors `at` gives.
 template <class At>
 HWY_INLINE double softplus_remainder(std::size_t size, const At& at) {

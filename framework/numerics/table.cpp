@@ -1,7 +1,6 @@
 #include <schatten/numerics/table.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <new>
 #include <numeric>
@@ -59,12 +58,41 @@ void transpose(const Table& from, std::size_t begin, std::size_t end, Table& to,
   }
 }
 
-/// Rows [begin, end) of sparse x table.
-Table product(const SparseRows& sparse, std::size_t begin, std::size_t end, const Table& table) {
-  Table out(end - begin, table.columns());
-  for (std::size_t row = 0; row < out.rows(); ++row) std::ranges::fill(out[row], 0.0F);
-  add_product(sparse, begin, end - begin, table, out, 0);
+/// Columns [left, left + columns) of rows [first, first + count) of sparse x table.
+Table product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+              std::size_t left, std::size_t columns) {
+  Table slab(table.rows(), columns);
+  for (std::size_t row = 0; row < slab.rows(); ++row)
+    std::ranges::copy(table[row].subspan(left, columns), slab[row].begin());
+  Table out(count, columns);
+  std::fill_n(out[0].data(), count * out.stride(), 0.0F);
+  add_product(sparse, first, count, slab, out, 0);
   return out;
+}
+
+Table product_patch(const SparseRows& sparse, const Table& table, bool transposed, const Patch& patch) {
+  if (transposed) return product(sparse, patch.left, patch.columns, table, patch.top, patch.rows);
+  Table turned(patch.columns, patch.rows);
+  transpose(product(sparse, patch.top, patch.rows, table, patch.left, patch.columns), 0, patch.columns,
+            turned, 0);
+  return turned;
+}
+
+void add_patches(const SparseRows& sparse, const Table& table, bool transposed, double* sums) {
+  const std::size_t rows = transposed ? table.columns() : sparse.rows();
+  const std::vector<Patch> patches = patches_of(rows, transposed ? sparse.rows() : table.columns());
+  parallel_for(patches.size(), 1, [&](std::size_t index, std::size_t /*end*/) {
+    const Patch& patch = patches[index];
+    const Table part = product_patch(sparse, table, transposed, patch);
+    for (std::size_t j = 0; j < patch.columns; ++j)
+      add_widened(part[j], sums + (patch.left + j) * rows + patch.top);
+  });
+}
+
+/// The size, a multiple of kPadding, that cuts `count` into the fewest pieces of at most `most`.
+std::size_t even_piece(std::size_t count, std::size_t most) {
+  const std::size_t pieces = count / most + static_cast<std::size_t>(count % most != 0 || count == 0);
+  return padded((count + pieces - 1) / pieces);
 }
 
 }  // namespace
@@ -102,13 +130,10 @@ Term* SparseRows::begin_row(std::size_t most_terms) {
 }
 
 void SparseRows::push_back(std::span<const std::uint8_t> bits) {
-  Term* next = begin_row(bits.size());
-  for (std::size_t first = 0; first < bits.size(); first += 64) {
-    for (std::uint64_t word = pack_bits(bits.subspan(first)); word != 0; word &= word - 1) {
-      *next++ = {static_cast<std::uint32_t>(first + std::countr_zero(word)), 1};
-    }
-  }
-  end_row(next);
+  thread_local std::vector<std::uint64_t> words;
+  words.resize(words_for(bits.size()));
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = pack_bits(bits.subspan(64 * i));
+  end_row(list_changes(words, nullptr, begin_row(bits.size() + kSpareTerms)));
 }
 
 void SparseRows::push_back(std::span<const float> values) {
@@ -135,38 +160,30 @@ SparseRows SparseRows::transposed(std::size_t columns, std::span<const float> ro
   return result;
 }
 
+std::vector<Patch> patches_of(std::size_t rows, std::size_t columns) {
+  constexpr std::size_t kMostColumns = 128;
+  const std::size_t height = even_piece(rows, Patch::kMostRows);
+  const std::size_t width = even_piece(columns, kMostColumns);
+  std::vector<Patch> patches;
+  for (std::size_t left = 0; left < columns; left += width) {
+    for (std::size_t top = 0; top < rows; top += height)
+      patches.push_back({top, std::min(height, rows - top), left, std::min(width, columns - left)});
+  }
+  return patches;
+}
+
+Table SparseProduct::operator[](const Patch& patch) const {
+  return product_patch(sparse, *dense, transposed, patch);
+}
+
+void SparseProduct::add_to(double* sums) const { add_patches(sparse, *dense, transposed, sums); }
+
 void add_product_by_rows(const SparseRows& sparse, const Table& table, double* sums) {
-  parallel_for(sparse.rows(), 25, [&](std::size_t begin, std::size_t end) {
-    const Table part = product(sparse, begin, end, table);
-    for (std::size_t row = begin; row < end; ++row)
-      add_widened(part[row - begin], sums + row * table.columns());
-  });
+  add_patches(sparse, table, true, sums);
 }
 
 void add_product_by_columns(const SparseRows& sparse, const Table& table, double* sums) {
-  // A slab of columns at a time: its product stays in the second-level cache, and the sums are written in
-  // order.
-  constexpr std::size_t kSlab = 4 * kPadding;
-  constexpr std::size_t kRows = 64 * kPadding;
-  const std::size_t slabs = (table.columns() + kSlab - 1) / kSlab;
-  const std::size_t bands = (sparse.rows() + kRows - 1) / kRows;
-  parallel_for(slabs * bands, 1, [&](std::size_t piece, std::size_t /*end*/) {
-    const std::size_t left = piece / bands * kSlab;
-    const std::size_t top = piece % bands * kRows;
-    Table slab(table.rows(), std::min(kSlab, table.columns() - left));
-    for (std::size_t row = 0; row < slab.rows(); ++row) {
-      std::ranges::copy(table[row].subspan(left, slab.columns()), slab[row].begin());
-    }
-    const Table part = product(sparse, top, std::min(top + kRows, sparse.rows()), slab);
-    Table turned(kStrip, part.rows());
-    for (std::size_t first = 0; first < part.columns(); first += kStrip) {
-      const std::size_t last = std::min(first + kStrip, part.columns());
-      transpose(part, first, last, turned, 0);
-      for (std::size_t column = first; column < last; ++column) {
-        add_widened(turned[column - first], sums + (left + column) * sparse.rows() + top);
-      }
-    }
-  });
+  add_patches(sparse, table, false, sums);
 }
 
 }  // namespace schatten

@@ -82,6 +82,32 @@ inline void add_product(const SparseRows& sparse, const Table& table, Table& out
   add_product(sparse, 0, sparse.rows(), table, out, 0);
 }
 
+/// Some rows of some columns of a matrix that lies in memory by columns.
+struct Patch {
+  static constexpr std::size_t kMostRows = 512;
+
+  std::size_t top;
+  std::size_t rows;
+  std::size_t left;
+  std::size_t columns;
+};
+/// Patches that cover a matrix. Each is small enough for the second-level cache.
+std::vector<Patch> patches_of(std::size_t rows, std::size_t columns);
+
+/// sparse x dense, or its transpose: a matrix that is computed a patch at a time.
+struct SparseProduct {
+  SparseRows sparse;
+  std::shared_ptr<const Table> dense;
+  bool transposed;
+
+  std::size_t rows() const { return transposed ? dense->columns() : sparse.rows(); }
+  std::size_t columns() const { return transposed ? sparse.rows() : dense->columns(); }
+  /// A row for each of the patch's columns.
+  Table operator[](const Patch& patch) const;
+  /// `sums` lies by columns. It runs on all threads.
+  void add_to(double* sums) const;
+};
+
 /// sums += sparse x table, where `sums` is a dense matrix of doubles laid out by rows, or by columns.
 /// It runs on all threads.
 void add_product_by_rows(const SparseRows& sparse, const Table& table, double* sums);

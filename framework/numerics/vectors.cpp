@@ -32,6 +32,41 @@ std::ptrdiff_t count_word_ones(std::span<const std::uint64_t> words, const std::
   return count;
 }
 
+/// How many bits a word has is as good as random to the branch predictor, so terms are written several at a
+/// time, needed or not.
+Term* list_word_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms) {
+  constexpr std::uint64_t kLast = std::uint64_t{1} << 63;
+  constexpr std::array<float, 2> kSigns{-1, 1};
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    const std::uint64_t word = now[i];
+    std::uint64_t changed = word ^ (before != nullptr ? before[i] : 0);
+    Term* const end = terms + hwy::PopCount(changed);
+    do {
+      for (std::size_t k = 0; k < kSpareTerms; ++k, changed &= changed - 1) {
+        const std::size_t bit = hwy::Num0BitsBelowLS1Bit_Nonzero64(changed | kLast);
+        *terms++ = {static_cast<std::uint32_t>(64 * i + bit), kSigns[word >> bit & 1]};
+      }
+    } while (changed != 0);
+    terms = end;
+  }
+  return terms;
+}
+
+double sum_row_where_on(const std::uint64_t* words, std::span<const float> slopes, const float* base) {
+  constexpr std::size_t kStretch = 16 * kLanes;  // short enough for float
+  double total = 0;
+  for (std::size_t first = 0; first < slopes.size(); first += kStretch) {
+    Vector sum = all(0);
+    for (std::size_t i = first; i < HWY_MIN(slopes.size(), first + kStretch); i += kLanes) {
+      const auto bits = std::bit_cast<std::array<std::uint8_t, 8>>(words[i / 64] >> (i % 64));
+      const Vector slope = base != nullptr ? hn::Sub(load(&slopes[i]), load(base + i)) : load(&slopes[i]);
+      sum = hn::Add(sum, hn::IfThenElseZero(hn::LoadMaskBits(Floats(), bits.data()), slope));
+    }
+    total += sum_of(sum);
+  }
+  return total;
+}
+
 /// One tile of one output row stays in registers while the terms go by, up to the first at or past row
 /// `limit` of the table. Returns that term.
 template <std::size_t kVectors>
@@ -153,7 +188,7 @@ HWY_INLINE void draw_bits_at(const At& negated_logits, std::size_t size, Stream&
   HWY_ALIGN std::array<float, kStretch> uniforms;
   for (std::size_t first = 0; first < size; first += kStretch) {
     const std::size_t count = HWY_MIN(kStretch, size - first);
-    stream.fill(std::span(uniforms).first(64 * words_for(count)));
+    stream.fill_fast(std::span(uniforms).first(padded(count)));
     for (std::size_t done = 0; done < count; done += 64) {
       std::uint64_t word = 0;
       for (std::size_t i = done; i < HWY_MIN(count, done + 64); i += kLanes) {
@@ -245,6 +280,8 @@ HWY_EXPORT(narrow_row);
 HWY_EXPORT(add_widened_row);
 HWY_EXPORT(add_sparse_product);
 HWY_EXPORT(count_word_ones);
+HWY_EXPORT(list_word_changes);
+HWY_EXPORT(sum_row_where_on);
 HWY_EXPORT(sigmoid_row);
 HWY_EXPORT(softmax_row);
 HWY_EXPORT(softplus_row_change);
@@ -268,6 +305,14 @@ void add_product(const SparseRows& sparse, std::size_t first, std::size_t count,
 
 std::ptrdiff_t count_ones(std::span<const std::uint64_t> words, const std::uint64_t* other) {
   return HWY_DYNAMIC_DISPATCH(count_word_ones)(words, other);
+}
+
+Term* list_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms) {
+  return HWY_DYNAMIC_DISPATCH(list_word_changes)(now, before, terms);
+}
+
+double sum_where_on(const std::uint64_t* words, std::span<const float> slopes, const float* base) {
+  return HWY_DYNAMIC_DISPATCH(sum_row_where_on)(words, slopes, base);
 }
 
 void sigmoid_in_place(std::span<float> logits) {

@@ -42,6 +42,13 @@ void draw_tokens(const Tempered& logits, std::size_t length, Stream& stream, std
 /// How many bits are set in `words`, or differ from those of `other` if that is not null.
 std::ptrdiff_t count_ones(std::span<const std::uint64_t> words, const std::uint64_t* other);
 
+/// Writes a term for each bit that differs: +1 if it is on `now`, and -1 if it was on `before`. No `before`
+/// stands for zeros. Returns the end of the terms, past which it may have written kSpareTerms more.
+Term* list_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms);
+inline constexpr std::size_t kSpareTerms = 8;
+/// The sum of (slopes - base) over the bits that are on. No base stands for zeros.
+double sum_where_on(const std::uint64_t* words, std::span<const float> slopes, const float* base);
+
 /// Up to the first 64 of the 0/1 bytes, as one word.
 inline std::uint64_t pack_bits(std::span<const std::uint8_t> bits) {
   std::uint64_t word = 0;

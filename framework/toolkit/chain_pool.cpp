@@ -98,9 +98,10 @@ States ChainPool::first_states(const Batch& batch) const {
 States ChainPool::advance_front(const Path& path, std::size_t count, std::uint64_t position,
                                 const Sweep& sweep) {
   const std::size_t rungs = betas_.size();
-  const std::size_t block_rows = std::max<std::size_t>(1, kRowsPerBlock / rungs) * rungs;
+  const std::size_t rows_per_block =
+      std::max<std::size_t>(1, block_rows(path, count * rungs) / rungs) * rungs;
   // The chains that wait, then each block of advanced ones.
-  std::vector<States> next(1 + (count * rungs + block_rows - 1) / block_rows);
+  std::vector<States> next(1 + (count * rungs + rows_per_block - 1) / rows_per_block);
   next[0] = states_.slice(count * rungs, states_.rows());
   const auto advance_block = [&](const RowBlock& block) {
     const std::size_t rows = block.streams.size();
@@ -111,11 +112,11 @@ States ChainPool::advance_front(const Path& path, std::size_t count, std::uint64
     std::vector<std::size_t> coldest;
     for (std::size_t i = 0; i < rows; i += rungs) coldest.push_back(row_at_rung[i]);
     States statistics = chains->statistics();
-    next[1 + block.begin / block_rows] = chains->states().select(row_at_rung);
+    next[1 + block.begin / rows_per_block] = chains->states().select(row_at_rung);
     return rungs == 1 ? std::move(statistics) : statistics.select(coldest);
   };
   States statistics = in_blocks(count * rungs, {context_.seed, "persistent chains", position * rungs},
-                                advance_block, block_rows);
+                                advance_block, rows_per_block);
   states_ = States::join(next);
   return statistics;
 }

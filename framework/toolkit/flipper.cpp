@@ -10,10 +10,9 @@
 namespace schatten {
 namespace {
 
+using flip_kernels::kLargestGroup;
 using flip_kernels::Trial;
 
-/// Rows that go through each column together, and so share the cost of fetching it.
-constexpr std::size_t kLargestGroup = 32;
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
 constexpr std::size_t kSweepsPerRefresh = 8;
 
@@ -51,6 +50,8 @@ Flipper::Flipper(const FlipTables& tables, Bits parents)
       odds_(parents_.rows(), tables.width()),
       ordered_(1, tables.width()),
       thresholds_(kLargestGroup, parents_.columns()),
+      margins_(parents_.columns(), kLargestGroup),
+      on_(parents_.columns()),
       rows_(parents_.rows()) {}
 
 void Flipper::refresh_if_due() {
@@ -159,7 +160,7 @@ void Flipper::sweep(const Table& fields, std::span<const double> scales, bool re
     const std::size_t first = rows_.size() * group / groups;
     const std::size_t count = rows_.size() * (group + 1) / groups - first;
     for (std::size_t i = 0; i < count; ++i) {
-      streams[first + i].fill(thresholds_[i]);
+      streams[first + i].fill_fast(thresholds_[i]);
       flip_kernels::logits_of(thresholds_[i].data(), parents_.columns());
     }
     sweep_group(first, count, fields, scales, reverse, averaging);
@@ -173,36 +174,48 @@ void Flipper::sweep_group(std::size_t first, std::size_t count, const Table& fie
                           std::span<const double> scales, bool reverse, const Averaging* averaging) {
   const std::size_t units = parents_.columns();
   std::array<Trial, kLargestGroup> trials;
-  std::array<std::size_t, kLargestGroup> tried_rows;
+  flip_kernels::Group group{tables_.kernel.is_exponential};
+  const auto take_row = [&](std::size_t i) {
+    trials[i].careful = rows_[first + i].careful;
+    group.totals[i] = rows_[first + i].total;
+  };
+  std::ranges::fill(on_, 0);
+  for (std::size_t i = 0; i < count; ++i) {
+    trials[i].odds = odds_[first + i].data();
+    group.scales[i] = static_cast<float>(scales[first + i]);
+    take_row(i);
+    const auto bits = parents_[first + i];
+    for (std::size_t unit = 0; unit < units; ++unit) on_[unit] |= std::uint32_t{bits[unit]} << i;
+    for (std::size_t unit = 0; unit < units; ++unit)
+      margins_[unit][i] = thresholds_[i][unit] - fields[first + i][unit];
+  }
+  const auto every_row = static_cast<std::uint32_t>((std::uint64_t{1} << count) - 1);
   for (std::size_t visit = 0; visit < units; ++visit) {
     const std::size_t unit = reverse ? units - 1 - visit : visit;
     const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
-    // Rows with the unit off come first, so that one factor at a time stays in the first-level cache.
-    std::size_t front = 0, back = count;
-    for (std::size_t row = first; row < first + count; ++row) {
-      const std::size_t on = parents_[row][unit];
-      back -= on;
-      const std::size_t i = front + on * (back - front);
-      front += 1 - on;
-      trials[i] = {odds_[row].data(), factors[on], rows_[row].careful};
-      tried_rows[i] = row;
-    }
+    const std::uint32_t on = on_[unit];
+    for (std::size_t i = 0; i < count; ++i) trials[i].factor = factors[on >> i & 1];
     run({trials.data(), count});
-    std::uint32_t flipping = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t row = tried_rows[i];
-      const int on = static_cast<int>(i >= front);
-      double log_odds = fields[row][unit] + (2 * on - 1) * scales[row] * change(row, unit, trials[i]);
+    auto [flipping, unsure] =
+        averaging == nullptr && tables_.in_range[unit] != 0
+            ? flip_kernels::judge({trials.data(), count}, group, margins_[unit].data(), on)
+            : flip_kernels::Verdicts{0, every_row};
+    flipping &= every_row & ~unsure;
+    for (unsure &= every_row; unsure != 0; unsure &= unsure - 1) {
+      const int i = std::countr_zero(unsure);
+      const std::size_t row = first + i;
+      const bool is_on = (on >> i & 1) != 0;
+      double log_odds = fields[row][unit] + (is_on ? 1 : -1) * scales[row] * change(row, unit, trials[i]);
       if (averaging != nullptr) {
         float& average = averaging->log_odds[row][unit];
         log_odds = average += averaging->rate * (static_cast<float>(log_odds) - average);
       }
-      flipping |= static_cast<std::uint32_t>(static_cast<int>(thresholds_[row - first][unit] < log_odds) ^ on)
-                  << i;
+      flipping |= static_cast<std::uint32_t>((thresholds_[i][unit] < log_odds) != is_on) << i;
     }
     for (; flipping != 0; flipping &= flipping - 1) {
       const int i = std::countr_zero(flipping);
-      flip(tried_rows[i], unit, trials[i]);
+      flip(first + i, unit, trials[i]);
+      take_row(i);
     }
   }
 }

@@ -87,6 +87,9 @@ class Flipper {
   Table odds_;
   Table ordered_;
   Table thresholds_;
+  /// For each unit: what judge() needs of a group's rows.
+  Rows<float> margins_;
+  std::vector<std::uint32_t> on_;
   std::vector<Row> rows_;
   SparseRows active_;
   std::size_t sweeps_until_refresh_ = 0;

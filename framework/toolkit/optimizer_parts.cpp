@@ -83,6 +83,20 @@ Momentum::Momentum(SavedState& state, const std::vector<Block>& blocks, double k
 
 const Parameters& Momentum::operator()(const Parameters& gradient) {
   for (std::size_t i = 0; i < means_.size(); ++i) update_mean(means_[i], gradient[i], keep_);
+  return mean_of(gradient);
+}
+
+std::span<const double> Momentum::take(std::size_t block, std::size_t first,
+                                       std::span<const double> gradient) {
+  if (keep_ == 0) return gradient;
+  double* mean = means_[block].memptr() + first;
+  entrywise::wide_loop(0, gradient.size(), [mean, g = gradient.data(), keep = keep_](std::size_t i) {
+    mean[i] = blend(mean[i], g[i], keep);
+  });
+  return {mean, gradient.size()};
+}
+
+const Parameters& Momentum::mean_of(const Parameters& gradient) const {
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers own the gradient, and a copy is dear
   return keep_ == 0 ? gradient : means_;
 }
@@ -95,6 +109,23 @@ void BlockwiseOptimizer::add(Rule rule, BlockStep step) {
 void BlockwiseOptimizer::step(Gradients& gradients, const Parameters& /*parameters*/, Parameters& step) {
   const Parameters& gradient = draw(gradients);
   for (std::size_t i = 0; i < steps_.size(); ++i) steps_[i](gradient.at(i), step.at(i));
+}
+
+void EntrywiseOptimizer::add_steps(Rule rule, std::function<EntryStep()> next_step) {
+  BlockwiseOptimizer::add(
+      std::move(rule), [this, block = next_steps_.size()](const arma::mat& gradient, arma::mat& moves) {
+        const EntryStep step = next_steps_[block]();
+        parallel_for(moves.n_elem, entrywise::kPiece, [&](std::size_t begin, std::size_t end) {
+          step(begin, {gradient.memptr() + begin, end - begin}, moves.memptr() + begin);
+        });
+      });
+  next_steps_.push_back(std::move(next_step));
+}
+
+std::optional<EntrySteps> EntrywiseOptimizer::entry_steps() {
+  EntrySteps steps{batch_, {}};
+  for (const auto& next_step : next_steps_) steps.blocks.push_back(next_step());
+  return steps;
 }
 
 Moments::Moments(SavedState& state, const Block& block, AdamSettings settings)

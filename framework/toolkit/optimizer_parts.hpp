@@ -74,6 +74,9 @@ class Momentum {
   Momentum(SavedState& state, const std::vector<Block>& blocks, double keep);
   /// Takes in a gradient and returns M: the gradient itself, if keep is 0.
   const Parameters& operator()(const Parameters& gradient);
+  /// The same for a block's entries from `first` on; and M once all have been taken in.
+  std::span<const double> take(std::size_t block, std::size_t first, std::span<const double> gradient);
+  const Parameters& mean_of(const Parameters& gradient) const;
 
  private:
   double keep_;
@@ -106,6 +109,40 @@ class BlockwiseOptimizer : public Optimizer {
   SavedState state_;
   std::vector<Rule> rules_;
   std::vector<BlockStep> steps_;
+};
+
+/// An optimizer that moves each entry by that entry's gradient alone, which training does in the same pass as
+/// the rest of an update. A `move` is called as move(i, gradient), and returns entry i's move at rate 1. Let
+/// it capture pointers and numbers by value, so that the loop over it is vectorised at -O3.
+class EntrywiseOptimizer : public BlockwiseOptimizer {
+ public:
+  explicit EntrywiseOptimizer(const OptimizerContext& context)
+      : BlockwiseOptimizer(context), batch_(context.batch) {}
+
+  std::optional<EntrySteps> entry_steps() final;
+
+ protected:
+  template <class Move>
+  void add(Rule rule, Move move) {
+    add_for_each_update(std::move(rule), [move] { return move; });
+  }
+  /// next_move() is called once for each update.
+  template <class NextMove>
+  void add_for_each_update(Rule rule, NextMove next_move) {
+    add_steps(std::move(rule), [next_move]() mutable -> EntryStep {
+      return [move = next_move()](std::size_t first, std::span<const double> gradient, double* moves) {
+        entrywise::wide_loop(0, gradient.size(),
+                             [=, g = gradient.data()](std::size_t i) { moves[i] = move(first + i, g[i]); });
+      };
+    });
+  }
+
+ private:
+  void add_steps(Rule rule, std::function<EntryStep()> next_step);
+  const Parameters& draw(Gradients& gradients) final { return BlockwiseOptimizer::draw(gradients); }
+
+  std::size_t batch_;
+  std::vector<std::function<EntryStep()>> next_steps_;
 };
 
 struct AdamSettings {

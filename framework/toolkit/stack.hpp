@@ -65,7 +65,7 @@ class Stack {
 
 class StackModel : public Model {
  public:
-  /// "hidden", "init_scale" and "init_bias".
+  /// "hidden", "init_scale", "init_bias" and "rounding".
   static std::vector<Option> options(std::string hidden_help, double init_scale);
   /// The Description of a model that takes binary, categorical and real data.
   static Description over_any_table(std::string name, std::string summary, std::vector<Option> options);

@@ -14,23 +14,20 @@ namespace {
 
 constexpr double kRate = 0.1;
 
-class Adagrad final : public BlockwiseOptimizer {
+class Adagrad final : public EntrywiseOptimizer {
  public:
   static Description describe() {
     return {"adagrad", "Divides each entry by the root of its summed squares", {epsilon_option(1e-8)}};
   }
 
-  Adagrad(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+  Adagrad(const Options& options, const OptimizerContext& context) : EntrywiseOptimizer(context) {
     const double epsilon = options.real("epsilon");
     for (const Block& block : context.blocks) {
       double* sums = state().matrix(block, "squares").memptr();
-      add({"adagrad", kRate * short_document_factor(context)},
-          [=](const arma::mat& gradient, arma::mat& step) {
-            for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-              sums[i] += g[i] * g[i];
-              move[i] = -g[i] / (std::sqrt(sums[i]) + epsilon);
-            });
-          });
+      add({"adagrad", kRate * short_document_factor(context)}, [=](std::size_t i, double gradient) {
+        sums[i] += gradient * gradient;
+        return -gradient / (std::sqrt(sums[i]) + epsilon);
+      });
     }
   }
 };

@@ -13,7 +13,7 @@
 namespace schatten {
 namespace {
 
-class Adam final : public BlockwiseOptimizer {
+class Adam final : public EntrywiseOptimizer {
  public:
   static Description describe() {
     const AdamSettings usual;
@@ -23,19 +23,17 @@ class Adam final : public BlockwiseOptimizer {
         {Momentum::option(usual.momentum), square_decay_option(usual.decay), epsilon_option(usual.epsilon)}};
   }
 
-  Adam(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+  Adam(const Options& options, const OptimizerContext& context) : EntrywiseOptimizer(context) {
     const AdamSettings settings{options.real("momentum"), options.real("decay"), options.real("epsilon")};
     const double epsilon = settings.epsilon;
     for (const Block& block : context.blocks) {
       Moments moments(state(), block, settings);
-      add({"adam", kAdamRate * short_document_factor(context)},
-          [=](const arma::mat& gradient, arma::mat& step) mutable {
-            moments.next_update();
-            for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-              const auto [mean, mean_square] = moments.take(i, g[i]);
-              move[i] = -mean / (std::sqrt(mean_square) + epsilon);
-            });
-          });
+      add_for_each_update({"adam", kAdamRate * short_document_factor(context)}, [=]() mutable {
+        return [epsilon, now = moments.next_update()](std::size_t i, double gradient) {
+          const auto [mean, mean_square] = now.take(i, gradient);
+          return -mean / (std::sqrt(mean_square) + epsilon);
+        };
+      });
     }
   }
 };

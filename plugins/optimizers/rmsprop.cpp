@@ -14,7 +14,7 @@ namespace {
 
 constexpr double kRate = 0.005;
 
-class RmsProp final : public BlockwiseOptimizer {
+class RmsProp final : public EntrywiseOptimizer {
  public:
   static Description describe() {
     return {"rmsprop",
@@ -22,18 +22,15 @@ class RmsProp final : public BlockwiseOptimizer {
             {square_decay_option(0.9), epsilon_option(1e-8)}};
   }
 
-  RmsProp(const Options& options, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+  RmsProp(const Options& options, const OptimizerContext& context) : EntrywiseOptimizer(context) {
     const double decay = options.real("decay");
     const double epsilon = options.real("epsilon");
     for (const Block& block : context.blocks) {
       double* squares = state().matrix(block, "squares").memptr();
-      add({"rmsprop", kRate * short_document_factor(context)},
-          [=](const arma::mat& gradient, arma::mat& step) {
-            for_each_entry(step.n_elem, [=, g = gradient.memptr(), move = step.memptr()](std::size_t i) {
-              squares[i] = blend(squares[i], g[i] * g[i], decay);
-              move[i] = -g[i] / (std::sqrt(squares[i]) + epsilon);
-            });
-          });
+      add({"rmsprop", kRate * short_document_factor(context)}, [=](std::size_t i, double gradient) {
+        squares[i] = blend(squares[i], gradient * gradient, decay);
+        return -gradient / (std::sqrt(squares[i]) + epsilon);
+      });
     }
   }
 };

@@ -19,16 +19,11 @@ namespace {
 
 constexpr double kRate = 0.2;
 
-void descend(const arma::mat& gradient, arma::mat& step) {
-  for_each_entry(step.n_elem,
-                 [g = gradient.memptr(), move = step.memptr()](std::size_t i) { move[i] = -g[i]; });
-}
-
-class Sgd final : public BlockwiseOptimizer {
+class Sgd final : public EntrywiseOptimizer {
  public:
   static Description describe() { return {"sgd", "Stochastic gradient descent"}; }
 
-  Sgd(const Options& /*options*/, const OptimizerContext& context) : BlockwiseOptimizer(context) {
+  Sgd(const Options& /*options*/, const OptimizerContext& context) : EntrywiseOptimizer(context) {
     // A block with a floor is a learned scale, and the others' gradients grow as that shrinks.
     const bool has_scale =
         std::ranges::any_of(context.blocks, [](const Block& block) { return block.lowest.has_value(); });
@@ -37,7 +32,8 @@ class Sgd final : public BlockwiseOptimizer {
       const Geometry& own = block.geometries.at(0);
       const bool delicate = block.role == Block::Role::bias && own.norm == Norm::l2 && own.step < rate;
       const double stable = block.row_curvature.empty() ? rate : 1 / std::ranges::max(block.row_curvature);
-      add(delicate ? Rule{"l2", own.step} : Rule{"sgd", std::min(rate, stable)}, descend);
+      add(delicate ? Rule{"l2", own.step} : Rule{"sgd", std::min(rate, stable)},
+          [](std::size_t /*i*/, double gradient) { return -gradient; });
     }
   }
 };

@@ -52,12 +52,14 @@ class ContrastiveDivergence final : public Sampler {
   States sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) override {
     const auto path = require<GibbsChains>(bound)->free(context_.data);
     const States start = starts(batch, posterior);
-    return in_blocks(start.rows(), {context_.seed, "cd", batch.position}, [&](const RowBlock& block) {
+    const auto run = [&](const RowBlock& block) {
       const auto chains = path->chains(start.slice(block.begin, block.end), block.streams);
       const std::vector<double> at(block.streams.size(), 1);
       for (std::size_t sweep = 0; sweep < sweeps_; ++sweep) chains->sweep(at, Order::forward);
       return chains->statistics();
-    });
+    };
+    return in_blocks(start.rows(), {context_.seed, "cd", batch.position}, run,
+                     block_rows(*path, start.rows()));
   }
 
  private:

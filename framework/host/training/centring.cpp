@@ -1,6 +1,7 @@
 #include <schatten/host/training/centring.hpp>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace schatten::training {
@@ -23,16 +24,20 @@ void check_term(const Offset& term, const std::vector<Block>& blocks, const std:
   }
 }
 
-/// matrix -= sign left right'
-void subtract_outer(const double* left, const double* right, double sign, arma::mat& matrix) {
-  const auto columns = [&](std::size_t begin, std::size_t end) {
-    for (std::size_t j = begin; j < end; ++j) {
-      double* column = matrix.colptr(j);
-      const double factor = sign * right[j];
-      for (std::size_t i = 0; i < matrix.n_rows; ++i) column[i] -= factor * left[i];
+/// In several running sums, so that it vectorises.
+double dot(const double* a, const double* b, std::size_t size) {
+  return entrywise::vectorised([=] {
+    std::array<double, 16> sums{};
+    std::size_t i = 0;
+    for (; i + sums.size() <= size; i += sums.size()) {
+      for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += a[i + k] * b[i + k];
     }
-  };
-  parallel_for(matrix.n_cols, entrywise::kPiece / matrix.n_rows, std::ref(columns));
+    return std::inner_product(a + i, a + size, b + i, std::reduce(sums.begin(), sums.end()));
+  });
+}
+
+void add_multiple(double factor, const double* from, double* to, std::size_t size) {
+  entrywise::wide_loop(0, size, [=](std::size_t i) { to[i] += factor * from[i]; });
 }
 
 }  // namespace
@@ -50,6 +55,14 @@ Centring::Centring(const Model& model, const DataSummary& data, SavedState& stat
       mean.offset = arma::vec(data.means) / data.mean_length();
     } else {
       mean.running = &state.matrix(fmt::format("centring.layer{}", term.layer), layer.size, 1);
+    }
+  }
+  for (const Piece& piece : pieces_of(blocks)) {
+    std::vector<Shift>& shifts = shifts_.emplace_back();
+    for (const Offset& term : terms_) {
+      if (term.weights != piece.block) continue;
+      shifts.push_back({term, term.layer_indexes_rows ? piece.left : piece.top,
+                        std::vector<double>(term.layer_indexes_rows ? piece.columns : piece.rows)});
     }
   }
 }
@@ -83,22 +96,33 @@ void Centring::fix_offsets() {
   }
 }
 
-void Centring::centre(Parameters& gradient, double sign) const {
-  for (const Offset& term : terms_) {
-    const double* offset = means_.at(term.layer).offset.memptr();
-    const double* bias = gradient[term.bias].memptr();
-    subtract_outer(term.layer_indexes_rows ? offset : bias, term.layer_indexes_rows ? bias : offset, sign,
-                   gradient[term.weights]);
+void Centring::centre(const Piece& piece, std::size_t j, const Parameters& gradient, double* column,
+                      double sign) const {
+  for (const Shift& shift : shifts_[piece.index]) {
+    const double* down = means_.at(shift.term.layer).offset.memptr();
+    const double* across = gradient[shift.term.bias].memptr();
+    if (!shift.term.layer_indexes_rows) std::swap(down, across);
+    add_multiple(-sign * across[piece.left + j], down + piece.top, column, piece.rows);
   }
 }
 
-void Centring::compensate(const Parameters& moves, Parameters& parameters) {
-  for (const Offset& term : terms_) {
-    const arma::vec& offset = means_.at(term.layer).offset;
-    if (term.layer_indexes_rows) {
-      parameters[term.bias] -= moves[term.weights].t() * offset;
+void Centring::note_moves(const Piece& piece, std::size_t j, const double* moves) {
+  for (Shift& shift : shifts_[piece.index]) {
+    const double* offset = means_.at(shift.term.layer).offset.memptr();
+    if (shift.term.layer_indexes_rows) {
+      shift.values[j] = dot(moves, offset + piece.top, piece.rows);
     } else {
-      parameters[term.bias] -= moves[term.weights] * offset;
+      add_multiple(offset[piece.left + j], moves, shift.values.data(), piece.rows);
+    }
+  }
+}
+
+void Centring::compensate(Parameters& parameters) {
+  for (std::vector<Shift>& shifts : shifts_) {
+    for (Shift& shift : shifts) {
+      add_multiple(-1, shift.values.data(), parameters[shift.term.bias].memptr() + shift.first,
+                   shift.values.size());
+      std::ranges::fill(shift.values, 0);
     }
   }
 }

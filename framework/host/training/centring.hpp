@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <schatten/core/model.hpp>
+#include <schatten/host/training/pieces.hpp>
 #include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten::training {
@@ -18,10 +19,13 @@ class Centring {
   void observe(const States& posterior, std::size_t examples);
   /// Fixes the offsets at the running means, since all of one update must use the same ones.
   void fix_offsets();
-  /// A sign of -1 undoes it.
-  void centre(Parameters& gradient, double sign = 1) const;
-  /// Moves the biases so that the offsets cancel in the weights' `moves`.
-  void compensate(const Parameters& moves, Parameters& parameters);
+  /// Centres column j of a piece's gradient, by the biases' in `gradient`. A sign of -1 undoes it.
+  void centre(const Piece& piece, std::size_t j, const Parameters& gradient, double* column,
+              double sign = 1) const;
+  /// Takes note of how column j of a piece has moved. Columns come in order, and pieces from any thread.
+  void note_moves(const Piece& piece, std::size_t j, const double* moves);
+  /// Moves the biases so that the offsets cancel in those moves.
+  void compensate(Parameters& parameters);
 
  private:
   struct Mean {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
@@ -35,6 +39,14 @@ class Centring {
   std::map<std::size_t, Mean> means_;
   double& examples_seen_;
   std::vector<double> batch_mean_;
+  /// What one piece's moves ask of one term's bias, from its entry `first` on.
+  struct Shift {
+    Offset term;
+    std::size_t first;
+    std::vector<double> values;
+  };
+  /// For each piece.
+  std::vector<std::vector<Shift>> shifts_;
 };
 
 }  // namespace schatten::training

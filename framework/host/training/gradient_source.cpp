@@ -1,5 +1,6 @@
 #include <schatten/host/training/gradient_source.hpp>
 
+#include <array>
 #include <utility>
 
 #include <schatten/host/training/range.hpp>
@@ -14,33 +15,61 @@ GradientSource::GradientSource(const TrainingParts& parts, const Parameters& par
       stream_(parts.data, parts.seed),
       position_(state.number("examples")),
       momentum_(state, parts.model.blocks(), momentum),
+      pieces_(pieces_of(parts.model.blocks())),
       gradient_(zeros_like(parts.model.blocks())) {}
 
-const Parameters& GradientSource::next(std::size_t examples) {
+GradientProducts GradientSource::draw(std::size_t examples) {
   if (examples == 0) throw Error("it asked for the gradient of no examples");
   const bool is_first = bound_ == nullptr;
   if (is_first) {
     bound_ = parts_.model.bind(parameters_);
-  } else {
-    check_and_clear();
+    bound_->allow_rounding();
   }
   const Batch batch = stream_.at(examples_drawn(), examples);
   position_ += examples;
 
-  const States& posterior = posterior_ = parts_.posterior_sampler.instance->sample_posterior(*bound_, batch);
-  if (parts_.model.normalized()) {
-    bound_->add_energy_gradient(posterior, 1, gradient_);
-  } else {
-    free_ = parts_.model_sampler.instance->sample_model(*bound_, batch, posterior);
-    bound_->add_contrast(posterior, free_, gradient_);
-  }
-
+  posterior_ = parts_.posterior_sampler.instance->sample_posterior(*bound_, batch);
+  if (!parts_.model.normalized())
+    free_ = parts_.model_sampler.instance->sample_model(*bound_, batch, posterior_);
   if (centring_ != nullptr) {
-    centring_->observe(posterior, examples);
+    centring_->observe(posterior_, examples);
     if (is_first) centring_->fix_offsets();
-    centring_->centre(gradient_);
   }
-  return momentum_(gradient_);
+  return bound_->set_gradient(posterior_, free_, gradient_);
+}
+
+bool GradientSource::pass(const GradientProducts& products, const Use& use) {
+  return all_pieces(pieces_, [&](const Piece& piece) {
+    const auto product = products.find(piece.block);
+    const bool is_product = product != products.end();
+    const Table patch = is_product ? product->second[piece] : Table();
+    alignas(64) std::array<double, Patch::kMostRows> unstored;
+    bool finite = true;
+    for (std::size_t j = 0; j < piece.columns; ++j) {
+      double* g = is_product && use ? unstored.data() : gradient_[piece.block].memptr() + piece.first(j);
+      if (is_product) {
+        finite &=
+            all_in_range(piece.rows, [g, from = patch[j].data()](std::size_t i) { return g[i] = from[i]; });
+      } else {
+        finite &= all_in_range(piece.rows, [g](std::size_t i) { return g[i]; });
+      }
+      if (centring_ != nullptr) centring_->centre(piece, j, gradient_, g);
+      const std::span<const double> mean = momentum_.take(piece.block, piece.first(j), {g, piece.rows});
+      if (use) finite &= use(piece, j, mean);
+    }
+    return finite;
+  });
+}
+
+const Parameters& GradientSource::next(std::size_t examples) {
+  finite_ &= pass(draw(examples), nullptr);
+  return momentum_.mean_of(gradient_);
+}
+
+bool GradientSource::stream_update(std::size_t examples, const Use& use) {
+  const GradientProducts products = draw(examples);
+  bound_.reset();
+  return pass(products, use);
 }
 
 void GradientSource::require_drawn() const {
@@ -51,7 +80,10 @@ const Parameters& GradientSource::raw() {
   require_drawn();
   if (centring_ == nullptr) return gradient_;
   uncentred_ = gradient_;
-  centring_->centre(uncentred_, -1);
+  for (const Piece& piece : pieces_) {
+    for (std::size_t j = 0; j < piece.columns; ++j)
+      centring_->centre(piece, j, gradient_, uncentred_[piece.block].memptr() + piece.first(j), -1);
+  }
   return uncentred_;
 }
 
@@ -61,16 +93,8 @@ const States& GradientSource::states(Phase phase) {
 }
 
 bool GradientSource::finish_update() {
-  if (bound_ != nullptr) check_and_clear();
   bound_.reset();
   return std::exchange(finite_, true);
-}
-
-void GradientSource::check_and_clear() {
-  for (arma::mat& block : gradient_) {
-    finite_ &=
-        all_in_range(block.n_elem, [g = block.memptr()](std::size_t i) { return std::exchange(g[i], 0.0); });
-  }
 }
 
 }  // namespace schatten::training

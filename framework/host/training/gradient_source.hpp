@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <schatten/host/training.hpp>
 #include <schatten/host/training/centring.hpp>
 #include <schatten/host/training/example_stream.hpp>
+#include <schatten/host/training/pieces.hpp>
 #include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten::training {
@@ -22,10 +24,19 @@ class GradientSource final : public Gradients {
   /// Lets go of the parameters, so that they may be written. Returns whether this update's gradients were
   /// finite.
   bool finish_update();
+
+  /// Takes column j of a piece's gradient, and returns whether all is well.
+  using Use = std::function<bool(const Piece& piece, std::size_t j, std::span<const double> gradient)>;
+  /// A whole update in place of next() and finish_update(): the gradient goes to `use`, which may write the
+  /// parameters, and is not stored.
+  bool stream_update(std::size_t examples, const Use& use);
+
   std::uint64_t examples_drawn() const { return position_; }
 
  private:
-  void check_and_clear();
+  GradientProducts draw(std::size_t examples);
+  /// Without a `use` it stores the gradient.
+  bool pass(const GradientProducts& products, const Use& use);
   void require_drawn() const;
 
   const TrainingParts& parts_;
@@ -34,6 +45,7 @@ class GradientSource final : public Gradients {
   ExampleStream stream_;
   double& position_;
   Momentum momentum_;
+  std::vector<Piece> pieces_;
   /// Made by an update's first gradient.
   std::unique_ptr<BoundModel> bound_;
   Parameters gradient_;

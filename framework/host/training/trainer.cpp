@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -9,6 +10,8 @@
 
 namespace schatten {
 namespace {
+
+using training::Piece;
 
 const training::Schedule& find_schedule(const std::string& name) {
   std::vector<std::string> names;
@@ -39,13 +42,13 @@ class Trainer::State {
       : parts(std::move(given)),
         settings(settings),
         blocks(parts.model.blocks()),
+        pieces(training::pieces_of(blocks)),
         rules(block_rules(parts.model, parts.optimizer, settings)),
         schedule_name(settings.schedule.empty() ? parts.optimizer.instance->default_schedule()
                                                 : settings.schedule),
         schedule(find_schedule(schedule_name)),
         parameters(std::move(initial)),
         average(settings.average > 0 ? parameters : Parameters{}),
-        step(zeros_like(blocks)),
         updates(saved.number("updates")),
         last_batch(saved.number("last_batch")),
         centring(settings.center && !parts.model.offsets().empty()
@@ -60,12 +63,13 @@ class Trainer::State {
 
   bool update(double fraction_done) {
     const std::uint64_t drawn_before = gradients.examples_drawn();
-    parts.optimizer.instance->step(gradients, parameters, step);
-    const bool gradients_finite = gradients.finish_update();
+    const double factor = schedule.factor(updates + 1, std::clamp(fraction_done, 0.0, 1.0));
+    const std::optional<EntrySteps> entry_steps = parts.optimizer.instance->entry_steps();
+    const bool finite = entry_steps ? step_in_one_pass(*entry_steps, factor) : step_whole(factor);
     last_batch = gradients.examples_drawn() - drawn_before;
     ++updates;
-    if (!gradients_finite || !apply(schedule.factor(updates, std::clamp(fraction_done, 0.0, 1.0))))
-      return false;
+    if (!finite) return false;
+    if (centring) centring->compensate(parameters);
 
     // The weights of the iterates sum to 1 from the first update on.
     const double share = (1 - settings.average) / (1 - std::pow(settings.average, updates));
@@ -85,12 +89,14 @@ class Trainer::State {
   TrainingParts parts;
   TrainingSettings settings;
   std::vector<Block> blocks;
+  std::vector<Piece> pieces;
   std::vector<BlockRule> rules;
   std::string schedule_name;
   training::Schedule schedule;
   Parameters parameters;
   /// Empty unless the iterates are averaged.
   Parameters average;
+  /// Empty until an optimizer needs it.
   Parameters step;
   SavedState saved;
   double& updates;
@@ -99,23 +105,43 @@ class Trainer::State {
   training::GradientSource gradients;
 
  private:
-  /// x += rate (step - penalty x), in one pass. For centring, that pass leaves the move in `step`.
-  bool apply(double factor) {
-    bool finite = true;
-    for (std::size_t b = 0; b < blocks.size(); ++b) {
-      const double rate = factor * rules[b].rate;
-      const double decay = blocks[b].role == Block::Role::weights ? rate * settings.penalty : 0;
-      double* x = parameters[b].memptr();
-      double* move = step[b].memptr();
-      const auto moved = [=](std::size_t i) { return x[i] += rate * move[i] - decay * x[i]; };
-      const auto moved_and_kept = [=](std::size_t i) {
-        return x[i] += move[i] = rate * move[i] - decay * x[i];
-      };
-      finite &= centring ? training::all_in_range(step[b].n_elem, moved_and_kept)
-                         : training::all_in_range(step[b].n_elem, moved);
-      if (const std::optional<double> lowest = blocks[b].lowest) parameters[b].clamp(*lowest, HUGE_VAL);
+  bool step_in_one_pass(const EntrySteps& steps, double factor) {
+    return gradients.stream_update(steps.batch,
+                                   [&](const Piece& piece, std::size_t j, std::span<const double> gradient) {
+                                     alignas(64) std::array<double, Patch::kMostRows> moves;
+                                     steps.blocks[piece.block](piece.first(j), gradient, moves.data());
+                                     return apply(piece, j, factor, moves.data());
+                                   });
+  }
+
+  bool step_whole(double factor) {
+    if (step.empty()) step = zeros_like(blocks);
+    parts.optimizer.instance->step(gradients, parameters, step);
+    return gradients.finish_update() && training::all_pieces(pieces, [&](const Piece& piece) {
+             bool finite = true;
+             for (std::size_t j = 0; j < piece.columns; ++j)
+               finite &= apply(piece, j, factor, step[piece.block].memptr() + piece.first(j));
+             return finite;
+           });
+  }
+
+  /// x += rate (moves - penalty x), for column j of a piece. Centring has the moves overwritten by those
+  /// made.
+  bool apply(const Piece& piece, std::size_t j, double factor, double* moves) {
+    const Block& block = blocks[piece.block];
+    const double rate = factor * rules[piece.block].rate;
+    const double decay = block.role == Block::Role::weights ? rate * settings.penalty : 0;
+    double* x = parameters[piece.block].memptr() + piece.first(j);
+    const auto moved = [=](std::size_t i) { return x[i] += rate * moves[i] - decay * x[i]; };
+    const auto moved_and_kept = [=](std::size_t i) {
+      return x[i] += moves[i] = rate * moves[i] - decay * x[i];
+    };
+    const bool finite = centring ? training::all_in_range(piece.rows, moved_and_kept)
+                                 : training::all_in_range(piece.rows, moved);
+    if (centring) centring->note_moves(piece, j, moves);
+    if (const std::optional<double> lowest = block.lowest) {
+      for (double& value : std::span(x, piece.rows)) value = std::max(value, *lowest);
     }
-    if (centring) centring->compensate(step, parameters);
     return finite;
   }
 };

@@ -24,7 +24,8 @@ class BeliefChains final : public Chains {
         keeps_prior_(keeps_prior(network_, warm)),
         streams_(std::move(streams)),
         lengths_(network_.lengths(start[0])),
-        scales_(streams_.size()) {
+        scales_(streams_.size()),
+        from_below_is_current_(network_.depth() + 2) {
     const bool at_base = start[1].is<Unset>();
     if (at_base) draw_start(start, warm);
     visible_ = std::move(start[0]);
@@ -121,6 +122,8 @@ class BeliefChains final : public Chains {
   }
 
   void update_from_below(std::size_t layer) {
+    if (from_below_is_current_[layer]) return;
+    from_below_is_current_[layer] = true;
     set_to_zero(from_below_[layer - 1]);
     to_sparse(bits(layer - 1), sparse_);
     add_product(sparse_, tables_.upward(layer), from_below_[layer - 1]);
@@ -136,6 +139,7 @@ class BeliefChains final : public Chains {
       add_product(sparse_, tables_.downward(layer + 1), fields);
     }
     if (layer > 1) update_from_below(layer);
+    from_below_is_current_[layer + 1] = false;
     for (std::size_t row = 0; row < rows(); ++row) {
       const float prior_beta = keeps_prior_ ? 1 : at[row];
       const float child_beta = keeps_prior_ && layer > 1 ? 1 : at[row];
@@ -163,6 +167,7 @@ class BeliefChains final : public Chains {
   std::vector<Stream> streams_;
   std::vector<std::uint64_t> lengths_;
   std::vector<double> scales_;
+  std::vector<bool> from_below_is_current_;
   Examples visible_;
   /// What is tempered and does not depend on h: c.v, less a tempered top prior's normaliser.
   std::vector<double> fixed_terms_;

@@ -17,47 +17,60 @@ using Neighbour = DrawnLayer::Neighbour;
 /// up.
 constexpr std::size_t kUpdatesPerRebuild = 32;
 
+/// For each link, its rounded weights if chains are to use them.
+using RoundedLinks = std::vector<const RoundedMatrix*>;
+
 class BoltzmannChains final : public Chains {
  public:
   /// No base means that v is clamped.
-  BoltzmannChains(const Tables& tables, const Table* base, States start, std::vector<Stream> streams)
+  BoltzmannChains(const Tables& tables, Weights weights, const RoundedLinks& rounded, const Table* base,
+                  States start, std::vector<Stream> streams)
       : tables_(tables),
+        weights_(weights),
+        rounded_(rounded),
         network_(tables.network()),
         lowest_(network_.directed),
         base_(base),
         streams_(std::move(streams)),
         lengths_(network_.lengths(start[0])),
-        layers_(network_.depth() + 1) {
+        layers_(network_.depth() + 1),
+        row_is_rounded_(rows(), weights == Weights::rounded) {
     if (base == nullptr && start[0].has_unobserved()) partly_clamped_ = start[0];
     for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
       LayerState& state = layers_[layer];
       state.drawn = network_.kind(layer).drawn_layer(network_.sizes[layer], lengths_);
+      state.outdated.assign(rows(), false);
       if (!is_clamped(layer)) state.input = Table(rows(), network_.sizes[layer]);
     }
     take_start(start);
   }
 
   void sweep(std::span<const double> at, Order /*order*/) override {
+    take_weights_for(at);
     draw_alternate_layers(lowest_ + 1, at);
     draw_alternate_layers(is_clamped(lowest_) ? 2 : lowest_, at);
   }
 
   void add_log_ratio(std::span<const double> from, std::span<const double> to,
                      std::span<double> log_weights) override {
-    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
-      if (is_odd(layer)) update_input(layer);
-      for (std::size_t row = 0; row < rows(); ++row) {
-        // The kernels see the temperatures in float, so the densities must too.
-        const float before = from[row];
-        const float after = to[row];
-        log_weights[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], before, after)
-                                          : (double{after} - before) *
-                                                bias_term(layer, row, layer == lowest_ ? base_ : nullptr);
-      }
+    const auto same_weights = [&](double a, double b) { return is_rounded_at(a) == is_rounded_at(b); };
+    if (std::ranges::equal(from, to, same_weights)) {
+      take_weights_for(from);
+      return add_change(from, to, log_weights);
     }
+    // A row that changes its weights goes by way of the base, which has none.
+    std::vector<double> via(to.begin(), to.end());
+    for (std::size_t row = 0; row < rows(); ++row) {
+      if (!same_weights(from[row], to[row])) via[row] = 0;
+    }
+    take_weights_for(from);
+    add_change(from, via, log_weights);
+    take_weights_for(to);
+    add_change(via, to, log_weights);
   }
 
   std::optional<std::vector<double>> log_densities() override {
+    take_weights_for(std::vector<double>(rows(), 1));
     std::vector<double> logs(rows());
     for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
       if (is_odd(layer)) update_input(layer);
@@ -70,7 +83,9 @@ class BoltzmannChains final : public Chains {
   }
 
   States states() override {
-    draw_alternate_layers(lowest_ + 1, std::vector<double>(rows(), 1));
+    const std::vector<double> at_end(rows(), 1);
+    take_weights_for(at_end);
+    draw_alternate_layers(lowest_ + 1, at_end);
     States states = unset_states();
     for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) states[layer] = values(layer);
     tables_.draw_downward(lowest_, 0, states, streams_);
@@ -78,6 +93,7 @@ class BoltzmannChains final : public Chains {
   }
 
   States statistics() override {
+    take_weights_for(std::vector<double>(rows(), 1));
     States states = unset_states();
     for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
       if (is_odd(layer)) update_input(layer);
@@ -92,6 +108,8 @@ class BoltzmannChains final : public Chains {
     /// The layer's logits at t = 1.
     Table input;
     bool stale = true;
+    /// The rows whose input is from other weights than they now use.
+    std::vector<bool> outdated;
     std::size_t updates = 0;
   };
 
@@ -100,6 +118,33 @@ class BoltzmannChains final : public Chains {
   bool is_clamped(std::size_t layer) const { return layer == 0 && base_ == nullptr && !partly_clamped_; }
   States unset_states() const {
     return States::clamped(Unset{std::vector<std::uint64_t>(rows())}, layers_.size());
+  }
+
+  bool is_rounded_at(double t) const {
+    return weights_ == Weights::rounded || (weights_ == Weights::rounded_on_the_way && t < 1);
+  }
+
+  void take_weights_for(std::span<const double> at) {
+    for (std::size_t row = 0; row < rows(); ++row) {
+      if (row_is_rounded_[row] == is_rounded_at(at[row])) continue;
+      row_is_rounded_[row].flip();
+      for (LayerState& state : std::span(layers_).subspan(lowest_)) state.outdated[row] = state.stale = true;
+    }
+  }
+
+  /// add_log_ratio() at the weights that each row has now.
+  void add_change(std::span<const double> from, std::span<const double> to, std::span<double> log_weights) {
+    for (std::size_t layer = lowest_; layer < layers_.size(); ++layer) {
+      if (is_odd(layer)) update_input(layer);
+      for (std::size_t row = 0; row < rows(); ++row) {
+        // The kernels see the temperatures in float, so the densities must too.
+        const float before = from[row];
+        const float after = to[row];
+        log_weights[row] += is_odd(layer) ? softplus_change(layers_[layer].input[row], before, after)
+                                          : (double{after} - before) *
+                                                bias_term(layer, row, layer == lowest_ ? base_ : nullptr);
+      }
+    }
   }
 
   void take_start(States& start) {
@@ -151,17 +196,31 @@ class BoltzmannChains final : public Chains {
              (above != nullptr ? above->excess_changes(row, Neighbour::below) : 0);
     };
     for (std::size_t row = 0; row < rows(); ++row) {
-      if (!rebuild_all && excess_changes(row) < 0) continue;
+      if (!rebuild_all && !state.outdated[row] && excess_changes(row) < 0) continue;
+      state.outdated[row] = false;
       const float scale = scales_bias ? lengths_[row] : 1;
       std::ranges::transform(tables_.bias(layer)[0], state.input[row].begin(),
                              [scale](float b) { return scale * b; });
       if (below != nullptr) below->forget(row, Neighbour::above);
       if (above != nullptr) above->forget(row, Neighbour::below);
     }
-    if (below != nullptr)
-      add_product(below->take_changes(Neighbour::above), tables_.upward(layer), state.input);
-    if (above != nullptr)
-      add_product(above->take_changes(Neighbour::below), tables_.downward(layer + 1), state.input);
+    if (below != nullptr) add_input(below->take_changes(Neighbour::above), layer, true, state.input);
+    if (above != nullptr) add_input(above->take_changes(Neighbour::below), layer + 1, false, state.input);
+  }
+
+  /// One product for each run of rows that use the same weights.
+  void add_input(const SparseRows& changes, std::size_t link, bool upward, Table& input) const {
+    for (std::size_t first = 0, end = 0; first < rows(); first = end) {
+      while (end < rows() && row_is_rounded_[end] == row_is_rounded_[first]) ++end;
+      const auto add = [&](const auto& table) {
+        add_product(changes, first, end - first, table, input, first);
+      };
+      if (const RoundedMatrix* rounded = row_is_rounded_[first] ? rounded_[link] : nullptr) {
+        add(upward ? rounded->transposed : rounded->table);
+      } else {
+        add(upward ? tables_.upward(link) : tables_.downward(link));
+      }
+    }
   }
 
   void draw_layer(std::size_t layer, std::span<const double> at) {
@@ -184,28 +243,49 @@ class BoltzmannChains final : public Chains {
   }
 
   const Tables& tables_;
+  Weights weights_;
+  const RoundedLinks& rounded_;
   const Network& network_;
   std::size_t lowest_;
   const Table* base_;
   std::vector<Stream> streams_;
   std::vector<std::uint64_t> lengths_;
   std::vector<LayerState> layers_;
+  std::vector<bool> row_is_rounded_;
   /// The examples, if they are clamped but for some cells.
   std::optional<Examples> partly_clamped_;
 };
 
 class BoltzmannPath : public Path {
  public:
-  explicit BoltzmannPath(const Tables& tables) : tables_(tables) {
-    // Builds the tables now, on all threads, rather than inside one thread's chains.
-    for (std::size_t link = network().directed + 1; link <= network().depth(); ++link) tables.upward(link);
+  /// Builds the tables now, on all threads, rather than inside one thread's chains.
+  BoltzmannPath(const Tables& tables, Weights weights) : tables_(tables), rounded_(network().depth() + 1) {
+    // The last step of annealing makes up for the rounding of all weights at once, which adds to the
+    // variance.
+    constexpr std::size_t kMostEntriesOnTheWay = std::size_t{1} << 21;
+    for (std::size_t link = network().directed + 1; link <= network().depth(); ++link) {
+      if (weights == Weights::rounded || (weights == Weights::rounded_on_the_way &&
+                                          network().weights(link).n_elem <= kMostEntriesOnTheWay)) {
+        rounded_[link] = tables.rounded(link);
+      }
+      if (rounded_[link] != nullptr) weights_ = weights;
+      if (rounded_[link] == nullptr || weights != Weights::rounded) tables.upward(link);
+    }
   }
 
  protected:
   const Network& network() const { return tables_.network(); }
   double log_hidden_states() const { return network().units_above(network().directed) * std::numbers::ln2; }
+  std::unique_ptr<Chains> chains_over(const Table* base, States start, std::vector<Stream> streams) const {
+    return std::make_unique<BoltzmannChains>(tables_, weights_, rounded_, base, std::move(start),
+                                             std::move(streams));
+  }
+  bool rounds() const { return weights_ != Weights::exact; }
 
+ private:
   const Tables& tables_;
+  Weights weights_ = Weights::exact;
+  RoundedLinks rounded_;
 };
 
 class ClampedPath final : public BoltzmannPath {
@@ -213,7 +293,7 @@ class ClampedPath final : public BoltzmannPath {
   using BoltzmannPath::BoltzmannPath;
 
   std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
-    return std::make_unique<BoltzmannChains>(tables_, nullptr, std::move(start), std::move(streams));
+    return chains_over(nullptr, std::move(start), std::move(streams));
   }
   double log_base(const Examples& examples, std::size_t row) const override {
     return log_hidden_states() + log_visible_base(network(), examples, row);
@@ -227,18 +307,24 @@ class ClampedPath final : public BoltzmannPath {
 
 class FreePath final : public BoltzmannPath {
  public:
-  FreePath(const Tables& tables, const std::vector<double>& base_logits, std::string base_name)
-      : BoltzmannPath(tables),
+  FreePath(const Tables& tables, const std::vector<double>& base_logits, std::string base_name,
+           Weights weights)
+      : BoltzmannPath(tables, weights),
         base_(1, base_logits.size(), base_logits.data()),
         base_name_(std::move(base_name)) {}
 
   std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
-    return std::make_unique<BoltzmannChains>(tables_, &base_, std::move(start), std::move(streams));
+    return chains_over(&base_, std::move(start), std::move(streams));
   }
   double log_base(const Examples& examples, std::size_t row) const override {
     const UnitKind& kind = network().kind(network().directed);
     const std::vector<double> logits(base_[0].begin(), base_[0].end());
     return log_hidden_states() + kind.length(examples, row) * kind.normalizer(logits);
+  }
+  /// A row of W that is fetched into the second-level cache then serves more chains.
+  std::optional<std::size_t> widest_block() const override {
+    constexpr std::size_t kWidest = 100;
+    return rounds() ? std::optional(kWidest) : std::nullopt;
   }
   std::string base_name() const override { return base_name_; }
 
@@ -249,13 +335,13 @@ class FreePath final : public BoltzmannPath {
 
 }  // namespace
 
-std::unique_ptr<Path> clamped_boltzmann_path(const Tables& tables) {
-  return std::make_unique<ClampedPath>(tables);
+std::unique_ptr<Path> clamped_boltzmann_path(const Tables& tables, Weights weights) {
+  return std::make_unique<ClampedPath>(tables, weights);
 }
 
 std::unique_ptr<Path> free_boltzmann_path(const Tables& tables, const std::vector<double>& base_logits,
-                                          std::string base_name) {
-  return std::make_unique<FreePath>(tables, base_logits, std::move(base_name));
+                                          std::string base_name, Weights weights) {
+  return std::make_unique<FreePath>(tables, base_logits, std::move(base_name), weights);
 }
 
 }  // namespace schatten::layers

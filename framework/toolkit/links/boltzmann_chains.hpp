@@ -9,11 +9,11 @@
 namespace schatten::layers {
 
 /// f = exp(-t E) with v fixed, from fair coins. The network has no directed links.
-std::unique_ptr<Path> clamped_boltzmann_path(const Tables& tables);
+std::unique_ptr<Path> clamped_boltzmann_path(const Tables& tables, Weights weights = Weights::exact);
 
 /// log f = (1 - t) base.x - t E, where x is the undirected part's lowest layer. Its measure m(x) is not
 /// tempered.
 std::unique_ptr<Path> free_boltzmann_path(const Tables& tables, const std::vector<double>& base_logits,
-                                          std::string base_name);
+                                          std::string base_name, Weights weights = Weights::exact);
 
 }  // namespace schatten::layers

@@ -42,8 +42,8 @@ class DirectedLink final : public Link {
       }
     });
     add_weighted_rows(pull, sum.weights, sum.gradient[bias_block(child)]);
-    add_product_by_rows(parents.transposed(network.sizes[link], sum.weights), pull,
-                        sum.gradient[weights_block(link)].memptr());
+    sum.products[weights_block(link)] = {parents.transposed(network.sizes[link], sum.weights),
+                                         std::make_shared<Table>(std::move(pull)), true};
   }
 
   /// Only the parent is centred.

@@ -18,7 +18,7 @@ class Link {
   /// dE/da for the input a = b + W y of the layer below, in double.
   virtual arma::mat pull(const Network& network, std::size_t link, const arma::mat& below,
                          const arma::mat& above, const arma::rowvec& lengths) const = 0;
-  /// Adds dE/dW and dE/db, in float.
+  /// Adds dE/db, and gives dE/dW as a product, in float.
   virtual void add_gradient(GradientSum& sum, std::size_t link) const = 0;
   /// Its terms of centring.
   virtual std::vector<Offset> offsets(const Architecture& architecture, std::size_t link) const = 0;

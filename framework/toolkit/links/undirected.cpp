@@ -20,14 +20,10 @@ class UndirectedLink final : public Link {
   void add_gradient(GradientSum& sum, std::size_t link) const override {
     sum.subtract_values(link - 1);
     const std::vector<std::size_t>& sizes = sum.tables.network().sizes;
-    double* sums = sum.gradient[weights_block(link)].memptr();
-    if (sum.states[link].has_values() && sum.states[link - 1].is<Means>()) {
-      add_product_by_rows(sum.sparse(link).transposed(sizes[link], sum.negated_weights), sum.dense(link - 1),
-                          sums);
-    } else {
-      add_product_by_columns(sum.sparse(link - 1).transposed(sizes[link - 1], sum.negated_weights),
-                             sum.dense(link), sums);
-    }
+    const bool sparse_above = sum.states[link].has_values() && sum.states[link - 1].is<Means>();
+    const std::size_t sparse = sparse_above ? link : link - 1;
+    sum.products[weights_block(link)] = {sum.sparse(sparse).transposed(sizes[sparse], sum.negated_weights),
+                                         sum.dense(sparse_above ? link - 1 : link), sparse_above};
   }
 
   std::vector<Offset> offsets(const Architecture& architecture, std::size_t link) const override {

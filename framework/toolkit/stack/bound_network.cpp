@@ -16,40 +16,42 @@ namespace {
 
 constexpr std::size_t kMostUnitsDrawnByTable = 16;
 
-std::unique_ptr<Path> clamped_path(const Tables& tables, bool warm) {
-  return tables.network().directed > 0 ? belief_path(tables, warm) : clamped_boltzmann_path(tables);
+std::unique_ptr<Path> clamped_path(const Tables& tables, bool warm, Weights weights) {
+  return tables.network().directed > 0 ? belief_path(tables, warm) : clamped_boltzmann_path(tables, weights);
 }
 
 /// From the data's frequencies; above directed links, which the data do not reach, from the layer's own
 /// biases.
-std::unique_ptr<Path> informed_path(const Tables& tables, const DataSummary& data) {
+std::unique_ptr<Path> informed_path(const Tables& tables, const DataSummary& data, Weights weights) {
   const Network& network = tables.network();
   if (network.directed == 0)
-    return free_boltzmann_path(tables, network.kind(0).independent_logits(data, 1), "the data's frequencies");
+    return free_boltzmann_path(tables, network.kind(0).independent_logits(data, 1), "the data's frequencies",
+                               weights);
   const arma::mat& bias = network.bias(network.directed);
-  return free_boltzmann_path(tables, {bias.begin(), bias.end()}, "the biases");
+  return free_boltzmann_path(tables, {bias.begin(), bias.end()}, "the biases", weights);
 }
 
 class LayeredChains final : public GibbsChains {
  public:
-  explicit LayeredChains(const Tables& tables) : tables_(tables) {}
+  LayeredChains(const Tables& tables, Weights weights) : tables_(tables), weights_(weights) {}
 
-  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, true); }
+  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, true, weights_); }
   std::unique_ptr<Path> free(const DataSummary& data) const override {
     if (tables_.network().normalized())
       throw Unsupported("a directed model is drawn from exactly, not by chains");
-    return informed_path(tables_, data);
+    return informed_path(tables_, data, weights_);
   }
 
  private:
   const Tables& tables_;
+  Weights weights_;
 };
 
 class LayeredAnnealing final : public Annealing {
  public:
   explicit LayeredAnnealing(const Tables& tables) : tables_(tables) {}
 
-  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, false); }
+  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, false, kWeights); }
   std::vector<std::unique_ptr<Path>> free(const DataSummary& data) const override {
     const Network& network = tables_.network();
     std::vector<std::unique_ptr<Path>> paths;
@@ -57,21 +59,26 @@ class LayeredAnnealing final : public Annealing {
     if (network.scales_bias(1)) {
       paths.push_back(length_path(tables_));
     } else {
-      paths.push_back(informed_path(tables_, data));
-      paths.push_back(
-          free_boltzmann_path(tables_, std::vector<double>(network.sizes[network.directed]), "uniform"));
+      paths.push_back(informed_path(tables_, data, kWeights));
+      paths.push_back(free_boltzmann_path(tables_, std::vector<double>(network.sizes[network.directed]),
+                                          "uniform", kWeights));
     }
     return paths;
   }
 
  private:
+  static constexpr Weights kWeights = Weights::rounded_on_the_way;
+
   const Tables& tables_;
 };
 
 /// Coordinate ascent, a layer at a time: mu_l = sigmoid(s b_l + W_l' mu_(l-1) + W_(l+1) mu_(l+1)).
 class BoltzmannMeanField final : public MeanField {
  public:
-  explicit BoltzmannMeanField(const Tables& tables) : tables_(tables) { tables.upward(1); }
+  BoltzmannMeanField(const Tables& tables, Weights weights)
+      : tables_(tables), rounded_(weights == Weights::rounded ? tables.rounded(1) : nullptr) {
+    if (rounded_ == nullptr) tables.upward(1);
+  }
 
   States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> /*streams*/) const override {
     require_observed(examples, "mean field");
@@ -82,7 +89,11 @@ class BoltzmannMeanField final : public MeanField {
     to_sparse(examples, sparse[0]);
     Table from_visible(examples.rows(), network.sizes[1]);
     tables_.set_to_bias(1, lengths, from_visible);
-    add_product(sparse[0], tables_.upward(1), from_visible);
+    if (rounded_ != nullptr && examples.is<Bits>()) {
+      add_product(sparse[0], 0, examples.rows(), rounded_->transposed, from_visible, 0);
+    } else {
+      add_product(sparse[0], tables_.upward(1), from_visible);
+    }
     if (top == 1) return {{examples, means_of(from_visible)}};
 
     States states = States::clamped(examples, top + 1);
@@ -121,6 +132,7 @@ class BoltzmannMeanField final : public MeanField {
   }
 
   const Tables& tables_;
+  const RoundedMatrix* rounded_;
 };
 
 class AncestralDraws final : public ExactDraws {
@@ -144,6 +156,19 @@ class AncestralDraws final : public ExactDraws {
   const Tables& tables_;
 };
 
+/// States of one form can be summed together, with signed weights: the passes over W cost more than the
+/// products.
+std::optional<States> signed_together(const States& posterior, const States& free) {
+  const auto form = [](const LayerStates& layer) { return layer.storage().index(); };
+  if (posterior.exact || free.exact || !std::ranges::equal(posterior.layers, free.layers, {}, form, form))
+    return std::nullopt;
+  States both = posterior;
+  both.append(free);
+  for (std::size_t row = 0; row < posterior.rows(); ++row) both.weights.push_back(posterior.weight(row));
+  for (std::size_t row = 0; row < free.rows(); ++row) both.weights.push_back(-free.weight(row));
+  return both;
+}
+
 class BoundNetwork final : public BoundModel {
  public:
   BoundNetwork(const Model& model, const Architecture& architecture, const Parameters& parameters)
@@ -159,28 +184,36 @@ class BoundNetwork final : public BoundModel {
     }
   }
 
-  /// States of one form are summed together, with signed weights: the passes over W cost more than the
-  /// products.
   void add_contrast(const States& posterior, const States& free, Parameters& gradient) const override {
-    const auto form = [](const LayerStates& layer) { return layer.storage().index(); };
-    if (posterior.exact || free.exact || !std::ranges::equal(posterior.layers, free.layers, {}, form, form)) {
-      return BoundModel::add_contrast(posterior, free, gradient);
-    }
-    States both = posterior;
-    both.append(free);
-    for (std::size_t row = 0; row < posterior.rows(); ++row) both.weights.push_back(posterior.weight(row));
-    for (std::size_t row = 0; row < free.rows(); ++row) both.weights.push_back(-free.weight(row));
-    add_fast_gradient(tables_, both, 1, gradient);
+    if (const auto both = signed_together(posterior, free))
+      return add_fast_gradient(tables_, *both, 1, gradient);
+    BoundModel::add_contrast(posterior, free, gradient);
   }
+
+  GradientProducts set_gradient(const States& posterior, const States& free,
+                                Parameters& gradient) const override {
+    const std::optional<States> both = signed_together(posterior, free);
+    if (posterior.exact || (free.rows() > 0 && !both))
+      return BoundModel::set_gradient(posterior, free, gradient);
+    for (std::size_t layer = 0; layer <= network_.depth(); ++layer) gradient[bias_block(layer)].zeros();
+    GradientProducts products = add_bias_gradients(tables_, both ? *both : posterior, 1, gradient);
+    for (std::size_t link = 1; link <= network_.depth(); ++link) {
+      if (!products.contains(weights_block(link))) gradient[weights_block(link)].zeros();
+    }
+    return products;
+  }
+
+  void allow_rounding() override { weights_ = Weights::rounded; }
 
   std::unique_ptr<Capability> offer(std::string_view name) const override {
     const bool undirected = network_.directed == 0;
-    if (name == GibbsChains::kName) return std::make_unique<LayeredChains>(tables_);
+    if (name == GibbsChains::kName) return std::make_unique<LayeredChains>(tables_, weights_);
     if (name == Annealing::kName) return std::make_unique<LayeredAnnealing>(tables_);
     if (name == Enumeration::kName) return make_enumeration(network_);
     if (name == Landscape::kName && !network_.normalized()) return network_landscape(model(), tables_);
     if (name == MeanField::kName) {
-      return undirected ? std::make_unique<BoltzmannMeanField>(tables_) : belief_mean_field(tables_);
+      return undirected ? std::make_unique<BoltzmannMeanField>(tables_, weights_)
+                        : belief_mean_field(tables_);
     }
     if (name == ExactDraws::kName && network_.units_above(network_.directed) <= kMostUnitsDrawnByTable) {
       return std::make_unique<AncestralDraws>(tables_);
@@ -192,6 +225,7 @@ class BoundNetwork final : public BoundModel {
  private:
   Network network_;
   Tables tables_;
+  Weights weights_ = Weights::exact;
 };
 
 }  // namespace

@@ -6,5 +6,8 @@ namespace schatten::layers {
 
 /// add_exact_gradient in float, with sparse products, on all threads.
 void add_fast_gradient(const Tables& tables, const States& states, double scale, Parameters& gradient);
+/// The same for the biases alone. It returns the weights' gradients.
+GradientProducts add_bias_gradients(const Tables& tables, const States& states, double scale,
+                                    Parameters& gradient);
 
 }  // namespace schatten::layers

@@ -95,6 +95,8 @@ class BoundGaussianNetwork final : public BoundModel {
     gradient.back() -= squares + 2 * arma::sum(own_[1] % of_scaled[1], 1);
   }
 
+  void allow_rounding() override { plain_->allow_rounding(); }
+
   std::unique_ptr<Capability> offer(std::string_view name) const override {
     if (name == Enumeration::kName) return std::make_unique<GaussianEnumeration>(*plain_);
     return plain_->offer(name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include <schatten/toolkit/stack/tables.hpp>
 
@@ -12,14 +12,16 @@ class GradientSum {
   GradientSum(const Tables& tables, const States& states, double scale, Parameters& gradient);
 
   const SparseRows& sparse(std::size_t layer);
-  /// Of a layer of bits or means. The last one asked for is kept.
-  const Table& dense(std::size_t layer);
+  /// Of a layer of bits or means.
+  std::shared_ptr<const Table> dense(std::size_t layer);
   /// dE/db = -x, times the length where that multiplies the bias.
   void subtract_values(std::size_t layer);
 
   const Tables& tables;
   const States& states;
   Parameters& gradient;
+  /// The weights' gradients.
+  GradientProducts products;
   /// For each row.
   std::vector<std::uint64_t> lengths;
   std::vector<float> weights;
@@ -27,8 +29,7 @@ class GradientSum {
 
  private:
   std::vector<SparseRows> sparse_;
-  Table dense_;
-  std::optional<std::size_t> dense_layer_;
+  std::vector<std::shared_ptr<const Table>> dense_;
 };
 
 void add_weighted_rows(const Table& table, std::span<const float> weights, arma::mat& sums);

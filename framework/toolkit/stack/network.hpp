@@ -21,6 +21,8 @@ struct Architecture {
   std::size_t directed;
   /// Stands in for the visible units' kind, where that has parameters.
   const UnitKind* visible_kind = nullptr;
+  /// Whether chains may run on rounded weights.
+  bool rounding = true;
 
   std::size_t depth() const { return sizes.size() - 1; }
   bool normalized() const { return directed == depth(); }

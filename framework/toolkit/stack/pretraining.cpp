@@ -15,8 +15,8 @@ constexpr std::int64_t kScouts = 15;
 
 class PartRbm final : public StackModel {
  public:
-  PartRbm(const Stack& stack, const DataSummary& data, std::int64_t scouts)
-      : StackModel(stack, {options("", kInitScale), {}}, data), scouts_(scouts) {}
+  PartRbm(const Stack& stack, const DataSummary& data, std::int64_t scouts, bool rounding)
+      : StackModel(stack, {options("", kInitScale), {{"rounding", rounding}}}, data), scouts_(scouts) {}
 
   ModelDefaults defaults() const override {
     ModelDefaults defaults = StackModel::defaults();
@@ -78,7 +78,7 @@ void PretrainedStack::pretrain(Parameters& parameters, const ExampleSource& data
   std::optional<FixedExamples> samples;
   for (std::size_t link = 1; link <= architecture().depth(); ++link) {
     const ExampleSource& below = samples ? *samples : data;
-    const PartRbm rbm(rbm_for(link, below.summary()), below.summary(), scouts_);
+    const PartRbm rbm(rbm_for(link, below.summary()), below.summary(), scouts_, architecture().rounding);
     const Parameters trained = train(rbm, below, *recipe_);
     const arma::vec below_means(below.summary().means);
     samples.emplace(hidden_samples(rbm, trained, below, seed + link));

@@ -29,6 +29,7 @@ class BoundReparameterized final : public BoundModel {
     model_.add_own_gradient(own_, of_stack, gradient);
   }
 
+  void allow_rounding() override { stack_->allow_rounding(); }
   std::unique_ptr<Capability> offer(std::string_view name) const override { return stack_->offer(name); }
 
  private:

@@ -83,15 +83,17 @@ Description StackModel::over_any_table(std::string name, std::string summary, st
 }
 
 std::vector<Option> StackModel::options(std::string hidden_help, double init_scale) {
-  return {Option::integers("hidden", std::move(hidden_help))
-              .at_least(1)
-              .at_most(kMostUnits)
-              .by_default(std::int64_t{50}),
-          Option::real("init_scale", "Standard deviation of the initial weights")
-              .at_least(0)
-              .by_default(init_scale),
-          Option::real("init_bias", "The initial bias of every hidden unit; below 0 the codes start sparse")
-              .by_default(0.0)};
+  return {
+      Option::integers("hidden", std::move(hidden_help))
+          .at_least(1)
+          .at_most(kMostUnits)
+          .by_default(std::int64_t{50}),
+      Option::real("init_scale", "Standard deviation of the initial weights")
+          .at_least(0)
+          .by_default(init_scale),
+      Option::real("init_bias", "The initial bias of every hidden unit; below 0 the codes start sparse")
+          .by_default(0.0),
+      Option::flag("rounding", "Let the chains of undirected links run on 16-bit weights").by_default(true)};
 }
 
 std::vector<std::size_t> StackModel::hidden_sizes(const Options& options) {
@@ -111,6 +113,7 @@ StackModel::StackModel(const Stack& stack, const Options& options, const DataSum
       init_bias_(options.real("init_bias")),
       mean_length_(data.mean_length()) {
   if (architecture_.depth() == 0) throw Error("a stack needs a hidden layer");
+  if (options.values().contains("rounding")) architecture_.rounding = options.flag("rounding");
   if (!architecture_.kind(0).is_continuous()) return;
   visible_deviations_ = arma::sqrt(fitted_variances(data));
   blocks_.back().lowest = std::log(kLeastDeviation * visible_deviations_.min());

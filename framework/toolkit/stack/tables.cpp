@@ -43,6 +43,18 @@ const Table& Tables::upward(std::size_t link) const {
   return *lazy.value;
 }
 
+const RoundedMatrix* Tables::rounded(std::size_t link) const {
+  // A smaller table stays in the nearest caches as it is.
+  constexpr std::size_t kLeastEntries = 16384;
+  auto& lazy = links_[link].rounded;
+  std::call_once(lazy.once, [&] {
+    const arma::mat& weights = network_.weights(link);
+    if (network_.rounding && network_.kind(link - 1).is_bits() && weights.n_elem >= kLeastEntries)
+      lazy.value = RoundedMatrix::of(weights.n_cols, weights.n_rows, weights.memptr());
+  });
+  return lazy.value ? &*lazy.value : nullptr;
+}
+
 const FlipTables& Tables::flips(std::size_t link) const {
   auto& lazy = links_[link].flips;
   std::call_once(lazy.once,

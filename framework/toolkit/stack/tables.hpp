@@ -4,11 +4,20 @@
 #include <mutex>
 #include <optional>
 
+#include <schatten/numerics/rounded_matrix.hpp>
 #include <schatten/numerics/table.hpp>
 #include <schatten/toolkit/flipper.hpp>
 #include <schatten/toolkit/stack/network.hpp>
 
 namespace schatten::layers {
+
+/// Which weights chains run on, where a link has rounded ones.
+enum class Weights {
+  exact,
+  rounded,
+  /// Annealing may take any densities on its way, so a path that ends at the exact weights is not biased.
+  rounded_on_the_way,
+};
 
 /// A network's parameters in float, as the kernels want them. Each table is made when first asked for.
 class Tables {
@@ -21,6 +30,8 @@ class Tables {
   const Table& downward(std::size_t link) const;
   /// One row for each unit of layer `link - 1`: its input to the layer above.
   const Table& upward(std::size_t link) const;
+  /// downward() and upward() rounded, or null where that would be coarse or gain nothing.
+  const RoundedMatrix* rounded(std::size_t link) const;
   /// For flips of layer `link`, with the layer below as the child.
   const FlipTables& flips(std::size_t link) const;
 
@@ -43,6 +54,7 @@ class Tables {
   struct Link {
     Lazy<Table> downward;
     Lazy<Table> upward;
+    Lazy<RoundedMatrix> rounded;
     Lazy<FlipTables> flips;
   };
 

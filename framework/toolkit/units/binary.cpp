@@ -1,7 +1,6 @@
 // Bernoulli units: x is 0 or 1, A(a) = sum softplus(a), and the mean is sigmoid(a).
 
 #include <array>
-#include <bit>
 
 #include <schatten/core/draws.hpp>
 #include <schatten/numerics/vectors.hpp>
@@ -39,14 +38,7 @@ class DrawnBits final : public DrawnLayer {
   }
 
   double dot(std::size_t row, const float* slopes, const float* base) const override {
-    double sum = 0;
-    for (std::size_t i = 0; i < bits_.columns(); ++i) {
-      for (std::uint64_t on = bits_[row][i]; on != 0; on &= on - 1) {
-        const std::size_t unit = 64 * i + std::countr_zero(on);
-        sum += double{slopes[unit]} - (base != nullptr ? base[unit] : 0);
-      }
-    }
-    return sum;
+    return sum_where_on(bits_[row].data(), {slopes, size_}, base);
   }
 
   std::ptrdiff_t excess_changes(std::size_t row, Neighbour neighbour) const override {
@@ -56,22 +48,11 @@ class DrawnBits final : public DrawnLayer {
     std::ranges::fill(seen_[index(neighbour)][row], 0);
   }
 
-  /// +1 for a unit that has come on, and -1 for one that has gone off.
   const SparseRows& take_changes(Neighbour neighbour) override {
     Words& seen = seen_[index(neighbour)];
     changes_.clear();
     for (std::size_t row = 0; row < bits_.rows(); ++row) {
-      const std::span<const std::uint64_t> now = bits_[row];
-      const std::span<const std::uint64_t> before = seen[row];
-      Term* next = changes_.begin_row(64 * now.size());
-      for (std::size_t i = 0; i < now.size(); ++i) {
-        for (std::uint64_t changed = now[i] ^ before[i]; changed != 0; changed &= changed - 1) {
-          const int bit = std::countr_zero(changed);
-          *next++ = {static_cast<std::uint32_t>(64 * i + bit),
-                     static_cast<float>(static_cast<int>(now[i] >> bit & 1) * 2 - 1)};
-        }
-      }
-      changes_.end_row(next);
+      changes_.end_row(list_changes(bits_[row], seen[row].data(), changes_.begin_row(size_ + kSpareTerms)));
     }
     seen = bits_;
     return changes_;
@@ -92,6 +73,7 @@ class DrawnBits final : public DrawnLayer {
 class BinaryUnits final : public UnitKind {
  public:
   std::string name() const override { return "binary"; }
+  bool is_bits() const override { return true; }
 
   /// One log for many units.
   double normalizer(std::span<const double> logits) const override {

@@ -48,6 +48,7 @@ class CategoricalUnits final : public UnitKind {
 
   std::string name() const override { return name_; }
   Units family() const override { return Units::categorical; }
+  bool is_bits() const override { return true; }
   std::vector<std::size_t> column_starts(std::size_t /*size*/) const override {
     std::vector<std::size_t> starts(sites_.starts.begin(), sites_.starts.begin() + sites_.count);
     starts.push_back(sites_.units);

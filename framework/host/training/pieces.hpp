@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include <schatten/core/blocks.hpp>
+#include <schatten/numerics/entrywise.hpp>
+#include <schatten/numerics/table.hpp>
+
+namespace schatten::training {
+
+/// A patch of a block. An update does all its work on one column of a piece before it goes on to the next, so
+/// that it passes over the parameters once. The pieces do not depend on the threads.
+struct Piece : Patch {
+  std::size_t index;
+  std::size_t block;
+  std::size_t block_rows;
+
+  /// Where its column j begins in the block.
+  std::size_t first(std::size_t j) const { return (left + j) * block_rows + top; }
+};
+
+inline std::vector<Piece> pieces_of(const std::vector<Block>& blocks) {
+  std::vector<Piece> pieces;
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    for (const Patch& patch : patches_of(blocks[block].rows, blocks[block].columns))
+      pieces.push_back({patch, pieces.size(), block, blocks[block].rows});
+  }
+  return pieces;
+}
+
+/// Calls work(piece), on all threads if there is enough of it. Returns whether every call returned true.
+template <class Work>
+bool all_pieces(std::span<const Piece> pieces, const Work& work) {
+  std::size_t entries = 0;
+  for (const Piece& piece : pieces) entries += piece.rows * piece.columns;
+  std::atomic<bool> all = true;
+  parallel_for(pieces.size(), entries > entrywise::kPiece ? 1 : pieces.size(),
+               [&](std::size_t begin, std::size_t end) {
+                 for (const Piece& piece : pieces.subspan(begin, end - begin)) {
+                   if (!work(piece)) all = false;
+                 }
+               });
+  return all;
+}
+
+}  // namespace schatten::training
