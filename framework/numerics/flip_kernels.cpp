@@ -1,7 +1,6 @@
 #include <schatten/numerics/flip_kernels.hpp>
 
 #include <array>
-#include <bit>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -170,12 +169,6 @@ void try_count_rows(std::span<Trial> trials, std::size_t size) {
     if (counts[side] == 2) try_together<2>(waiting[side].data(), size);
     if (counts[side] == 1) try_together<1>(waiting[side].data(), size);
   }
-}
-
-HWY_INLINE std::uint32_t bits_of(hn::Mask<Floats> mask) {
-  std::array<std::uint8_t, 8> bytes{};
-  hn::StoreMaskBits(Floats(), mask, bytes.data());
-  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(bytes));
 }
 
 flip_kernels::Verdicts judge_rows(std::span<const Trial> trials, const flip_kernels::Group& group,

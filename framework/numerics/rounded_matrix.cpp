@@ -35,15 +35,26 @@ std::int32_t round_row(const double* HWY_RESTRICT from, std::int16_t* HWY_RESTRI
   return largest;
 }
 
-/// Adds `width` columns of these terms' rows to `out`. There are at most safe_terms() of them.
+/// Of a row that is a whole number of lines.
+std::int16_t largest_in_row(const std::int16_t* row, std::size_t size) {
+  std::int16_t largest = 0;
+  for (std::size_t i = 0; i < size; ++i)
+    largest = HWY_MAX(largest, static_cast<std::int16_t>(std::abs(row[i])));
+  return largest;
+}
+
+/// Takes terms off the front, as many as fit in a sum of 16 bits and lie above the row `bottom`, and adds a
+/// tile of their rows to `out`. The sums stay in registers meanwhile.
 template <std::size_t kVectors>
-HWY_INLINE void add_rounded_tile(const Term* term, const Term* end, const std::int16_t* table,
-                                 std::size_t stride, float* out, std::size_t width) {
+HWY_INLINE const Term* add_rounded_terms(const Term* term, const Term* end, std::size_t bottom,
+                                         const RoundedTable& table, std::size_t column, float* out) {
   const Shorts d;
   hn::Vec<Shorts> sums[kVectors];
   for (auto& sum : sums) sum = hn::Zero(d);
-  for (; term != end; ++term) {
-    const std::int16_t* row = table + term->index * stride;
+  for (int room = std::numeric_limits<std::int16_t>::max(); term != end && term->index < bottom; ++term) {
+    room -= table.largest(term->index);
+    if (room < 0) break;
+    const std::int16_t* row = table[term->index] + column;
     asm("" : "+r"(row));  // or GCC gives each load an index register, and spills them
     const auto sign = hn::Set(d, static_cast<std::int16_t>(term->value));
     for (std::size_t k = 0; k < kVectors; ++k)
@@ -51,58 +62,53 @@ HWY_INLINE void add_rounded_tile(const Term* term, const Term* end, const std::i
   }
   HWY_ALIGN std::int16_t steps[kVectors * kShortLanes];
   for (std::size_t k = 0; k < kVectors; ++k) hn::Store(sums[k], d, steps + k * kShortLanes);
+  const std::size_t width = table.columns() - column;
   for (std::size_t i = 0; i < kVectors * kShortLanes && i < width; i += kLanes) {
     const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), steps + i));
     store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(RoundedTable::kStep), load(out + i)), out + i);
   }
+  return term;
 }
 
 /// Goes through the table in patches, a tile wide and a band high, that stay in the second-level cache while
-/// every output row uses them.
+/// every output row uses them. Patches for the first-level cache gain nothing: their sums are too short.
 struct RoundedProduct {
-  static constexpr std::size_t kWidestTile = HWY_TARGET <= HWY_AVX3 ? 16 : 13;
-  static constexpr std::size_t kBand = 1024;
+  static constexpr std::size_t kWidestTile = 13;
+  static constexpr std::size_t kBand = 800;
 
   const SparseRows& signs;
   std::size_t first;
-  std::size_t count;
   const RoundedTable& table;
   Table& out;
   std::size_t out_first;
+  /// For each output row.
+  std::vector<const Term*> next;
 
-  template <std::size_t kVectors>
-  void add_tile(std::size_t column, std::size_t vectors) const {
+  template <std::size_t kVectors = kWidestTile>
+  void add_tile(std::size_t column, std::size_t vectors) {
     if constexpr (kVectors > 1) {
       if (vectors < kVectors) return add_tile<kVectors - 1>(column, vectors);
     }
-    for (std::size_t top = 0; top < table.rows(); top += kBand) {
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::span<const Term> terms = in_band(signs[first + i], top);
-        for (std::size_t done = 0; done < terms.size(); done += table.safe_terms()) {
-          add_rounded_tile<kVectors>(&terms[done],
-                                     terms.data() + HWY_MIN(terms.size(), done + table.safe_terms()),
-                                     table[0] + column, table.stride(), out[out_first + i].data() + column,
-                                     table.columns() - column);
-        }
+    for (std::size_t i = 0; i < next.size(); ++i) next[i] = signs[first + i].data();
+    for (std::size_t bottom = kBand; bottom < table.rows() + kBand; bottom += kBand) {
+      for (std::size_t i = 0; i < next.size(); ++i) {
+        const Term* end = std::to_address(signs[first + i].end());
+        while (next[i] != end && next[i]->index < bottom)
+          next[i] = add_rounded_terms<kVectors>(next[i], end, bottom, table, column,
+                                                out[out_first + i].data() + column);
       }
     }
-  }
-
-  std::span<const Term> in_band(std::span<const Term> terms, std::size_t top) const {
-    if (table.rows() <= kBand) return terms;
-    return {std::ranges::lower_bound(terms, top, {}, &Term::index),
-            std::ranges::lower_bound(terms, top + kBand, {}, &Term::index)};
   }
 };
 
 void add_rounded_product(const SparseRows& signs, std::size_t first, std::size_t count,
                          const RoundedTable& table, Table& out, std::size_t out_first) {
+  RoundedProduct product{signs, first, table, out, out_first, std::vector<const Term*>(count)};
   const std::size_t vectors = (table.columns() + kShortLanes - 1) / kShortLanes;
   const std::size_t tiles = (vectors + RoundedProduct::kWidestTile - 1) / RoundedProduct::kWidestTile;
   for (std::size_t tile = 0; tile < tiles; ++tile) {
     const std::size_t begin = tile * vectors / tiles;
-    RoundedProduct{signs, first, count, table, out, out_first}.add_tile<RoundedProduct::kWidestTile>(
-        begin * kShortLanes, (tile + 1) * vectors / tiles - begin);
+    product.add_tile(begin * kShortLanes, (tile + 1) * vectors / tiles - begin);
   }
 }
 
@@ -138,6 +144,7 @@ void transpose_eight(const std::int16_t* from, std::size_t from_stride, std::int
 }  // namespace
 
 HWY_EXPORT(round_row);
+HWY_EXPORT(largest_in_row);
 HWY_EXPORT(add_rounded_product);
 
 void RoundedTable::Free::operator()(std::int16_t* values) const {
@@ -149,6 +156,7 @@ RoundedTable::RoundedTable(std::size_t rows, std::size_t columns)
     : rows_(rows),
       columns_(columns),
       stride_(whole_lines(columns) | kLine),
+      largest_(rows),
       values_(static_cast<std::int16_t*>(
           ::operator new[](whole_lines(rows) * stride_ * sizeof(std::int16_t), kLineAlignment))) {}
 
@@ -172,11 +180,14 @@ std::optional<RoundedMatrix> RoundedMatrix::of(std::size_t rows, std::size_t col
       }
     }
   });
-  const auto steps = std::bit_cast<float>(std::ranges::max(largest));
-  const float range = steps * RoundedTable::kStep;
+  const float range = std::bit_cast<float>(std::ranges::max(largest)) * RoundedTable::kStep;
   if (std::isnan(range) || range < kLeastRange || range > kMostRange) return std::nullopt;
-  table.safe_terms_ = transposed.safe_terms_ =
-      static_cast<std::size_t>(std::numeric_limits<std::int16_t>::max() / std::ceil(steps));
+  for (RoundedTable* side : {&table, &transposed}) {
+    parallel_for(side->rows_, 8 * kLine, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t row = begin; row < end; ++row)
+        side->largest_[row] = HWY_DYNAMIC_DISPATCH(largest_in_row)((*side)[row], whole_lines(side->columns_));
+    });
+  }
   return matrix;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include <schatten/numerics/table.hpp>
 
@@ -20,8 +21,8 @@ class RoundedTable {
   std::size_t columns() const { return columns_; }
   std::size_t stride() const { return stride_; }
   const std::int16_t* operator[](std::size_t row) const { return values_.get() + row * stride_; }
-  /// How many entries can be added up without overflow.
-  std::size_t safe_terms() const { return safe_terms_; }
+  /// The largest magnitude in a row, which says how many rows can be added up without overflow.
+  int largest(std::size_t row) const { return largest_[row]; }
 
  private:
   friend struct RoundedMatrix;
@@ -34,7 +35,7 @@ class RoundedTable {
   std::size_t rows_;
   std::size_t columns_;
   std::size_t stride_;
-  std::size_t safe_terms_ = 0;
+  std::vector<std::int16_t> largest_;
   std::unique_ptr<std::int16_t[], Free> values_;
 };
 
@@ -50,7 +51,7 @@ struct RoundedMatrix {
   RoundedTable transposed;
 };
 
-/// As add_product() of a Table, for terms that are +1 or -1 and whose indices ascend.
+/// As add_product() of a Table, for terms that are +1 or -1. It is fastest if their indices ascend.
 void add_product(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
                  Table& out, std::size_t out_first);
 

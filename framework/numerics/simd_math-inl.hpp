@@ -28,7 +28,14 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
 HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(Floats(), value)); }
 HWY_INLINE float max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(Floats(), value)); }
-HWY_INLINE float min_of(Vector value) { return hn::GetLane(hn::MinOfLanes(Floats(), value)); }
+
+/// A bit for each lane.
+HWY_INLINE std::uint32_t bits_of(hn::Mask<Floats> mask) {
+  std::uint8_t bytes[8];
+  hn::StoreMaskBits(Floats(), mask, bytes);
+  // Reading more than was written would have to wait for the cache.
+  return kLanes > 8 ? bytes[0] | bytes[1] << 8 : bytes[0];
+}
 
 /// The vector at index `first` of a row of `size`, with `other` in the lanes that are padding.
 HWY_INLINE Vector unless_padding(Vector value, std::size_t first, std::size_t size, float other) {

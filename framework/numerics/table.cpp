@@ -125,7 +125,9 @@ Table Table::transposed() const {
 
 Term* SparseRows::begin_row(std::size_t most_terms) {
   const std::size_t needed = ends_.back() + most_terms + 1;
-  if (terms_.size() < needed) terms_.resize(2 * needed);
+  // Growing by no more than is needed keeps the zeroing to what is about to be written.
+  if (terms_.capacity() < needed) terms_.reserve(4 * needed);
+  if (terms_.size() < needed) terms_.resize(needed);
   return terms_.data() + ends_.back();
 }
 

@@ -24,6 +24,7 @@ GradientSum::GradientSum(const Tables& tables, const States& states, double scal
   }
   parallel_for(sparse_.size(), 1, [&](std::size_t layer, std::size_t) {
     if (states[layer].has_values()) to_sparse(states[layer], sparse_[layer]);
+    if (states[layer].is<Means>()) dense(layer);
   });
 }
 
