@@ -96,6 +96,8 @@ class Annealing : public Capability {
   static constexpr std::string_view kName = "annealing";
 
   virtual std::unique_ptr<Path> clamped() const = 0;
+  /// The textbook's path, where clamped() improves on it.
+  virtual std::unique_ptr<Path> plain_clamped() const { return clamped(); }
   /// None if Z = 1. Paths after the first start from other bases, as second opinions.
   virtual std::vector<std::unique_ptr<Path>> free(const DataSummary& data) const = 0;
 };

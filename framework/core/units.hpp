@@ -73,8 +73,7 @@ class UnitKind {
   virtual Units family() const;
   /// Whether its values are real numbers. It then has densities, and no states to list.
   virtual bool is_continuous() const { return false; }
-  /// Whether its values are 0 and 1, and a DrawnLayer lists them in ascending order. Its weights may then be
-  /// rounded.
+  /// Whether its values are 0 and 1. Its weights may then be rounded.
   virtual bool is_bits() const { return false; }
   /// Where the units of each column of a file begin, and last the layer's size. Given the logits, columns
   /// are independent.

@@ -37,6 +37,11 @@ void logits_of_row(float* uniforms, std::size_t size) {
   }
 }
 
+void logs_of_row(float* uniforms, std::size_t size) {
+  for (std::size_t i = 0; i < size; i += kLanes)
+    store(hn::Log(Floats(), unless_padding(load(uniforms + i), i, size, 1)), uniforms + i);
+}
+
 /// product * (1 + odds * factor): two operations, and no cancellation since every term is positive.
 HWY_INLINE Vector times(Vector product, const Trial& trial, std::size_t i) {
   return hn::MulAdd(product, hn::Mul(load(trial.odds + i), load(trial.factor + i)), product);
@@ -247,6 +252,7 @@ namespace schatten {
 
 HWY_EXPORT(exponentiate_row);
 HWY_EXPORT(logits_of_row);
+HWY_EXPORT(logs_of_row);
 HWY_EXPORT(try_binary_rows);
 HWY_EXPORT(try_count_rows);
 HWY_EXPORT(judge_rows);
@@ -259,6 +265,9 @@ bool flip_kernels::exponentiate(const float* weights, std::size_t size, float* u
 }
 void flip_kernels::logits_of(float* uniforms, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(logits_of_row)(uniforms, size);
+}
+void flip_kernels::logs_of(float* uniforms, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(logs_of_row)(uniforms, size);
 }
 void flip_kernels::try_binary(std::span<Trial> trials, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(try_binary_rows)(trials, size);

@@ -19,6 +19,8 @@ bool exponentiate(const float* weights, std::size_t size, float* up, float* down
 
 /// uniforms become log(u / (1 - u)).
 void logits_of(float* uniforms, std::size_t size);
+/// uniforms become log(u).
+void logs_of(float* uniforms, std::size_t size);
 
 struct Trial {
   const float* odds;
@@ -46,7 +48,7 @@ struct Verdicts {
   /// The rows whose change of A left the range of float. Their other bit means nothing.
   std::uint32_t unsure;
 };
-/// Draws one unit in every row from its trials. `margins` holds the logit of a uniform less the unit's field,
+/// Draws one unit in every row from its trials. `margins` holds a random threshold less the unit's field,
 /// and `on` has the rows in which it is on. Bits past the last trial mean nothing.
 Verdicts judge(std::span<const Trial> trials, const Group& group, const float* margins, std::uint32_t on);
 

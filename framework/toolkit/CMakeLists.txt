@@ -24,6 +24,7 @@ set_source_files_properties(flipper.cpp optimizer_parts.cpp units/binary.cpp uni
 add_library(schatten_layers STATIC
   links/belief_chains.cpp
   links/boltzmann_chains.cpp
+  links/coins.cpp
   links/collapsed_chains.cpp
   links/directed.cpp
   links/length_chains.cpp

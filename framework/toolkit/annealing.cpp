@@ -106,6 +106,8 @@ std::vector<Option> Annealer::options_per_example() {
                       kSharedChains, kChainsForAllExamples))
           .at_least(1)
           .at_most(1e6),
+      Option::flag("plain_path",
+                   "Anneal directed layers by Gibbs sweeps from fair coins, which takes more steps"),
   };
 }
 
@@ -146,7 +148,8 @@ Annealer::Annealer(const Options& options)
       search_(optional_count(options, "search").value_or(0)),
       tolerance_(options.real("tolerance")),
       second_opinion_(!steps_ ||
-                      (options.values().contains("second_opinion") && options.flag("second_opinion"))) {
+                      (options.values().contains("second_opinion") && options.flag("second_opinion"))),
+      plain_path_(options.values().contains("plain_path") && options.flag("plain_path")) {
   if (!example_chains_) example_chains_ = chains_;
   if (!enumerate_ && (steps_ || !options.values().contains("enumerate"))) enumerate_ = 0;
 }
@@ -156,6 +159,10 @@ void Annealer::check(const BoundModel& bound) {
   const auto annealing = require<Annealing>(bound);
   annealing->clamped();
   annealing->free({visible.units, 0, visible.size, std::vector<double>(visible.size)});
+}
+
+std::unique_ptr<Path> Annealer::clamped(const Annealing& annealing) const {
+  return plain_path_ ? annealing.plain_clamped() : annealing.clamped();
 }
 
 const char* Annealer::remedy() const {
@@ -255,7 +262,7 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
 Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& examples,
                                  Evaluation& evaluation) const {
   const auto annealing = require<Annealing>(bound);
-  const auto path = annealing->clamped();
+  const auto path = clamped(*annealing);
   if (auto exact = path->log_sums(examples)) return {std::move(*exact)};
   if (auto exact = enumerated(bound, examples, Phase::posterior, evaluation)) return {std::move(*exact)};
   return per_example(forward_recipe(*path), States::clamped(examples, bound.model().layers().size()),

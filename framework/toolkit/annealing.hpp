@@ -23,6 +23,9 @@ class Annealer {
   /// Throws Unsupported if the model cannot be annealed.
   static void check(const BoundModel& bound);
 
+  /// The clamped path that the options ask for.
+  std::unique_ptr<Path> clamped(const Annealing& annealing) const;
+
   /// One log-likelihood for each row of `starts`. Automatic steps are chosen on a subset of the rows.
   Estimate per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation) const;
   /// log f(v) for each example.
@@ -61,6 +64,7 @@ class Annealer {
   std::size_t search_;
   double tolerance_;
   bool second_opinion_;
+  bool plain_path_;
 };
 
 /// Plain AIS along a clamped path: an estimate of f(v).

@@ -43,8 +43,9 @@ const float* FlipTables::in_order(std::span<const float> row, Table& room) const
   return room[0].data();
 }
 
-Flipper::Flipper(const FlipTables& tables, Bits parents)
+Flipper::Flipper(const FlipTables& tables, Bits parents, Rule rule)
     : tables_(tables),
+      rule_(rule),
       parents_(std::move(parents)),
       logits_(parents_.rows(), tables.columns.columns()),
       odds_(parents_.rows(), tables.width()),
@@ -152,6 +153,15 @@ void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
   }
 }
 
+/// A unit will be on if its log-odds are above its threshold.
+void Flipper::draw_thresholds(std::size_t row, Stream& stream, std::span<float> thresholds) const {
+  stream.fill_fast(thresholds);
+  if (rule_ == Rule::gibbs) return flip_kernels::logits_of(thresholds.data(), thresholds.size());
+  flip_kernels::logs_of(thresholds.data(), thresholds.size());
+  std::ranges::transform(thresholds, parents_[row], thresholds.begin(),
+                         [](float log, int on) { return static_cast<float>(1 - 2 * on) * log; });
+}
+
 void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
                     std::span<Stream> streams, const Averaging* averaging) {
   refresh_if_due();
@@ -159,10 +169,7 @@ void Flipper::sweep(const Table& fields, std::span<const double> scales, bool re
   for (std::size_t group = 0; group < groups; ++group) {
     const std::size_t first = rows_.size() * group / groups;
     const std::size_t count = rows_.size() * (group + 1) / groups - first;
-    for (std::size_t i = 0; i < count; ++i) {
-      streams[first + i].fill_fast(thresholds_[i]);
-      flip_kernels::logits_of(thresholds_[i].data(), parents_.columns());
-    }
+    for (std::size_t i = 0; i < count; ++i) draw_thresholds(first + i, streams[first + i], thresholds_[i]);
     sweep_group(first, count, fields, scales, reverse, averaging);
   }
   --sweeps_until_refresh_;

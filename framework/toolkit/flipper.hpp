@@ -41,7 +41,11 @@ struct FlipTables {
 /// leaves the range of float goes on from its logits instead. No row's draws depend on the other rows.
 class Flipper {
  public:
-  Flipper(const FlipTables& tables, Bits parents);
+  /// With r the odds of a flip, Gibbs takes it with probability r / (1 + r), and Metropolis with min(1, r).
+  /// Metropolis mixes faster, but a unit whose odds are even merely alternates.
+  enum class Rule { gibbs, metropolis };
+
+  Flipper(const FlipTables& tables, Bits parents, Rule rule = Rule::gibbs);
 
   const Bits& parents() const { return parents_; }
 
@@ -73,6 +77,7 @@ class Flipper {
   void compute_logits(std::size_t first, std::size_t count);
   void compute_odds(std::size_t row);
   void widen(std::size_t row);
+  void draw_thresholds(std::size_t row, Stream& stream, std::span<float> thresholds) const;
   void sweep_group(std::size_t first, std::size_t count, const Table& fields, std::span<const double> scales,
                    bool reverse, const Averaging* averaging);
   void run(std::span<flip_kernels::Trial> trials) const;
@@ -82,6 +87,7 @@ class Flipper {
   void flip(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried);
 
   const FlipTables& tables_;
+  Rule rule_;
   Bits parents_;
   Table logits_;
   Table odds_;

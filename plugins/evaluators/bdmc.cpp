@@ -51,7 +51,7 @@ class Bdmc final : public Evaluator {
     const Examples& simulated = joint[0];
 
     const auto annealing = require<Annealing>(bound);
-    const auto path = annealing->clamped();
+    const auto path = annealer_.clamped(*annealing);
     const Estimate lower = annealer_.log_marginals(bound, simulated, evaluation);
     const Estimate upper = annealer_.per_example(reverse_recipe(*path), joint, evaluation);
     std::vector<Result> results{

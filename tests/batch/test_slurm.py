@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.cluster import Cluster
+from support.cluster import Cluster, Database
 from support.experiments import wait_until
 from support.program import python
 
@@ -13,13 +13,8 @@ from support.program import python
 @pytest.fixture(scope="module")
 def started_cluster():
     # A socket's path must be short.
-    with tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as folder:
-        cluster = Cluster(Path(folder))
-        try:
-            cluster.start()
-            yield cluster
-        finally:
-            cluster.stop()
+    with tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as folder, Cluster(Path(folder)) as cluster:
+        yield cluster
 
 
 @pytest.fixture
@@ -118,6 +113,21 @@ def test_nothing_is_submitted_twice(experiment, cluster, options, settings):
     for _ in range(2):
         experiment.run("--slurm", env={**cluster.env, **settings})
         assert len(cluster.queue()) == 2
+
+
+def test_nothing_is_submitted_twice_to_another_cluster(experiment):
+    with (tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as folder,
+          Database(Path(folder, "database")) as database,
+          Cluster(Path(folder, "near"), "near", database) as near,
+          Cluster(Path(folder, "far"), "far", database) as far):
+        for options, settings in [(["--clusters=far"], {}), (["-M", "far"], {}), ([], {"SBATCH_CLUSTERS": "far"})]:
+            experiment.change(slurm={"options": ["--hold", *options]})
+            for _ in range(2):
+                experiment.run("--slurm", env={**near.env, **settings})
+                assert (len(far.queue()), near.queue()) == (2, [])
+            far.cancel_all()
+        done = experiment.change(slurm={"options": ["--clusters=near,far"]}).run("--slurm", env=near.env, status=2)
+        assert "must name just one" in done.stderr and not far.queue()
 
 
 def test_a_job_that_is_stopped_writes_its_checkpoint(experiment, cluster):

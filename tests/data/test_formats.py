@@ -6,6 +6,7 @@ import lzma
 import subprocess
 import zipfile
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -92,6 +93,13 @@ def test_images(tmp_path):
     rows, report = read(tmp_path, saved(scipy.io.savemat, {"x": images.transpose(1, 2, 0)}), transpose=True)
     assert (rows, report["image_shape"]) == (flat, [3, 4])
     assert "data.transpose" in read(tmp_path, saved(np.save, np.zeros((4, 4, 9))))[1]["warnings"][0]
+
+
+def test_hdf5_with_obs_and_var_but_no_x_is_not_taken_for_anndata(tmp_path):
+    with h5py.File(tmp_path / "plain.h5", "w") as file:
+        file["obs"], file["var"] = np.eye(3), np.ones(3)
+    rows, report = read(tmp_path, (tmp_path / "plain.h5").read_bytes())
+    assert (rows, report["variable"]) == (np.eye(3).tolist(), "obs")
 
 
 @pytest.mark.parametrize("write", [lambda arrays: saved(np.savez, **arrays), matlab_hdf5,

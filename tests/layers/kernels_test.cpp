@@ -29,7 +29,8 @@ void check_flips(const Fixture& fixture, std::size_t sweeps, double scale) {
   std::vector<double> scales(kRows, scale);
   for (std::size_t row = 0; counts && row < kRows; ++row) scales[row] *= examples.total(row);
   auto streams = Stream(1, "flips").successive(kRows);
-  Flipper flipper(tables.flips(1), tables.draw_top(streams));
+  Flipper flipper(tables.flips(1), tables.draw_top(streams),
+                  scale < 1 ? Flipper::Rule::metropolis : Flipper::Rule::gibbs);
   const Table field_table(kRows, weights.n_cols, fields.memptr());
   for (std::size_t sweep = 0; sweep < sweeps; ++sweep)
     flipper.sweep(field_table, scales, sweep % 2 == 1, streams);

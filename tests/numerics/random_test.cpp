@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -28,6 +29,38 @@ TEST_CASE("the vectorised generator is Philox on every SIMD target") {
       REQUIRE(uniforms[i] == ((words[i % 64 / 16] >> 9) + 0.5) / (1 << 23));
     }
   });
+}
+
+TEST_CASE("the fast generator is xoshiro128+ from each Philox block, on every SIMD target") {
+  testing::on_every_simd_target([] {
+    std::vector<float> uniforms(203);
+    philox_rounds::fill_from_group({11, 12}, 0x500000007, 0x300000020, uniforms);
+    for (std::uint32_t lane = 0; lane < 16; ++lane) {
+      auto [a, b, c, d] = philox({0x20 + lane, 3, 7, 5}, {11, 12});
+      for (std::size_t i = lane; i < uniforms.size(); i += 16) {
+        REQUIRE(uniforms[i] == (((a + d) >> 9) + 0.5) / (1 << 23));
+        std::tie(a, b, c, d) = std::tuple(a ^ d ^ b, b ^ c ^ a, c ^ a ^ (b << 9), std::rotl(d ^ b, 11));
+      }
+    }
+  });
+}
+
+TEST_CASE("fast uniforms are independent along a row, between fills and between streams") {
+  constexpr std::size_t kSize = 100000;
+  constexpr std::size_t kBins = 16;
+  std::vector<float> values(3 * kSize);
+  std::vector<Stream> streams = Stream(1, "fast").successive(2);
+  for (std::size_t at = 0; at < values.size(); at += 1000)
+    streams[at / (2 * kSize)].fill_fast(std::span(values).subspan(at, 1000));
+  for (const std::size_t lag : {1UL, 16UL, 32UL, 64UL, 1000UL, 2 * kSize}) {
+    std::array<double, kBins * kBins> cells{};
+    const auto bin = [&](std::size_t i) { return static_cast<std::size_t>(values[i] * kBins); };
+    for (std::size_t i = 0; i < kSize; ++i) ++cells.at(bin(i) * kBins + bin(i + lag));
+    const double expected = 1.0 * kSize / cells.size();
+    double chi_squared = 0;
+    for (const double count : cells) chi_squared += (count - expected) * (count - expected) / expected;
+    CHECK_MESSAGE(std::abs(chi_squared - cells.size()) < 4 * std::sqrt(2 * cells.size()), lag);
+  }
 }
 
 TEST_CASE("streams differ by seed, purpose and position, and never repeat a fill") {

@@ -2,7 +2,11 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include <schatten/numerics/random.hpp>
+#include <schatten/numerics/rounded_matrix.hpp>
+#include <schatten/numerics/vectors.hpp>
 
 #include "support/simd.hpp"
 
@@ -47,6 +51,72 @@ TEST_CASE("sparse products are exact across tiles, bands and slabs, and on a tab
     check_products(7, 30, 67, 0.05);
     check_products(1030, 75, 131, 0.5);
     check_products(25, 1301, 1203, 0.3);
+  });
+}
+
+/// Each row's changes from one random state to another. At a density of 1 every unit comes on.
+SparseRows random_changes(std::size_t rows, std::size_t size, double density) {
+  Stream stream(1, "changes");
+  SparseRows changes;
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::vector<std::uint64_t> now(words_for(size));
+    std::vector<std::uint64_t> before(now.size());
+    std::vector<std::pair<std::uint32_t, float>> expected;
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const bool is_on = stream.uniform() < density;
+      const bool was_on = stream.uniform() > density;
+      now[i / 64] |= std::uint64_t{is_on} << i % 64;
+      before[i / 64] |= std::uint64_t{was_on} << i % 64;
+      if (is_on != was_on) expected.emplace_back(i, is_on ? 1 : -1);
+    }
+    changes.end_row(list_changes(now, before.data(), changes.begin_row(size + kSpareTerms)));
+    REQUIRE(std::ranges::equal(changes[row], expected, {},
+                               [](Term term) { return std::pair(term.index, term.value); }));
+  }
+  return changes;
+}
+
+void check_rounded_products(std::size_t rows, std::size_t columns, double lowest, double highest,
+                            double density) {
+  Stream stream(1, "weights");
+  std::vector<double> weights(rows * columns);
+  for (double& weight : weights) weight = static_cast<float>(lowest + (highest - lowest) * stream.uniform());
+  const RoundedMatrix matrix = RoundedMatrix::of(rows, columns, weights.data()).value();
+  for (const bool turned : {false, true}) {
+    const RoundedTable& table = turned ? matrix.transposed : matrix.table;
+    const SparseRows changes = random_changes(4, table.rows(), density);
+    Table out(3, table.columns(), std::vector<double>(3 * table.columns(), 1).data());
+    add_product(changes, 1, 3, table, out, 0);
+    std::size_t wrong = 0;
+    for (std::size_t row = 0; row < out.rows(); ++row) {
+      for (std::size_t j = 0; j < padded(out.columns()); ++j) {
+        double expected = j < out.columns() ? 1 : 0;
+        for (const auto [i, sign] : j < out.columns() ? changes[row + 1] : std::span<const Term>())
+          expected += sign * std::nearbyint(512 * weights[turned ? j * columns + i : i * columns + j]) / 512;
+        wrong += *(out[row].data() + j) != expected;
+      }
+    }
+    CHECK_MESSAGE(wrong == 0, rows << " x " << columns << " up to " << highest);
+  }
+}
+
+TEST_CASE("rounded products are exact, also where every term is as large as can be") {
+  testing::on_every_simd_target([] {
+    check_rounded_products(1, 1, 1, 2, 1);
+    check_rounded_products(33, 47, -0.1, 0.1, 0.5);
+    check_rounded_products(1701, 450, -3, 3, 0.4);
+    check_rounded_products(901, 17, 15.999, 16, 1);
+    check_rounded_products(17, 901, -16, -15.999, 1);
+  });
+}
+
+TEST_CASE("weights that are too small, too large or not numbers are not rounded") {
+  testing::on_every_simd_target([] {
+    for (const double weight : std::array<double, 7>{0, 0.03, -16.1, 128, 1e300, HUGE_VAL, NAN}) {
+      std::vector<double> weights(std::size_t{40} * 50, 0.01);
+      weights[1234] = weight;
+      CHECK_FALSE(RoundedMatrix::of(40, 50, weights.data()).has_value());
+    }
   });
 }
 

@@ -66,6 +66,20 @@ TEST_CASE("three steps give unbiased weights") {
   }
 }
 
+TEST_CASE("a sparse deep sbn anneals better than by the plain path, and both are right") {
+  Fixture fixture({"sbn", {7, 6}}, clustered_examples(false, 6, 9));
+  fixture.randomize(1.5);
+  for (const std::size_t bias : {2, 4}) fixture.parameters[bias] -= 4;
+  fixture.bind();
+  const auto annealed = [&](bool plain) {
+    const Result result =
+        fixture.evaluate({"ais", {{"steps", 20.0}, {"chains", 4000.0}, {"plain_path", plain}}});
+    CHECK(std::abs(result.value - fixture.evaluate({"exact"}).value) < 4 * result.monte_carlo_error.value());
+    return result.monte_carlo_error.value();
+  };
+  CHECK(annealed(false) < 0.7 * annealed(true));
+}
+
 TEST_CASE("the Monte Carlo error is the spread over seeds") {
   for (const ModelKind& kind :
        std::vector<ModelKind>{{"sbn", {4}}, {"rbm", {4}}, {"rs_rbm", {4}}, {"dbm", {3, 2}}}) {

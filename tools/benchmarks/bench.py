@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+import jobs
 import workloads
 from workloads import BATCH, RATE, Entry, Trained
 
@@ -77,6 +78,21 @@ def in_process(call: Callable[[], object], share: float = 1) -> Timer:
         return share * statistics.median(times)
 
     return timer
+
+
+def pytorch_sides(prepare: Callable[[bool], Callable[[], object]], share: float = 1) -> dict[str, Timer]:
+    """Compiling is not timed."""
+    import torch
+
+    sides = {"PyTorch": in_process(prepare(False), share)}
+    torch.compiler.reset()
+    compiled = prepare(True)
+    try:
+        compiled()
+    except RuntimeError as error:
+        print(f"torch.compile fails on the next row: {str(error).splitlines()[0]}")
+        return sides
+    return {**sides, "torch.compile": in_process(compiled, share)}
 
 
 def operations(model: Trained, update: Update) -> float:
@@ -169,7 +185,7 @@ class Bench:
                     sides["scikit-learn"] = in_process(peers.sklearn_update(model))
                 else:
                     prepare = peers.directed_update if update.sampler == "gibbs" else peers.cd_update
-                    sides["PyTorch"] = in_process(prepare(model, update.sweeps))
+                    sides |= pytorch_sides(functools.partial(prepare, model, update.sweeps))
                 self.compare(update.title, sides, operations(model, update))
         title = "rbm AIS step, 784 x 500, 100 chains"
         if self.only in title and (rbm := model_of("rbm")):
@@ -177,7 +193,7 @@ class Bench:
                 title,
                 {
                     "Schatten": functools.partial(workloads.ais_seconds, rbm, 3000, CHAINS, 1),
-                    "PyTorch": in_process(peers.ais(rbm, 200, CHAINS), 1 / 200),
+                    **pytorch_sides(functools.partial(peers.ais, rbm, 200, CHAINS), 1 / 200),
                 },
                 4.0 * rbm.arrays["W1"].size * CHAINS,
             )
@@ -190,6 +206,33 @@ class Bench:
                     for name, work in (("Schatten", "sharp"), ("Schatten, exact", "exact-sharp"))
                 }
                 self.compare(title, {**sides, "torch.linalg.svd": in_process(peers.sharp(gradient))})
+
+    def whole_jobs(self) -> None:
+        import peers
+
+        peers.set_threads(1)
+        for job in jobs.JOBS:
+            title = f"{job.model['plugin']} of {job.model['hidden']} units, to {job.target} nats"
+            if self.only not in title or not (model := model_of(job.model["plugin"])):
+                continue
+            defaults = jobs.training_effort(job, [{"plugin": "ssd_white"}])
+            adam = jobs.training_effort(job, jobs.tuned_adam(job))
+            print(f"{title}\n  our defaults   {defaults.work:8.0f} updates {defaults.seconds:8.1f} s")
+            print(f"  tuned Adam     {adam.work:8.0f} updates {adam.seconds:8.1f} s, at {adam.note}")
+            prepare = peers.directed_update if job.model["plugin"] == "sbn" else peers.cd_update
+            for name, timer in pytorch_sides(functools.partial(prepare, model, job.sweeps)).items():
+                seconds = adam.work * statistics.median(timer() for _ in range(self.rounds))
+                print(f"  {name:<31} {seconds:8.1f} s {seconds / defaults.seconds:7.2f}x", flush=True)
+
+    def against_program(self, other: Path) -> None:
+        print(f"scoring an sbn of 200-200-200 to the bound that {other} reaches in 1,000 steps")
+        model = jobs.deep_sbn(other)
+        for seed in range(1, self.rounds + 1):
+            theirs = jobs.scoring_effort(other, model, seed, 1000)
+            attempt = functools.partial(jobs.scoring_effort, workloads.PROGRAM, model, seed)
+            needed = jobs.effort_to_reach(theirs.value, 250, attempt)
+            print(f"  {theirs.value:.2f} nats in {theirs.seconds:.1f} s; ours in {needed.work:.0f} steps and "
+                  f"{needed.seconds:.1f} s {theirs.seconds / needed.seconds:7.2f}x{needed.note}", flush=True)
 
     def threads(self) -> None:
         for update in UPDATES:
@@ -251,6 +294,8 @@ def main() -> None:
         "--scaling", action="store_true", help="compare threads, jobs, data sizes and model sizes"
     )
     parser.add_argument("--python", action="store_true", help="compare the Python package with the command")
+    parser.add_argument("--whole-jobs", action="store_true", help="time training to a given likelihood")
+    parser.add_argument("--against", type=Path, metavar="PROGRAM", help="compare scoring with an older build")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="only the comparisons whose title holds this"
@@ -264,7 +309,11 @@ def main() -> None:
         bench.sizes()
     if options.python:
         bench.through_python()
-    if not (options.peers or options.scaling or options.python):
+    if options.whole_jobs:
+        bench.whole_jobs()
+    if options.against:
+        bench.against_program(options.against)
+    if not (options.peers or options.scaling or options.python or options.whole_jobs or options.against):
         bench.against_plain()
         bench.against_adam()
 

@@ -3,6 +3,7 @@ batch, activations cached, no autograd. Each function prepares its work and retu
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
 
 import numpy as np
 import sklearn
@@ -14,6 +15,7 @@ from torch.nn.functional import softplus
 from workloads import BATCH, CATEGORIES, RATE, Array, Trained
 
 Call = Callable[[], object]
+Function = TypeVar("Function", bound=Callable[..., object])
 torch.set_grad_enabled(False)
 
 
@@ -34,6 +36,11 @@ def versions() -> str:
     )
 
 
+def kernel(compiled: bool) -> Callable[[Function], Function]:
+    """Marks the body of an inner loop, which torch.compile takes whole."""
+    return lambda function: cast(Function, torch.compile(function, dynamic=False)) if compiled else function
+
+
 def tensors(model: Trained) -> tuple[torch.Tensor, ...]:
     return tuple(
         torch.tensor(model.arrays[name], dtype=torch.float32).contiguous() for name in ("c", "W1", "b1")
@@ -49,32 +56,35 @@ def coins(means: torch.Tensor) -> torch.Tensor:
     return torch.rand_like(means).lt_(means)
 
 
-def directed_update(model: Trained, sweeps: int) -> Call:
+def directed_update(model: Trained, sweeps: int, compiled: bool) -> Call:
     c, weights, b = tensors(model)
     stream = batches(model)
+
+    def normalizer(a: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        return lengths * a.logsumexp(1) if model.counts else softplus(a).sum(1)
+
+    @kernel(compiled)
+    def try_flip(a: torch.Tensor, total: torch.Tensor, lengths: torch.Tensor, unit: torch.Tensor,
+                 column: torch.Tensor, field: torch.Tensor, threshold: torch.Tensor) -> torch.Tensor:
+        sign = 1 - 2 * unit
+        flipped = normalizer(torch.addr(a, sign, column), lengths)
+        taken = threshold < sign * field + total - flipped
+        change = sign * taken
+        a.addr_(change, column)
+        unit += change
+        return torch.where(taken, flipped, total)
 
     def update() -> None:
         v = next(stream)
         lengths = v.sum(1)
-
-        def normalizer(a: torch.Tensor) -> torch.Tensor:
-            return lengths * a.logsumexp(1) if model.counts else softplus(a).sum(1)
-
         columns = weights.T.contiguous()
         h = coins(b.sigmoid().expand(BATCH, -1)).T.contiguous()
         a = torch.addmm(c, h.T, columns)
         fields = torch.addmm(b, v, weights).T.contiguous()
-        total = normalizer(a)
+        total = normalizer(a, lengths)
         for _ in range(sweeps):
-            thresholds = torch.rand_like(h).logit()
-            for j, column in enumerate(columns):
-                sign = 1 - 2 * h[j]
-                flipped = normalizer(torch.addr(a, sign, column))
-                taken = thresholds[j] < sign * fields[j] + total - flipped
-                change = sign * taken
-                a.addr_(change, column)
-                h[j] += change
-                total = torch.where(taken, flipped, total)
+            for of_unit in zip(h, columns, fields, torch.rand_like(h).logit()):
+                total = try_flip(a, total, lengths, *of_unit)
         residual = (lengths[:, None] * a.softmax(1) if model.counts else a.sigmoid()) - v
         weights.addmm_(residual.T, h.T, alpha=-RATE / BATCH)
         c.sub_(residual.mean(0), alpha=RATE)
@@ -100,9 +110,19 @@ def draw_categories(logits: torch.Tensor) -> torch.Tensor:
     return running.zero_().scatter_(2, chosen, 1).view_as(logits)
 
 
-def cd_update(model: Trained, sweeps: int) -> Call:
+def cd_update(model: Trained, sweeps: int, compiled: bool) -> Call:
     c, weights, b = tensors(model)
     stream = batches(model)
+    categorical = model.data.get("units") == "categorical"
+
+    @kernel(compiled)
+    def sweep(hidden: torch.Tensor, bias: torch.Tensor, lengths: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        logits = torch.addmm(c, coins(hidden), weights.T)
+        if categorical:
+            visible = draw_categories(logits)
+        else:
+            visible = draw_documents(logits, lengths) if model.counts else coins(logits.sigmoid_())
+        return visible, torch.addmm(bias, visible, weights).sigmoid_()
 
     def update() -> None:
         v = fantasy = next(stream)
@@ -111,12 +131,7 @@ def cd_update(model: Trained, sweeps: int) -> Call:
         bias = scales * b
         positive = negative = torch.addmm(bias, v, weights).sigmoid_()
         for _ in range(sweeps):
-            logits = torch.addmm(c, coins(negative), weights.T)
-            if model.data.get("units") == "categorical":
-                fantasy = draw_categories(logits)
-            else:
-                fantasy = draw_documents(logits, lengths) if model.counts else coins(logits.sigmoid_())
-            negative = torch.addmm(bias, fantasy, weights).sigmoid_()
+            fantasy, negative = sweep(negative, bias, lengths)
         weights.addmm_(v.T, positive, alpha=RATE / BATCH).addmm_(fantasy.T, negative, alpha=-RATE / BATCH)
         c.add_((v - fantasy).mean(0), alpha=RATE)
         b.add_((scales * (positive - negative)).mean(0), alpha=RATE)
@@ -137,21 +152,25 @@ def sklearn_update(model: Trained) -> Call:
     return lambda: rbm._fit(next(stream), random)
 
 
-def ais(model: Trained, steps: int, chains: int) -> Call:
+def ais(model: Trained, steps: int, chains: int, compiled: bool) -> Call:
     c, weights, b = tensors(model)
     base = torch.tensor(model.examples.mean(0), dtype=torch.float32).logit(1e-3)
+
+    @kernel(compiled)
+    def step(v: torch.Tensor, before: torch.Tensor, beta: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        a = torch.addmm(b, v, weights)
+        tempered = beta * a
+        log_ratios = (v @ (c - base)) / steps + (softplus(tempered) - softplus(before * a)).sum(1)
+        logits = torch.addmm(base.lerp(c, beta), coins(tempered.sigmoid_()).mul_(beta), weights.T)
+        return coins(logits.sigmoid_()), log_ratios
 
     def run() -> torch.Tensor:
         v = coins(base.sigmoid().expand(chains, -1))
         log_weights = torch.zeros(chains, dtype=torch.float64)
-        for step in range(1, steps + 1):
-            before, beta = (step - 1) / steps, step / steps
-            a = torch.addmm(b, v, weights)
-            tempered = beta * a
-            log_weights += (v @ (c - base)) / steps + (softplus(tempered) - softplus(before * a)).sum(1)
-            v = coins(
-                torch.addmm(base.lerp(c, beta), coins(tempered.sigmoid_()), weights.T, alpha=beta).sigmoid_()
-            )
+        # As tensors, or each value would be compiled anew.
+        for before, beta in itertools.pairwise(torch.linspace(0, 1, steps + 1)):
+            v, log_ratios = step(v, before, beta)
+            log_weights += log_ratios
         return log_weights
 
     return run

@@ -45,10 +45,10 @@ def first_found(files: list[str]) -> str | None:
     )
 
 
-def run(manifest: Entry, folder: Path, *flags: object) -> list[Entry]:
+def run(manifest: Entry, folder: Path, *flags: object, program: Path = PROGRAM) -> list[Entry]:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "bench.json").write_text(json.dumps({"evaluators": [], "curves": False, **manifest}))
-    output_of(PROGRAM, "run", folder / "bench.json", "--out", folder / "out", *flags)
+    output_of(program, "run", folder / "bench.json", "--out", folder / "out", *flags)
     runs: list[Entry] = json.loads((folder / "out/summary.json").read_text())["runs"]
     if any(entry["status"] != "done" for entry in runs):
         sys.exit(f"a run in {folder} did not finish")

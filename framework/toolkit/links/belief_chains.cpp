@@ -1,9 +1,10 @@
 #include <schatten/toolkit/links/belief_chains.hpp>
 
-#include <numbers>
+#include <mutex>
 
 #include <schatten/core/draws.hpp>
 #include <schatten/numerics/logs.hpp>
+#include <schatten/toolkit/links/coins.hpp>
 #include <schatten/toolkit/links/unobserved.hpp>
 #include <schatten/toolkit/stack/energy.hpp>
 
@@ -18,8 +19,10 @@ bool keeps_prior(const Network& network, bool warm) {
 
 class BeliefChains final : public Chains {
  public:
-  BeliefChains(const Tables& tables, States start, std::vector<Stream> streams, bool warm)
+  BeliefChains(const Tables& tables, States start, std::vector<Stream> streams, bool warm, const Coins& base,
+               Flipper::Rule rule)
       : tables_(tables),
+        base_(base),
         network_(tables.network()),
         keeps_prior_(keeps_prior(network_, warm)),
         streams_(std::move(streams)),
@@ -36,7 +39,7 @@ class BeliefChains final : public Chains {
       from_below_.emplace_back(rows(), network_.sizes[layer]);
       fields_.emplace_back(rows(), network_.sizes[layer]);
       if (layer <= network_.directed)
-        flippers_.emplace_back(tables.flips(layer), std::move(start[layer].as<Bits>()));
+        flippers_.emplace_back(tables.flips(layer), std::move(start[layer].as<Bits>()), rule);
     }
     if (!network_.normalized()) top_ = std::move(start.layers.back().as<Bits>());
     if (visible_.has_unobserved()) {
@@ -71,7 +74,9 @@ class BeliefChains final : public Chains {
       for (std::size_t link = 1; link <= tempered_links; ++link) {
         tempered += dot(bits(link)[row], from_below_[link - 1][row]);
         if (link <= network_.directed) tempered -= length(link, row) * flippers_[link - 1].normalizer(row);
-        if (!keeps_prior_) tempered += dot(bits(link)[row], tables_.bias(link)[0]);
+        if (!keeps_prior_)
+          tempered +=
+              dot(bits(link)[row], tables_.bias(link)[0]) - dot(bits(link)[row], base_.logits[link][0]);
       }
       log_weights[row] += (to[row] - from[row]) * tempered;
     }
@@ -97,9 +102,17 @@ class BeliefChains final : public Chains {
       return;
     }
     for (std::size_t layer = 1; layer <= network_.depth(); ++layer) {
-      states[layer] =
-          warm ? tables_.draw_upward(layer, states, streams_) : tables_.draw_uniform(layer, streams_);
+      states[layer] = warm ? tables_.draw_upward(layer, states, streams_) : draw_base(layer);
     }
+  }
+
+  Bits draw_base(std::size_t layer) {
+    Table logits(rows(), network_.sizes[layer]);
+    for (std::size_t row = 0; row < rows(); ++row)
+      std::ranges::copy(base_.logits[layer][0], logits[row].begin());
+    Bits drawn(rows(), logits.columns());
+    draw_rows(logits, {}, streams_, drawn);
+    return drawn;
   }
 
   void take_visible() {
@@ -129,7 +142,8 @@ class BeliefChains final : public Chains {
     add_product(sparse_, tables_.upward(layer), from_below_[layer - 1]);
   }
 
-  /// The log-odds are prior_beta * a + child_beta * (child' W - change in the child's normaliser).
+  /// The log-odds are prior_beta * a + (1 - prior_beta) * base + child_beta * (child' W - change in the
+  /// child's normaliser).
   void sweep_layer(std::size_t layer, std::span<const double> at, Order order,
                    const Flipper::Averaging* averaging) {
     Table& fields = fields_[layer - 1];
@@ -145,7 +159,9 @@ class BeliefChains final : public Chains {
       const float child_beta = keeps_prior_ && layer > 1 ? 1 : at[row];
       const std::span<float> field = fields[row];
       const std::span<const float> below = from_below_[layer - 1][row];
-      for (std::size_t j = 0; j < field.size(); ++j) field[j] = prior_beta * field[j] + child_beta * below[j];
+      const std::span<const float> base = base_.logits[layer][0];
+      for (std::size_t j = 0; j < field.size(); ++j)
+        field[j] = prior_beta * field[j] + (1 - prior_beta) * base[j] + child_beta * below[j];
       scales_[row] = child_beta * length(layer, row);
     }
     if (layer <= network_.directed) {
@@ -162,6 +178,7 @@ class BeliefChains final : public Chains {
   }
 
   const Tables& tables_;
+  const Coins& base_;
   const Network& network_;
   bool keeps_prior_;
   std::vector<Stream> streams_;
@@ -191,33 +208,52 @@ void prepare(const Tables& tables) {
 
 class BeliefPath final : public Path {
  public:
-  BeliefPath(const Tables& tables, bool warm) : tables_(tables), warm_(warm) { prepare(tables); }
+  BeliefPath(const Tables& tables, bool warm, bool informed)
+      : tables_(tables), warm_(warm), informed_(informed) {
+    prepare(tables);
+  }
 
   std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
-    return std::make_unique<BeliefChains>(tables_, std::move(start), std::move(streams), warm_);
+    return std::make_unique<BeliefChains>(tables_, std::move(start), std::move(streams), warm_, base(),
+                                          informed_ ? Flipper::Rule::metropolis : Flipper::Rule::gibbs);
   }
   double log_base(const Examples& examples, std::size_t row) const override {
     const Network& network = tables_.network();
-    return log_visible_base(network, examples, row) +
-           (keeps_prior(network, warm_) ? 0 : network.units_above(0) * std::numbers::ln2);
+    return log_visible_base(network, examples, row) + (keeps_prior(network, warm_) ? 0 : base().log_sum);
   }
   /// The energy varies most at the base, so the steps start small.
-  double point(double fraction, double /*stop*/) const override { return fraction * fraction; }
+  double point(double fraction, double /*stop*/) const override {
+    return fraction * (has_informed_base() ? std::sqrt(fraction) : fraction);
+  }
 
  private:
+  bool has_informed_base() const { return informed_ && !keeps_prior(tables_.network(), warm_); }
+  /// Paths are often made only to be asked about.
+  const Coins& base() const {
+    std::call_once(base_made_, [&] {
+      base_ = has_informed_base() ? coins_like_prior(tables_) : fair_coins(tables_.network());
+    });
+    return base_;
+  }
+
   const Tables& tables_;
   bool warm_;
+  bool informed_;
+  mutable std::once_flag base_made_;
+  mutable Coins base_;
 };
 
 class BeliefMeanField final : public MeanField {
  public:
-  explicit BeliefMeanField(const Tables& tables) : tables_(tables) { prepare(tables); }
+  explicit BeliefMeanField(const Tables& tables) : tables_(tables), base_(fair_coins(tables.network())) {
+    prepare(tables);
+  }
 
   States fit(const Examples& examples, std::size_t sweeps, std::vector<Stream> streams) const override {
     require_observed(examples, "mean field");
     const Network& network = tables_.network();
     States states = States::clamped(examples, network.depth() + 1);
-    BeliefChains chains(tables_, states, std::move(streams), true);
+    BeliefChains chains(tables_, states, std::move(streams), true, base_, Flipper::Rule::gibbs);
     std::vector<Means> log_odds;
     for (std::size_t layer = 1; layer <= network.depth(); ++layer)
       log_odds.emplace_back(examples.rows(), network.sizes[layer]);
@@ -237,12 +273,17 @@ class BeliefMeanField final : public MeanField {
 
  private:
   const Tables& tables_;
+  Coins base_;
 };
 
 }  // namespace
 
 std::unique_ptr<Path> belief_path(const Tables& tables, bool warm) {
-  return std::make_unique<BeliefPath>(tables, warm);
+  return std::make_unique<BeliefPath>(tables, warm, false);
+}
+
+std::unique_ptr<Path> informed_belief_path(const Tables& tables) {
+  return std::make_unique<BeliefPath>(tables, false, true);
 }
 
 std::unique_ptr<MeanField> belief_mean_field(const Tables& tables) {

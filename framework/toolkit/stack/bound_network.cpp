@@ -51,7 +51,10 @@ class LayeredAnnealing final : public Annealing {
  public:
   explicit LayeredAnnealing(const Tables& tables) : tables_(tables) {}
 
-  std::unique_ptr<Path> clamped() const override { return clamped_path(tables_, false, kWeights); }
+  std::unique_ptr<Path> clamped() const override {
+    return tables_.network().directed > 0 ? informed_belief_path(tables_) : plain_clamped();
+  }
+  std::unique_ptr<Path> plain_clamped() const override { return clamped_path(tables_, false, kWeights); }
   std::vector<std::unique_ptr<Path>> free(const DataSummary& data) const override {
     const Network& network = tables_.network();
     std::vector<std::unique_ptr<Path>> paths;

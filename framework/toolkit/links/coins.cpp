@@ -1,0 +1,58 @@
+#include <schatten/toolkit/links/coins.hpp>
+
+#include <schatten/toolkit/links/boltzmann_chains.hpp>
+
+namespace schatten::layers {
+namespace {
+
+template <class Logits>
+Coins coins_of(const Network& network, const Logits& logits_of_layer) {
+  Coins coins;
+  coins.logits.emplace_back();
+  for (std::size_t layer = 1; layer <= network.depth(); ++layer) {
+    const arma::vec logits = logits_of_layer(layer);
+    // The sum is that of the floats, which the chains see.
+    const std::span<const float> row = coins.logits.emplace_back(1, logits.n_elem, logits.memptr())[0];
+    coins.log_sum += network.kind(layer).normalizer(std::vector<double>(row.begin(), row.end()));
+  }
+  return coins;
+}
+
+/// Draws of the hidden layers, which under an undirected top are only rough.
+States prior_draws(const Tables& tables, std::size_t count) {
+  const Network& network = tables.network();
+  std::vector<Stream> streams = Stream(0, "prior draws").successive(count);
+  States states = States::clamped(Unset{std::vector<std::uint64_t>(count, 1)}, network.depth() + 1);
+  if (network.normalized()) {
+    states.layers.back() = tables.draw_top(streams);
+    tables.draw_downward(network.depth(), 1, states, streams);
+    return states;
+  }
+  constexpr int kSweeps = 50;
+  const auto path = free_boltzmann_path(tables, std::vector<double>(network.sizes[network.directed]), "");
+  const auto chains = path->chains(std::move(states), std::move(streams));
+  for (int sweep = 1; sweep <= kSweeps; ++sweep)
+    chains->sweep(std::vector(count, std::min(1.0, 2.0 * sweep / kSweeps)), Order::forward);
+  return chains->states();
+}
+
+}  // namespace
+
+Coins fair_coins(const Network& network) {
+  return coins_of(network,
+                  [&](std::size_t layer) { return arma::vec(network.sizes[layer], arma::fill::zeros); });
+}
+
+Coins coins_like_prior(const Tables& tables) {
+  constexpr std::size_t kDraws = 512;
+  constexpr double kAddedCount = 2;
+  // An example may need units that the prior seldom has on.
+  constexpr double kTowardFair = 0.85;
+  const States draws = prior_draws(tables, kDraws);
+  return coins_of(tables.network(), [&](std::size_t layer) -> arma::vec {
+    const arma::vec on = arma::sum(to_columns(draws[layer]), 1);
+    return kTowardFair * arma::log((on + kAddedCount) / (kDraws - on + kAddedCount));
+  });
+}
+
+}  // namespace schatten::layers
