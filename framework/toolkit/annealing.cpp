@@ -48,6 +48,22 @@ auto double_until_settled(const Run& run, std::size_t first, std::size_t most, d
   return std::pair(std::move(latest), change);
 }
 
+/// One chain has no second opinion, so some of the rows get one. It is no news if that is the worse.
+void compare_bases(const ChainRecipe& recipe, const States& starts, const std::vector<double>& best,
+                   Estimate& estimate, Evaluation& evaluation) {
+  const Estimate other = run_per_example(second_opinion_of(recipe), starts, *estimate.steps, 1, evaluation);
+  const double noise = 3 * std::sqrt(estimate.variance.value_or(0));
+  double missed = 0;
+  for (std::size_t i = 0; i < best.size(); ++i)
+    missed += std::max(0.0, other.logs[i] - best[i] - noise) / best.size();
+  if (missed <= kAgreement) return;
+  estimate.warnings.push_back(
+      fmt::format("the {} run has missed modes: on {} examples, a chain from another base raises the mean by "
+                  "{:.1f} nats or "
+                  "more. Give each example at least two \"chains\", which then start from both bases",
+                  recipe.name, best.size(), missed));
+}
+
 /// One chain has no spread, so some of the rows get a second.
 void measure_variance(const ChainRecipe& recipe, const States& starts, Estimate& estimate,
                       Evaluation& evaluation) {
@@ -57,12 +73,15 @@ void measure_variance(const ChainRecipe& recipe, const States& starts, Estimate&
   again.name += " again";
   const Estimate second = run_per_example(again, starts.select(rows), *estimate.steps, 1, evaluation);
   double variance = 0;
+  std::vector<double> best;
   for (std::size_t i = 0; i < rows.size(); ++i) {
+    best.push_back(std::max(second.logs[i], estimate.logs[rows[i]]));
     variance += std::pow(second.logs[i] - estimate.logs[rows[i]], 2) / (2 * rows.size());
   }
   if (!std::isfinite(variance)) return;
   estimate.variance = variance;
   estimate.monte_carlo_error = std::sqrt(variance / starts.rows());
+  if (recipe.second_opinion) compare_bases(recipe, starts.select(rows), best, estimate, evaluation);
 }
 
 void add_log_bases(const Path& path, const Examples& examples, double sign,
@@ -265,8 +284,11 @@ Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& exampl
   const auto path = clamped(*annealing);
   if (auto exact = path->log_sums(examples)) return {std::move(*exact)};
   if (auto exact = enumerated(bound, examples, Phase::posterior, evaluation)) return {std::move(*exact)};
-  return per_example(forward_recipe(*path), States::clamped(examples, bound.model().layers().size()),
-                     evaluation, bound.model().normalized());
+  const auto plain = annealing->plain_clamped();
+  ChainRecipe recipe = forward_recipe(*path);
+  if (plain->base_name() != path->base_name()) recipe.second_opinion = forward_recipe(*plain).log_weights;
+  return per_example(recipe, States::clamped(examples, bound.model().layers().size()), evaluation,
+                     bound.model().normalized());
 }
 
 std::vector<double> Annealer::log_z_floors(const BoundModel& bound, const Examples& examples,

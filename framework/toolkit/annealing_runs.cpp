@@ -117,7 +117,40 @@ std::vector<double> pass_stops(const Path& path, Chains& chains, std::size_t row
   return at_stops;
 }
 
+/// A column for each row of `starts`.
+arma::mat log_weights_of(const ChainRecipe& recipe, const States& starts, std::size_t steps,
+                         std::size_t chains, Evaluation& evaluation) {
+  const std::size_t count = starts.rows();
+  const std::string stage = fmt::format("{}, {} steps, {} examples", recipe.name, steps, count);
+  const auto blocks = remembered_blocks(
+      evaluation, stage, count * chains, steps * recipe.passes,
+      [&](std::size_t begin, std::size_t end, StepCounter& counter) {
+        std::vector<std::size_t> rows;
+        for (std::size_t i = begin; i < end; ++i) rows.push_back(i / chains);
+        ChainBlock block{starts.select(rows), Stream(evaluation.seed(), stage, begin).successive(rows.size()),
+                         steps, counter};
+        return recipe.log_weights(block);
+      });
+  arma::mat log_weights(chains, count);
+  double* next = log_weights.memptr();
+  for (const auto& block : blocks) next = std::ranges::copy(block, next).out;
+  return log_weights;
+}
+
+/// By so much, and over so many examples, that going by the answer does not favour lucky chains.
+bool clearly_above(const arma::mat& log_weights, const arma::mat& others) {
+  constexpr std::size_t kFewestExamples = 10;
+  constexpr double kStandardErrors = 4;
+  const arma::rowvec leads = arma::mean(log_weights) - arma::mean(others);
+  return leads.n_elem >= kFewestExamples &&
+         arma::mean(leads) > kStandardErrors * arma::stddev(leads) / std::sqrt(leads.n_elem);
+}
+
 }  // namespace
+
+ChainRecipe second_opinion_of(const ChainRecipe& recipe) {
+  return {recipe.name + " from another base", recipe.second_opinion, recipe.passes, recipe.reciprocal};
+}
 
 double Estimate::mean() const { return std::accumulate(logs.begin(), logs.end(), 0.0) / logs.size(); }
 
@@ -180,23 +213,22 @@ void anneal(const Path& path, Chains& chains, Order order, const ChainBlock& blo
 Estimate run_per_example(const ChainRecipe& recipe, const States& starts, std::size_t steps,
                          std::size_t chains, Evaluation& evaluation) {
   const std::size_t count = starts.rows();
-  const std::string stage = fmt::format("{}, {} steps, {} examples", recipe.name, steps, count);
-  const auto blocks = remembered_blocks(
-      evaluation, stage, count * chains, steps * recipe.passes,
-      [&](std::size_t begin, std::size_t end, StepCounter& counter) {
-        std::vector<std::size_t> rows;
-        for (std::size_t i = begin; i < end; ++i) rows.push_back(i / chains);
-        ChainBlock block{starts.select(rows), Stream(evaluation.seed(), stage, begin).successive(rows.size()),
-                         steps, counter};
-        return recipe.log_weights(block);
-      });
-  std::vector<double> log_weights;
-  for (const auto& block : blocks) log_weights.insert(log_weights.end(), block.begin(), block.end());
+  const std::size_t second = recipe.second_opinion ? chains / 2 : 0;
+  arma::mat log_weights = log_weights_of(recipe, starts, steps, chains - second, evaluation);
+  if (second > 0) {
+    ChainRecipe other = second_opinion_of(recipe);
+    const arma::mat others = log_weights_of(other, starts, steps, second, evaluation);
+    if (clearly_above(others, log_weights)) {
+      other.name += ", for the other chains too";
+      log_weights = log_weights_of(other, starts, steps, chains - second, evaluation);
+    }
+    log_weights = arma::join_cols(log_weights, others);
+  }
 
   Estimate estimate{.steps = steps, .chains = chains};
   double variance = 0;
   for (std::size_t row = 0; row < count; ++row) {
-    const Weights weights({&log_weights[row * chains], chains});
+    const Weights weights({log_weights.colptr(row), chains});
     estimate.logs.push_back(recipe.reciprocal ? -weights.log_mean : weights.log_mean);
     estimate.effective_sample_size += weights.effective_sample_size / count;
     if (chains > 1) variance += jackknife_variance(weights.without_one) / count;

@@ -78,7 +78,12 @@ struct ChainRecipe {
   /// How many times it calls anneal().
   std::size_t passes = 1;
   bool reciprocal = false;
+  /// The same from another base, if there is one. Any base can lead chains past a mode, so half of an
+  /// example's chains take this one, and all of them if it is clearly the better.
+  std::function<std::vector<double>(ChainBlock&)> second_opinion{};
 };
+
+ChainRecipe second_opinion_of(const ChainRecipe& recipe);
 
 /// Runs `chains` chains from each row of `starts`, and averages their weights.
 Estimate run_per_example(const ChainRecipe& recipe, const States& starts, std::size_t steps,

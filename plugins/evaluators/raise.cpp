@@ -82,7 +82,8 @@ class Raise final : public Evaluator {
   std::vector<Result> evaluate(const BoundModel& bound, const Examples& examples,
                                Evaluation& evaluation) const override {
     const auto annealing = require<Annealing>(bound);
-    const auto clamped = annealer_.clamped(*annealing);
+    // As a check on AIS, it starts from another base.
+    const auto clamped = annealing->plain_clamped();
     const auto free = annealing->free(summarize(examples));
     ChainRecipe recipe = free.empty() ? back_along_clamped(*clamped) : back_along_free(*clamped, *free[0]);
     recipe.passes = clamped->log_sums(examples.slice(0, 1)) ? 1 : 2;

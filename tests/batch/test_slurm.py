@@ -120,7 +120,7 @@ def test_nothing_is_submitted_twice_to_another_cluster(experiment):
           Database(Path(folder, "database")) as database,
           Cluster(Path(folder, "near"), "near", database) as near,
           Cluster(Path(folder, "far"), "far", database) as far):
-        for options, settings in [(["--clusters=far"], {}), (["-M", "far"], {}), ([], {"SBATCH_CLUSTERS": "far"})]:
+        for options, settings in [(["--clusters=far"], {}), (["-Mfar"], {}), ([], {"SBATCH_CLUSTERS": "far"})]:
             experiment.change(slurm={"options": ["--hold", *options]})
             for _ in range(2):
                 experiment.run("--slurm", env={**near.env, **settings})

@@ -84,7 +84,10 @@ def test_a_diagnosis_tells_other_data_and_slow_chains(tmp_path):
 
 def test_the_report_draws_samples_contacts_and_logos(trained):
     folder = trained[0].out / "report"
-    for name in ("means", "correlations", "components", "contacts", "logo-1"):
+    for name in ("means", "correlations", "components", "contacts"):
         (figure,) = folder.glob(f"*-{name}.svg")
         assert len(list(ElementTree.parse(figure).iter())) > 40, name
+    (logo,) = folder.glob("*-logo-1.svg")
+    letters = [part.text for part in ElementTree.parse(logo).iter() if part.get("transform")]
+    assert len(letters) > SITES and set(letters) <= set("-ACGU")
     assert "are not shown" not in (trained[0].out / "report.html").read_text()

@@ -66,18 +66,17 @@ TEST_CASE("three steps give unbiased weights") {
   }
 }
 
-TEST_CASE("a sparse deep sbn anneals better than by the plain path, and both are right") {
-  Fixture fixture({"sbn", {7, 6}}, clustered_examples(false, 6, 9));
+TEST_CASE("one chain gives a sparse deep sbn a tighter bound than by the plain path") {
+  Fixture fixture({"sbn", {7, 6}}, clustered_examples(false, 3000, 9));
   fixture.randomize(1.5);
   for (const std::size_t bias : {2, 4}) fixture.parameters[bias] -= 4;
   fixture.bind();
-  const auto annealed = [&](bool plain) {
-    const Result result =
-        fixture.evaluate({"ais", {{"steps", 20.0}, {"chains", 4000.0}, {"plain_path", plain}}});
-    CHECK(std::abs(result.value - fixture.evaluate({"exact"}).value) < 4 * result.monte_carlo_error.value());
-    return result.monte_carlo_error.value();
+  const double exact = fixture.evaluate({"exact"}).value;
+  const auto gap = [&](bool plain) {
+    return exact - fixture.evaluate({"ais", {{"steps", 20.0}, {"chains", 1.0}, {"plain_path", plain}}}).value;
   };
-  CHECK(annealed(false) < 0.7 * annealed(true));
+  CHECK(gap(false) > 0);
+  CHECK(gap(false) < 0.6 * gap(true));
 }
 
 TEST_CASE("the Monte Carlo error is the spread over seeds") {

@@ -170,6 +170,10 @@ TEST_CASE("annealing a deep sbn finds a mode that its prior seldom visits and Gi
   fixture.bind();
   const double annealed = fixture.evaluate({"ais", {{"steps", 1000.0}, {"chains", 4.0}}}).value;
   CHECK(std::abs(annealed - fixture.evaluate({"exact"}).value) < 0.1);
+  // A single chain starts from the prior's frequencies, which lead it past the mode.
+  const auto warnings = fixture.evaluate({"ais", {{"steps", 1000.0}, {"chains", 1.0}}}).warnings;
+  REQUIRE(warnings.size() == 1);
+  CHECK(warnings[0].find("has missed modes") != std::string::npos);
 }
 
 TEST_CASE("an rbm with several layers is refused") {

@@ -225,6 +225,9 @@ class BeliefPath final : public Path {
   double point(double fraction, double /*stop*/) const override {
     return fraction * (has_informed_base() ? std::sqrt(fraction) : fraction);
   }
+  std::string base_name() const override {
+    return has_informed_base() ? "the prior's frequencies" : "uniform";
+  }
 
  private:
   bool has_informed_base() const { return informed_ && !keeps_prior(tables_.network(), warm_); }
