@@ -56,6 +56,9 @@ struct FlipKernel {
   bool is_exponential;
   /// If it wants the units in another order: the unit at each place, or -1 for a place that it ignores.
   std::span<const std::int32_t> order{};
+  /// If it has one: try_flips() for two trials of each row, in one pass over the row's odds.
+  void (*try_pairs)(std::span<flip_kernels::Trial> first, std::span<flip_kernels::Trial> second,
+                    std::size_t size) = nullptr;
 };
 
 class UnitKind {

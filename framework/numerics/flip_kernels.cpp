@@ -42,25 +42,40 @@ void logs_of_row(float* uniforms, std::size_t size) {
     store(hn::Log(Floats(), unless_padding(load(uniforms + i), i, size, 1)), uniforms + i);
 }
 
-/// product * (1 + odds * factor): two operations, and no cancellation since every term is positive.
-HWY_INLINE Vector times(Vector product, const Trial& trial, std::size_t i) {
-  return hn::MulAdd(product, hn::Mul(load(trial.odds + i), load(trial.factor + i)), product);
+/// Otherwise GCC loads a vector again for each use, and these loops are bound by their loads.
+HWY_INLINE Vector load_once(const float* from) {
+  Vector value = load(from);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
 }
 
 /// Running products start this far below 1, so that four of them together have the whole range of float.
 constexpr int kStartExponent = -31;
 constexpr std::size_t kRunning = 4;
 
-/// The product over values [begin, end). No factor is below 1, so an overflow on the way cannot come undone.
-HWY_INLINE Vector product_of(const Trial& trial, std::size_t begin, std::size_t end) {
-  Vector products[kRunning];
-  for (Vector& product : products) product = all(1.0F / (std::int64_t{1} << -kStartExponent));
+/// For trials of one row, the products of 1 + odds * factor over values [begin, end). Nothing cancels, and no
+/// factor is below 1, so an overflow on the way cannot come undone.
+template <std::size_t kTrials>
+HWY_INLINE void products_of(const std::array<Trial*, kTrials>& trials, std::size_t begin, std::size_t end,
+                            Vector* results) {
+  Vector products[kTrials][kRunning];
+  for (auto& of_trial : products) {
+    for (Vector& product : of_trial) product = all(1.0F / (std::int64_t{1} << -kStartExponent));
+  }
+  const auto multiply = [&](std::size_t k, std::size_t i) HWY_ATTR {
+    const Vector odds = load_once(trials[0]->odds + i);
+    for (std::size_t t = 0; t < kTrials; ++t)
+      products[t][k] = hn::MulAdd(products[t][k], hn::Mul(odds, load(trials[t]->factor + i)), products[t][k]);
+  };
   std::size_t i = begin;
   for (; i + kRunning * kLanes <= end; i += kRunning * kLanes) {
-    for (std::size_t k = 0; k < kRunning; ++k) products[k] = times(products[k], trial, i + k * kLanes);
+    for (std::size_t k = 0; k < kRunning; ++k) multiply(k, i + k * kLanes);
   }
-  for (; i < end; i += kLanes) products[0] = times(products[0], trial, i);
-  return hn::Mul(hn::Mul(products[0], products[1]), hn::Mul(products[2], products[3]));
+  for (; i < end; i += kLanes) multiply(0, i);
+  for (std::size_t t = 0; t < kTrials; ++t)
+    results[t] = hn::Mul(hn::Mul(products[t][0], products[t][1]), hn::Mul(products[t][2], products[t][3]));
 }
 
 /// In each lane, a product of any size.
@@ -91,15 +106,22 @@ struct LongProduct {
   }
 };
 
-HWY_INLINE LongProduct long_product_of(const Trial& trial, std::size_t size) {
-  const std::size_t stretch = (trial.careful ? 2 : 13) * kRunning * kLanes;
+/// Trial t's product goes to totals[t * kLanes].
+template <std::size_t kTrials>
+HWY_INLINE void long_products_of(const std::array<Trial*, kTrials>& trials, std::size_t size,
+                                 LongProduct* totals) {
+  const std::size_t stretch = (trials[0]->careful ? 2 : 13) * kRunning * kLanes;
   const auto start = hn::Set(Integers(), -kStartExponent * static_cast<int>(kRunning));
-  LongProduct total = LongProduct::of(product_of(trial, 0, HWY_MIN(size, stretch)), start);
+  Vector products[kTrials];
+  products_of(trials, 0, HWY_MIN(size, stretch), products);
+  for (std::size_t t = 0; t < kTrials; ++t) totals[t * kLanes] = LongProduct::of(products[t], start);
   for (std::size_t i = stretch; i < size; i += stretch) {
-    total = LongProduct::of(hn::Mul(total.mantissa, product_of(trial, i, HWY_MIN(size, i + stretch))),
-                            hn::Add(total.exponent, start));
+    products_of(trials, i, HWY_MIN(size, i + stretch), products);
+    for (std::size_t t = 0; t < kTrials; ++t) {
+      LongProduct& total = totals[t * kLanes];
+      total = LongProduct::of(hn::Mul(total.mantissa, products[t]), hn::Add(total.exponent, start));
+    }
   }
-  return total;
 }
 
 /// Multiplies the lanes of each of the kLanes products together, into one lane of the result. That takes one
@@ -118,16 +140,31 @@ HWY_INLINE LongProduct across_lanes(const LongProduct* products) {
   }
 }
 
-void try_binary_rows(std::span<Trial> trials, std::size_t size) {
-  for (std::size_t first = 0; first < trials.size(); first += kLanes) {
-    const std::size_t count = HWY_MIN(kLanes, trials.size() - first);
-    LongProduct products[kLanes];
-    for (std::size_t t = 0; t < count; ++t) products[t] = long_product_of(trials[first + t], size);
-    for (std::size_t t = count; t < kLanes; ++t) products[t] = LongProduct::one();
-    HWY_ALIGN float logs[kLanes];
-    store(across_lanes(products).log(), logs);
-    for (std::size_t t = 0; t < count; ++t) trials[first + t].total = logs[t];
+/// Each of `trials` begins a list with one trial for each of the rows.
+template <std::size_t kTrials>
+HWY_INLINE void try_binary_lists(std::array<Trial*, kTrials> trials, std::size_t rows, std::size_t size) {
+  for (std::size_t first = 0; first < rows; first += kLanes) {
+    const std::size_t count = HWY_MIN(kLanes, rows - first);
+    LongProduct products[kTrials * kLanes];
+    for (std::size_t i = 0; i < count; ++i) {
+      long_products_of(trials, size, products + i);
+      for (Trial*& trial : trials) ++trial;
+    }
+    for (std::size_t t = 0; t < kTrials; ++t) {
+      for (std::size_t i = count; i < kLanes; ++i) products[t * kLanes + i] = LongProduct::one();
+      HWY_ALIGN float logs[kLanes];
+      store(across_lanes(products + t * kLanes).log(), logs);
+      for (std::size_t i = 0; i < count; ++i) (trials[t] - count)[i].total = logs[i];
+    }
   }
+}
+
+void try_binary_rows(std::span<Trial> trials, std::size_t size) {
+  try_binary_lists<1>({trials.data()}, trials.size(), size);
+}
+
+void try_binary_row_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size) {
+  try_binary_lists<2>({first.data(), second.data()}, first.size(), size);
 }
 
 /// kRows trials of one factor, which is loaded once for all. A row's sum is the same for any kRows.
@@ -139,7 +176,7 @@ HWY_INLINE void try_together(Trial* const* trials, std::size_t size) {
     for (Vector& sum : row) sum = all(0);
   }
   const auto add = [&](std::size_t k, std::size_t i) HWY_ATTR {
-    const Vector factor = load(trials[0]->factor + i);
+    const Vector factor = load_once(trials[0]->factor + i);
     for (std::size_t r = 0; r < kRows; ++r)
       sums[r][k] = hn::MulAdd(load(trials[r]->odds + i), factor, sums[r][k]);
   };
@@ -254,6 +291,7 @@ HWY_EXPORT(exponentiate_row);
 HWY_EXPORT(logits_of_row);
 HWY_EXPORT(logs_of_row);
 HWY_EXPORT(try_binary_rows);
+HWY_EXPORT(try_binary_row_pairs);
 HWY_EXPORT(try_count_rows);
 HWY_EXPORT(judge_rows);
 HWY_EXPORT(apply_to_row);
@@ -271,6 +309,9 @@ void flip_kernels::logs_of(float* uniforms, std::size_t size) {
 }
 void flip_kernels::try_binary(std::span<Trial> trials, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(try_binary_rows)(trials, size);
+}
+void flip_kernels::try_binary_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(try_binary_row_pairs)(first, second, size);
 }
 void flip_kernels::try_counts(std::span<Trial> trials, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(try_count_rows)(trials, size);

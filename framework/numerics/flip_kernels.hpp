@@ -31,6 +31,8 @@ struct Trial {
   float total;
 };
 void try_binary(std::span<Trial> trials, std::size_t size);
+/// The same bits as two such calls. first[i] and second[i] differ only in their factor.
+void try_binary_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size);
 /// Fastest when the trials have two factors between them.
 void try_counts(std::span<Trial> trials, std::size_t size);
 

@@ -162,69 +162,113 @@ void Flipper::draw_thresholds(std::size_t row, Stream& stream, std::span<float> 
                          [](float log, int on) { return static_cast<float>(1 - 2 * on) * log; });
 }
 
+/// Rows [first, first + count) during one sweep.
+struct Flipper::GroupSweep : flip_kernels::Group {
+  std::size_t first;
+  std::size_t count;
+  const Table& fields;
+  std::span<const double> row_scales;
+  const Averaging* averaging;
+};
+
 void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
                     std::span<Stream> streams, const Averaging* averaging) {
   refresh_if_due();
-  const std::size_t groups = (rows_.size() + thresholds_.rows() - 1) / thresholds_.rows();
-  for (std::size_t group = 0; group < groups; ++group) {
-    const std::size_t first = rows_.size() * group / groups;
-    const std::size_t count = rows_.size() * (group + 1) / groups - first;
-    for (std::size_t i = 0; i < count; ++i) draw_thresholds(first + i, streams[first + i], thresholds_[i]);
-    sweep_group(first, count, fields, scales, reverse, averaging);
+  const std::size_t groups = (rows_.size() + kLargestGroup - 1) / kLargestGroup;
+  for (std::size_t index = 0; index < groups; ++index) {
+    const std::size_t first = rows_.size() * index / groups;
+    GroupSweep group{{tables_.kernel.is_exponential},
+                     first,
+                     rows_.size() * (index + 1) / groups - first,
+                     fields,
+                     scales,
+                     averaging};
+    std::ranges::fill(on_, 0);
+    for (std::size_t i = 0; i < group.count; ++i) {
+      draw_thresholds(first + i, streams[first + i], thresholds_[i]);
+      group.scales[i] = static_cast<float>(scales[first + i]);
+      group.totals[i] = rows_[first + i].total;
+      const auto bits = parents_[first + i];
+      for (std::size_t unit = 0; unit < bits.size(); ++unit) on_[unit] |= std::uint32_t{bits[unit]} << i;
+      for (std::size_t unit = 0; unit < bits.size(); ++unit)
+        margins_[unit][i] = thresholds_[i][unit] - fields[first + i][unit];
+    }
+    sweep_group(group, reverse);
   }
   --sweeps_until_refresh_;
 }
 
-/// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but one loop
-/// over the rows that do.
-void Flipper::sweep_group(std::size_t first, std::size_t count, const Table& fields,
-                          std::span<const double> scales, bool reverse, const Averaging* averaging) {
+/// Where the odds must come from the second-level cache, one pass over them tries two units. The few rows
+/// that the first one changes then try the second again.
+void Flipper::sweep_group(GroupSweep& group, bool reverse) {
+  constexpr std::size_t kCachedOdds = 8192;
   const std::size_t units = parents_.columns();
-  std::array<Trial, kLargestGroup> trials;
-  flip_kernels::Group group{tables_.kernel.is_exponential};
-  const auto take_row = [&](std::size_t i) {
-    trials[i].careful = rows_[first + i].careful;
-    group.totals[i] = rows_[first + i].total;
-  };
-  std::ranges::fill(on_, 0);
-  for (std::size_t i = 0; i < count; ++i) {
-    trials[i].odds = odds_[first + i].data();
-    group.scales[i] = static_cast<float>(scales[first + i]);
-    take_row(i);
-    const auto bits = parents_[first + i];
-    for (std::size_t unit = 0; unit < units; ++unit) on_[unit] |= std::uint32_t{bits[unit]} << i;
-    for (std::size_t unit = 0; unit < units; ++unit)
-      margins_[unit][i] = thresholds_[i][unit] - fields[first + i][unit];
-  }
-  const auto every_row = static_cast<std::uint32_t>((std::uint64_t{1} << count) - 1);
-  for (std::size_t visit = 0; visit < units; ++visit) {
+  const std::size_t count = group.count;
+  const bool in_pairs = tables_.kernel.try_pairs != nullptr && count * odds_.columns() > kCachedOdds;
+  std::array<std::array<Trial, kLargestGroup>, 3> room;
+  const auto prepare = [&](std::size_t visit, std::array<Trial, kLargestGroup>& trials) {
     const std::size_t unit = reverse ? units - 1 - visit : visit;
     const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
-    const std::uint32_t on = on_[unit];
-    for (std::size_t i = 0; i < count; ++i) trials[i].factor = factors[on >> i & 1];
-    run({trials.data(), count});
-    auto [flipping, unsure] =
-        averaging == nullptr && tables_.in_range[unit] != 0
-            ? flip_kernels::judge({trials.data(), count}, group, margins_[unit].data(), on)
-            : flip_kernels::Verdicts{0, every_row};
-    flipping &= every_row & ~unsure;
-    for (unsure &= every_row; unsure != 0; unsure &= unsure - 1) {
-      const int i = std::countr_zero(unsure);
-      const std::size_t row = first + i;
-      const bool is_on = (on >> i & 1) != 0;
-      double log_odds = fields[row][unit] + (is_on ? 1 : -1) * scales[row] * change(row, unit, trials[i]);
-      if (averaging != nullptr) {
-        float& average = averaging->log_odds[row][unit];
-        log_odds = average += averaging->rate * (static_cast<float>(log_odds) - average);
-      }
-      flipping |= static_cast<std::uint32_t>((thresholds_[i][unit] < log_odds) != is_on) << i;
+    for (std::size_t i = 0; i < count; ++i)
+      trials[i] = {odds_[group.first + i].data(), factors[on_[unit] >> i & 1],
+                   rows_[group.first + i].careful};
+    return std::pair(unit, std::span(trials).first(count));
+  };
+  for (std::size_t visit = 0; visit < units; ++visit) {
+    const auto [unit, trials] = prepare(visit, room[0]);
+    if (!in_pairs || visit + 1 == units) {
+      run(trials);
+      draw_unit(group, unit, trials);
+      continue;
     }
-    for (; flipping != 0; flipping &= flipping - 1) {
-      const int i = std::countr_zero(flipping);
-      flip(first + i, unit, trials[i]);
-      take_row(i);
+    const auto [next_unit, next_trials] = prepare(++visit, room[1]);
+    tables_.kernel.try_pairs(trials, next_trials, odds_.columns());
+    const std::uint32_t changed = draw_unit(group, unit, trials);
+    std::size_t again = 0;
+    for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1) {
+      const int i = std::countr_zero(rest);
+      next_trials[i].careful = rows_[group.first + i].careful;
+      room[2][again++] = next_trials[i];
     }
+    run({room[2].data(), again});
+    again = 0;
+    for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1)
+      next_trials[std::countr_zero(rest)].total = room[2][again++].total;
+    draw_unit(group, next_unit, next_trials);
   }
+}
+
+/// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but one loop
+/// over the rows that do.
+std::uint32_t Flipper::draw_unit(GroupSweep& group, std::size_t unit, std::span<Trial> trials) {
+  const auto every_row = static_cast<std::uint32_t>((std::uint64_t{1} << group.count) - 1);
+  auto [flipping, unsure] = group.averaging == nullptr && tables_.in_range[unit] != 0
+                                ? flip_kernels::judge(trials, group, margins_[unit].data(), on_[unit])
+                                : flip_kernels::Verdicts{0, every_row};
+  unsure &= every_row;
+  flipping &= every_row & ~unsure;
+  std::uint32_t changed = 0;
+  for (; unsure != 0; unsure &= unsure - 1) {
+    const int i = std::countr_zero(unsure);
+    const std::size_t row = group.first + i;
+    const bool is_on = (on_[unit] >> i & 1) != 0;
+    const bool was_careful = rows_[row].careful;
+    double log_odds =
+        group.fields[row][unit] + (is_on ? 1 : -1) * group.row_scales[row] * change(row, unit, trials[i]);
+    if (group.averaging != nullptr) {
+      float& average = group.averaging->log_odds[row][unit];
+      log_odds = average += group.averaging->rate * (static_cast<float>(log_odds) - average);
+    }
+    flipping |= static_cast<std::uint32_t>((thresholds_[i][unit] < log_odds) != is_on) << i;
+    changed |= static_cast<std::uint32_t>(was_careful != rows_[row].careful) << i;
+  }
+  changed |= flipping;
+  for (; flipping != 0; flipping &= flipping - 1) {
+    const int i = std::countr_zero(flipping);
+    flip(group.first + i, unit, trials[i]);
+    group.totals[i] = rows_[group.first + i].total;
+  }
+  return changed;
 }
 
 double Flipper::normalizer(std::size_t row) {

@@ -78,8 +78,10 @@ class Flipper {
   void compute_odds(std::size_t row);
   void widen(std::size_t row);
   void draw_thresholds(std::size_t row, Stream& stream, std::span<float> thresholds) const;
-  void sweep_group(std::size_t first, std::size_t count, const Table& fields, std::span<const double> scales,
-                   bool reverse, const Averaging* averaging);
+  struct GroupSweep;
+  void sweep_group(GroupSweep& group, bool reverse);
+  /// From its trials. Returns the rows in which other trials no longer hold.
+  std::uint32_t draw_unit(GroupSweep& group, std::size_t unit, std::span<flip_kernels::Trial> trials);
   void run(std::span<flip_kernels::Trial> trials) const;
   float change_in_odds(std::size_t row, const flip_kernels::Trial& tried) const;
   double change(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);

@@ -223,3 +223,23 @@ TEST_CASE("units and words are drawn with their probabilities") {
     CHECK(std::abs(arma::accu(arma::square(words - word_means) / (word_means + 1e-9)) - kSize) < limit);
   });
 }
+
+TEST_CASE("a row's flips are the same alone as in a group, which tries units in pairs") {
+  constexpr std::size_t kGroup = 25;
+  on_every_simd_target([] {
+    for (const double magnitude : {0.1, 3.0, 30.0}) {
+      Fixture fixture({"sbn", {21}}, clustered_examples(false, kGroup, 700));
+      set_weights_near(fixture, magnitude);
+      const auto path = require<GibbsChains>(*fixture.bound)->clamped();
+      const auto swept = [&](const RowBlock& block) {
+        const auto chains = path->chains(
+            States::clamped(fixture.data.examples().slice(block.begin, block.end), 2), block.streams);
+        for (const Order order : {Order::forward, Order::reverse, Order::forward})
+          chains->sweep(std::vector(block.streams.size(), 0.01 / magnitude), order);
+        return chains->states();
+      };
+      CHECK(
+          (in_blocks(kGroup, {1, "rows"}, swept, kGroup)[1] == in_blocks(kGroup, {1, "rows"}, swept, 1)[1]));
+    }
+  });
+}

@@ -88,7 +88,9 @@ def pytorch_sides(prepare: Callable[[bool], Callable[[], object]], share: float 
     torch.compiler.reset()
     compiled = prepare(True)
     try:
-        compiled()
+        # It compiles again when it first meets another number of words.
+        for _ in range(3):
+            compiled()
     except RuntimeError as error:
         print(f"torch.compile fails on the next row: {str(error).splitlines()[0]}")
         return sides

@@ -1,7 +1,9 @@
 """The same work in PyTorch and scikit-learn, as a skilled user would write it: float32, vectorised over the
 batch, activations cached, no autograd. Each function prepares its work and returns the call to time."""
 
+import ctypes
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
@@ -9,6 +11,7 @@ import numpy as np
 import sklearn
 import threadpoolctl
 import torch
+import torch._inductor.config
 from sklearn.neural_network import BernoulliRBM
 from torch.nn.functional import softplus
 
@@ -17,6 +20,9 @@ from workloads import BATCH, CATEGORIES, RATE, Array, Trained
 Call = Callable[[], object]
 Function = TypeVar("Function", bound=Callable[..., object])
 torch.set_grad_enabled(False)
+# conda-forge's torch.compile does not link its vector code to SLEEF, and so would fall back to scalar code.
+ctypes.CDLL(f"{sys.prefix}/lib/libsleef.so", ctypes.RTLD_GLOBAL)
+torch._inductor.config.cpp.vec_isa_ok = True
 
 
 def set_threads(threads: int) -> None:
@@ -38,7 +44,7 @@ def versions() -> str:
 
 def kernel(compiled: bool) -> Callable[[Function], Function]:
     """Marks the body of an inner loop, which torch.compile takes whole."""
-    return lambda function: cast(Function, torch.compile(function, dynamic=False)) if compiled else function
+    return lambda function: cast(Function, torch.compile(function)) if compiled else function
 
 
 def tensors(model: Trained) -> tuple[torch.Tensor, ...]:

@@ -127,7 +127,9 @@ class BinaryUnits final : public UnitKind {
                           std::size_t size) const override {
     return flip_kernels::normalizer(logits, weights, sign, size, false);
   }
-  FlipKernel flip_kernel() const override { return {flip_kernels::try_binary, false}; }
+  FlipKernel flip_kernel() const override {
+    return {flip_kernels::try_binary, false, {}, flip_kernels::try_binary_pairs};
+  }
 };
 
 }  // namespace
