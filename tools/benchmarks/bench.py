@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -64,6 +65,11 @@ def manifest_of(update: Update, model: Trained, optimizer: str) -> Entry:
 
 def ours(manifest: Entry, threads: int = 1) -> Timer:
     return lambda: workloads.update_seconds(manifest, threads)
+
+
+def without_avx512(timer: Timer) -> float:
+    with mock.patch.dict(os.environ, LD_PRELOAD=str(workloads.ROOT / "build/lib/libwithout_avx512.so")):
+        return timer()
 
 
 def in_process(call: Callable[[], object], share: float = 1) -> Timer:
@@ -265,6 +271,13 @@ class Bench:
                 },
             )
 
+    def instruction_sets(self) -> None:
+        for update in UPDATES:
+            if model := model_of(update.plugin):
+                timer = ours(manifest_of(update, model, "sgd"))
+                self.compare(f"{update.title}, by instruction set",
+                             {"the widest": timer, "AVX2": functools.partial(without_avx512, timer)})
+
     def sizes(self) -> None:
         for update in (UPDATES[0], UPDATES[2]):
             if model := model_of(update.plugin):
@@ -293,7 +306,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--peers", action="store_true", help="compare with PyTorch and scikit-learn")
     parser.add_argument(
-        "--scaling", action="store_true", help="compare threads, jobs, data sizes and model sizes"
+        "--scaling", action="store_true", help="compare threads, jobs, instruction sets and sizes"
     )
     parser.add_argument("--python", action="store_true", help="compare the Python package with the command")
     parser.add_argument("--whole-jobs", action="store_true", help="time training to a given likelihood")
@@ -308,6 +321,7 @@ def main() -> None:
         bench.against_peers()
     if options.scaling:
         bench.threads()
+        bench.instruction_sets()
         bench.sizes()
     if options.python:
         bench.through_python()
