@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schatten/numerics/vectors.cpp"
@@ -33,27 +32,22 @@ std::ptrdiff_t count_word_ones(std::span<const std::uint64_t> words, const std::
   return count;
 }
 
-HWY_INLINE hn::Mask<Integers> mask_of(std::uint64_t bits) {
-  return hn::LoadMaskBits(Integers(), std::bit_cast<std::array<std::uint8_t, 8>>(bits).data());
-}
-
-/// Whether a bit is set is as good as random to the branch predictor, so nothing branches on it.
+/// How many bits a word has is as good as random to the branch predictor, so terms are written several at a
+/// time, needed or not. Highway's Compress() is no faster with AVX-512, and far slower without.
 Term* list_word_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms) {
-  const Integers d;
-  const auto sign_bit = hn::Set(d, std::numeric_limits<std::int32_t>::min());
-  auto units = hn::Iota(d, 0);
+  constexpr std::uint64_t kLast = std::uint64_t{1} << 63;
+  constexpr std::array<float, 2> kSigns{-1, 1};
   for (std::size_t i = 0; i < now.size(); ++i) {
-    std::uint64_t changed = now[i] ^ (before != nullptr ? before[i] : 0);
-    std::uint64_t on = now[i];
-    for (std::size_t done = 0; done < 64; done += kLanes, changed >>= kLanes, on >>= kLanes) {
-      const auto listed =
-          hn::Compress(hn::Or(units, hn::IfThenZeroElse(mask_of(on), sign_bit)), mask_of(changed));
-      hn::StoreInterleaved2(hn::AndNot(sign_bit, listed),
-                            hn::Or(hn::And(sign_bit, listed), hn::BitCast(d, all(1))), d,
-                            reinterpret_cast<std::int32_t*>(terms));
-      terms += hwy::PopCount(changed & ((1U << kLanes) - 1));
-      units = hn::Add(units, hn::Set(d, kLanes));
-    }
+    const std::uint64_t word = now[i];
+    std::uint64_t changed = word ^ (before != nullptr ? before[i] : 0);
+    Term* const end = terms + hwy::PopCount(changed);
+    do {
+      for (std::size_t k = 0; k < kSpareTerms; ++k, changed &= changed - 1) {
+        const std::size_t bit = hwy::Num0BitsBelowLS1Bit_Nonzero64(changed | kLast);
+        *terms++ = {static_cast<std::uint32_t>(64 * i + bit), kSigns[word >> bit & 1]};
+      }
+    } while (changed != 0);
+    terms = end;
   }
   return terms;
 }
@@ -64,9 +58,9 @@ double sum_row_where_on(const std::uint64_t* words, std::span<const float> slope
   for (std::size_t first = 0; first < slopes.size(); first += kStretch) {
     Vector sum = all(0);
     for (std::size_t i = first; i < HWY_MIN(slopes.size(), first + kStretch); i += kLanes) {
+      const auto bits = std::bit_cast<std::array<std::uint8_t, 8>>(words[i / 64] >> (i % 64));
       const Vector slope = base != nullptr ? hn::Sub(load(&slopes[i]), load(base + i)) : load(&slopes[i]);
-      sum = hn::Add(sum,
-                    hn::IfThenElseZero(hn::RebindMask(Floats(), mask_of(words[i / 64] >> (i % 64))), slope));
+      sum = hn::Add(sum, hn::IfThenElseZero(hn::LoadMaskBits(Floats(), bits.data()), slope));
     }
     total += sum_of(sum);
   }

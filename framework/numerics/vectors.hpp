@@ -45,7 +45,7 @@ std::ptrdiff_t count_ones(std::span<const std::uint64_t> words, const std::uint6
 /// Writes a term for each bit that differs: +1 if it is on `now`, and -1 if it was on `before`. No `before`
 /// stands for zeros. Returns the end of the terms, past which it may have written kSpareTerms more.
 Term* list_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms);
-inline constexpr std::size_t kSpareTerms = kPadding;
+inline constexpr std::size_t kSpareTerms = 8;
 /// The sum of (slopes - base) over the bits that are on. No base stands for zeros.
 double sum_where_on(const std::uint64_t* words, std::span<const float> slopes, const float* base);
 

@@ -120,13 +120,15 @@ def test_nothing_is_submitted_twice_to_another_cluster(experiment):
           Database(Path(folder, "database")) as database,
           Cluster(Path(folder, "near"), "near", database) as near,
           Cluster(Path(folder, "far"), "far", database) as far):
-        for options, settings in [(["--clusters=far"], {}), (["-Mfar"], {}), ([], {"SBATCH_CLUSTERS": "far"})]:
+        ways = [(["--clusters=far"], {}), (["-Mfar"], {}), ([], {"SBATCH_CLUSTERS": "far"})]
+        for options, settings in ways:
             experiment.change(slurm={"options": ["--hold", *options]})
             for _ in range(2):
                 experiment.run("--slurm", env={**near.env, **settings})
                 assert (len(far.queue()), near.queue()) == (2, [])
             far.cancel_all()
-        done = experiment.change(slurm={"options": ["--clusters=near,far"]}).run("--slurm", env=near.env, status=2)
+        experiment.change(slurm={"options": ["--clusters=near,far"]})
+        done = experiment.run("--slurm", env=near.env, status=2)
         assert "must name just one" in done.stderr and not far.queue()
 
 

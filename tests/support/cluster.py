@@ -63,8 +63,9 @@ class Database(Daemons):
                          f"AccountingStorageHost=127.0.0.1\nAccountingStoragePass={self.folder}/munge.socket")
         (self.folder / "slurmdbd.conf").write_text("\n".join([
             "AuthType=auth/munge", f"AuthInfo=socket={self.folder}/munge.socket", "DbdHost=localhost",
-            "DbdAddr=127.0.0.1", f"DbdPort={port}", "CommunicationParameters=NoInAddrAny", f"SlurmUser={user}",
-            f"PidFile={self.folder}/slurmdbd.pid", "StorageType=accounting_storage/mysql",
+            "DbdAddr=127.0.0.1", f"DbdPort={port}", "CommunicationParameters=NoInAddrAny",
+            f"SlurmUser={user}", f"PidFile={self.folder}/slurmdbd.pid",
+            "StorageType=accounting_storage/mysql",
             "StorageHost=127.0.0.1", f"StoragePort={storage_port}", f"StorageUser={user}", ""]))
         (self.folder / "slurmdbd.conf").chmod(0o600)
         (self.folder / "tables").mkdir()

@@ -30,7 +30,8 @@ class Job:
 JOBS = [
     Job({"plugin": "sbn", "hidden": 200}, -100,
         {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 250, [0.005, 0.015, 0.045]),
-    Job({"plugin": "rbm", "hidden": 500}, -90, {"plugin": "ais", "steps": 5000}, 5, 1000, [0.003, 0.009, 0.027]),
+    Job({"plugin": "rbm", "hidden": 500}, -90,
+        {"plugin": "ais", "steps": 5000}, 5, 1000, [0.003, 0.009, 0.027]),
 ]
 
 
@@ -68,7 +69,8 @@ def training_effort(job: Job, optimizers: list[Entry]) -> Effort:
         with tempfile.TemporaryDirectory() as folder:
             runs = workloads.run(manifest, Path(folder), "--threads", 1)
         best = max(runs, key=lambda run: float(run["results"][0]["value"]))
-        return Effort(updates, best["train_seconds"], best["results"][0]["value"], best["labels"]["optimizer"])
+        value = best["results"][0]["value"]
+        return Effort(updates, best["train_seconds"], value, best["labels"]["optimizer"])
 
     return effort_to_reach(job.target, job.first_updates, attempt)
 

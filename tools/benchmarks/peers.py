@@ -44,7 +44,11 @@ def versions() -> str:
 
 def kernel(compiled: bool) -> Callable[[Function], Function]:
     """Marks the body of an inner loop, which torch.compile takes whole."""
-    return lambda function: cast(Function, torch.compile(function)) if compiled else function
+
+    def mark(function: Function) -> Function:
+        return cast(Function, torch.compile(function)) if compiled else function
+
+    return mark
 
 
 def tensors(model: Trained) -> tuple[torch.Tensor, ...]:
