@@ -223,10 +223,11 @@ class Bench:
             title = f"{job.model['plugin']} of {job.model['hidden']} units, to {job.target} nats"
             if self.only not in title or not (model := model_of(job.model["plugin"])):
                 continue
+            print(title)
             defaults = jobs.training_effort(job, [{"plugin": "ssd_white"}])
+            print(f"  our defaults   {defaults.work:8.0f} updates {defaults.seconds:8.1f} s, {defaults.note}")
             adam = jobs.training_effort(job, jobs.tuned_adam(job))
-            print(f"{title}\n  our defaults   {defaults.work:8.0f} updates {defaults.seconds:8.1f} s")
-            print(f"  tuned Adam     {adam.work:8.0f} updates {adam.seconds:8.1f} s, at {adam.note}")
+            print(f"  tuned Adam     {adam.work:8.0f} updates {adam.seconds:8.1f} s, {adam.note}")
             prepare = peers.directed_update if job.model["plugin"] == "sbn" else peers.cd_update
             for name, timer in pytorch_sides(functools.partial(prepare, model, job.sweeps)).items():
                 seconds = adam.work * statistics.median(timer() for _ in range(self.rounds))
@@ -295,7 +296,7 @@ class Bench:
                     f"{update.title}, by size, at the initial weights",
                     {
                         f"{hidden} hidden units": ours(
-                            {**trained, "models": {**fresh, "hidden": hidden}, "train": {"updates": 10}}
+                            {**trained, "models": {**fresh, "hidden": hidden}, "train": {"updates": 60}}
                         )
                         for hidden in (SIZES[update.plugin], 10 * SIZES[update.plugin])
                     },

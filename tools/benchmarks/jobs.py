@@ -13,7 +13,7 @@ from workloads import BATCH, Entry
 
 DATA = {"train": "mnist-binarized/binarized_mnist_train.amat",
         "validation": "mnist-binarized/binarized_mnist_valid.amat"}
-MOST_DOUBLINGS = 8
+MOST_DOUBLINGS = 2
 
 
 @dataclass
@@ -29,9 +29,9 @@ class Job:
 
 JOBS = [
     Job({"plugin": "sbn", "hidden": 200}, -100,
-        {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 250, [0.005, 0.015, 0.045]),
+        {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 1000, [0.005, 0.015, 0.045]),
     Job({"plugin": "rbm", "hidden": 500}, -90,
-        {"plugin": "ais", "steps": 5000}, 5, 1000, [0.003, 0.009, 0.027]),
+        {"plugin": "ais", "steps": 5000}, 5, 4000, [0.003, 0.009, 0.027]),
 ]
 
 
@@ -56,7 +56,7 @@ def effort_to_reach(target: float, first: int, attempt: Callable[[int], Effort])
             work = before.work * 2 ** ((target - before.value) / (after.value - before.value))
             return Effort(work, after.seconds * work / after.work, target, after.note)
         before = after
-    return Effort(math.inf, math.inf, before.value, "never reached")
+    return Effort(math.inf, math.inf, before.value, f"not reached in {before.work:.0f}")
 
 
 def training_effort(job: Job, optimizers: list[Entry]) -> Effort:
@@ -70,6 +70,7 @@ def training_effort(job: Job, optimizers: list[Entry]) -> Effort:
             runs = workloads.run(manifest, Path(folder), "--threads", 1)
         best = max(runs, key=lambda run: float(run["results"][0]["value"]))
         value = best["results"][0]["value"]
+        print(f"    {updates} updates give {value:.2f}", flush=True)
         return Effort(updates, best["train_seconds"], value, best["labels"]["optimizer"])
 
     return effort_to_reach(job.target, job.first_updates, attempt)
