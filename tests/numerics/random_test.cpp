@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include <schatten/numerics/philox_rounds.hpp>
 #include <schatten/numerics/random.hpp>
