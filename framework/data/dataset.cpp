@@ -92,7 +92,7 @@ class Assembler {
       throw InputError("{}: {}: nothing in the row is observed; remove it", source.name,
                        source.matrix.place(source.matrix.cell(own, 0, 0)));
     }
-    examples.set_weights(weights_for(examples, split, source, request_, dataset_.remarks));
+    examples.set_weights(weights_for(examples, split, is_train, source, request_, dataset_.remarks));
     split.checksum = checksum_of_examples(examples);
     const auto fixed = std::make_shared<const FixedExamples>(std::move(examples));
     split.examples = {fixed, &fixed->examples()};

@@ -9,6 +9,7 @@
 
 #include <schatten/core/errors.hpp>
 #include <schatten/data/readers/limits.hpp>
+#include <schatten/data/row_weights.hpp>
 
 namespace schatten {
 namespace {
@@ -67,7 +68,8 @@ const std::vector<Option>& split_options() {
       Option::word("decimal", "The decimal mark; the other of the two then groups thousands", {".", ","}),
       Option::integer("text_column", "The column of a table that holds raw text: a number from 0, or a name")
           .or_text(),
-      Option::real("weights", R"(A file with a weight for each row, {"identity": 0.8}, or "none")")
+      Option::real("weights",
+                   R"(A file with a weight for each row, {"identity": 0.8}, "inverse_sqrt_length" or "none")")
           .above(0)
           .at_most(1)
           .or_text(),
@@ -169,7 +171,8 @@ fs::path find_data(const std::string& file, const fs::path& base) {
 DataRequest with_absolute_paths(DataRequest request) {
   const auto settle = [&](OptionValues& options) {
     make_absolute(options, "file", request.base);
-    if (options.contains("weights") && options["weights"] != OptionValue(std::string("none")))
+    if (options.contains("weights") && options["weights"] != OptionValue(std::string("none")) &&
+        options["weights"] != OptionValue(std::string(readers::kByLength)))
       make_absolute(options, "weights", request.base);
   };
   settle(request.train.options);

@@ -96,6 +96,17 @@ std::vector<double> weights_in_file(const Split& split, const Source& source, co
   return weights;
 }
 
+std::vector<double> length_weights(const Examples& examples, const Source& source) {
+  if (!kind_of(examples.units()).has_lengths()) {
+    throw InputError(R"({}: data.weights is "{}", which is for word counts; give a file of weights)",
+                     source.name, kByLength);
+  }
+  std::vector<double> weights(examples.rows());
+  for (std::size_t row = 0; row < weights.size(); ++row)
+    weights[row] = 1 / std::sqrt(std::max(1.0, examples.total(row)));
+  return weights;
+}
+
 }  // namespace
 
 std::vector<std::size_t> first_occurrences(const Matrix& matrix) {
@@ -138,10 +149,13 @@ std::vector<double> identity_weights(const Examples& examples, double share, Lis
   return weights;
 }
 
-std::vector<double> weights_for(const Examples& examples, const Split& split, const Source& source,
-                                const DataRequest& request, Remarks& remarks) {
+std::vector<double> weights_for(const Examples& examples, const Split& split, bool is_train,
+                                const Source& source, const DataRequest& request, Remarks& remarks) {
   const Options& options = source.options;
   if (!options.has("weights") || options.values().at("weights") == OptionValue("none")) return {};
+  // Held-out documents stay unweighted, so that their perplexities mean what they always do.
+  if (options.values().at("weights") == OptionValue(kByLength))
+    return is_train ? length_weights(examples, source) : std::vector<double>();
   const std::vector<double> weights =
       options.is_word("weights") ? weights_in_file(split, source, request, remarks)
                                  : identity_weights(examples, options.real("weights"), request.listener);

@@ -160,6 +160,21 @@ def test_a_deviation_cannot_collapse(experiment):
     assert run["results"][0]["value"] == pytest.approx(np.log(0.5) - np.log(2 * np.pi * 1e-4), abs=0.01)
 
 
+def test_short_training_documents_can_count_for_more(experiment):
+    counts = np.random.default_rng(1).integers(1, 9, size=(50, 6)) * np.arange(1, 51)[:, None]
+    np.save(experiment.folder / "counts.npy", counts)
+    experiment.change(data={"train": "counts.npy", "validation": 0.2, "weights": "inverse_sqrt_length"},
+                      models={"plugin": "rsbn", "hidden": 2}, train={"updates": 3}).run()
+    splits = experiment.folder / "splits"
+    schatten("split", experiment.file, "--out", splits)
+    places, weights = np.loadtxt(splits / "train.rows.csv", delimiter=",", skiprows=1).T
+    assert weights == pytest.approx(counts.sum(1)[places.astype(int) - 1] ** -0.5)
+    assert set(np.loadtxt(splits / "validation.rows.csv", delimiter=",", skiprows=1)[:, 1]) == {1}
+
+    np.save(experiment.folder / "counts.npy", counts % 2)
+    assert "is for word counts" in experiment.change(models=MODELS[0]).refusal()
+
+
 def test_rows_count_by_their_weights(experiment):
     rows = np.array([[0, 0, 0], [1, 1, 0], [1, 1, 1]] * 20)
     weights = np.array([6, 2, 0] * 20)
