@@ -50,6 +50,8 @@ struct OptimizerContext {
   std::string model_schedule;
   /// The mean length of a document, which gradients grow with; 1 for binary data.
   double mean_length = 1;
+  /// Whether Z = 1, so that the gradient rests on no chains of the model's own.
+  bool normalized = true;
 };
 
 /// Sets the moves at rate 1 of a block's entries from `first` on, each from its own gradient. Several threads
@@ -73,6 +75,8 @@ class Optimizer {
   virtual std::vector<Rule> rules() const = 0;
   /// Used when the manifest names none.
   virtual std::string default_schedule() const { return "constant"; }
+  /// Used when the plugin declares "penalty" itself, without a default, and the manifest gives none.
+  virtual double default_penalty() const { return 0; }
   /// Sets `step`, which has the parameters' shapes, to the move at rate 1: minus the gradient, for plain SGD.
   /// It may call gradients.next() as often as it likes.
   virtual void step(Gradients& gradients, const Parameters& parameters, Parameters& step) = 0;

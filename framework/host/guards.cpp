@@ -1,5 +1,6 @@
 #include <schatten/host/guards.hpp>
 
+#include <cmath>
 #include <set>
 #include <typeinfo>
 
@@ -266,6 +267,13 @@ class GuardedOptimizer final : public GuardedWithState<Optimizer> {
   }
   std::string default_schedule() const override {
     return call([&] { return inner_->default_schedule(); });
+  }
+  double default_penalty() const override {
+    return call([&] {
+      const double penalty = inner_->default_penalty();
+      if (!std::isfinite(penalty) || penalty < 0) throw Error("its default penalty is {}", penalty);
+      return penalty;
+    });
   }
   void step(Gradients& gradients, const Parameters& parameters, Parameters& step) override {
     call([&] {

@@ -29,7 +29,8 @@ struct TrainingSettings {
   std::optional<double> bias_rate;
   /// Empty for the optimizer's default.
   std::string schedule;
-  double penalty = 0;
+  /// None for the optimizer's default.
+  std::optional<double> penalty = 0;
   bool center = false;
   /// Zero for a plugin that declares "momentum" itself.
   double momentum = 0;
@@ -97,8 +98,9 @@ class Trainer {
   const std::vector<BlockRule>& rules() const;
   /// What the plugins log now, each as PLUGIN.NAME.
   LoggedNumbers logged() const;
-  /// The schedule in force.
+  /// The schedule and the penalty in force.
   const std::string& schedule() const;
+  double penalty() const;
 
   /// All state, the plugins' included. A new trainer made from the same parts and settings that restores it
   /// continues to the same bits. Names hold "/" and ".", and never begin with "run".

@@ -25,13 +25,15 @@ class Job:
     sweeps: int
     first_updates: int
     adam_rates: list[float]
+    # A wide rbm grows far modes without it, under any optimizer.
+    adam_penalty: float = 1e-4
 
 
 JOBS = [
     Job({"plugin": "sbn", "hidden": 200}, -100,
         {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 1000, [0.005, 0.015, 0.045]),
     Job({"plugin": "rbm", "hidden": 500}, -90,
-        {"plugin": "ais", "steps": 5000}, 5, 4000, [0.003, 0.009, 0.027]),
+        {"plugin": "ais", "steps": 5000}, 5, 4000, [0.003, 0.009, 0.027], 0.02),
 ]
 
 
@@ -77,8 +79,8 @@ def training_effort(job: Job, optimizers: list[Entry]) -> Effort:
 
 
 def tuned_adam(job: Job) -> list[Entry]:
-    return [{"plugin": "adam", "label": f"rate {rate}", "rate": rate, "center": True, "schedule": "linear"}
-            for rate in job.adam_rates]
+    return [{"plugin": "adam", "label": f"rate {rate}", "rate": rate, "center": True, "schedule": "linear",
+             "penalty": job.adam_penalty} for rate in job.adam_rates]
 
 
 def deep_sbn(program: Path) -> Path:

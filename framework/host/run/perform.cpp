@@ -177,6 +177,7 @@ class TaskRunner {
     if (setup_.samplers.size() > 1) record["samplers"]["model"] = setup_.samplers.back();
     record["optimizer"] = setup_.optimizer;
     record["optimizer"]["schedule"] = record["schedule"] = trained.schedule;
+    record["optimizer"]["penalty"] = trained.penalty;
     for (const auto& [block, rule, rate] : trained.rules)
       record["rules"][block] = {{"rule", rule}, {"rate", rate}};
     const Budget& budget = setup_.budget;

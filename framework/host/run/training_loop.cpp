@@ -60,7 +60,7 @@ class ResumableTraining {
     try {
       const bool diverged = !advance();
       if (!diverged) save_last_state();
-      return {diverged,          trainer_->parameters(), cost_,    trainer_->schedule(),
+      return {diverged,          trainer_->parameters(), cost_,    trainer_->schedule(), trainer_->penalty(),
               trainer_->rules(), earlier_updates_,       warnings_};
     } catch (const Stopped&) {
       save();

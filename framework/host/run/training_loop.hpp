@@ -42,6 +42,7 @@ struct Trained {
   Parameters parameters;
   TrainingCost cost;
   std::string schedule;
+  double penalty = 0;
   std::vector<BlockRule> rules;
   /// The updates of the runs that it continues. `cost` has only its own.
   std::uint64_t earlier_updates = 0;

@@ -60,7 +60,7 @@ TrainingSettings training_settings(const Options& options, const std::vector<Opt
           .rate_scale = given("rate_scale"),
           .bias_rate = given("bias_rate"),
           .schedule = options.has("schedule") ? options.text("schedule") : "",
-          .penalty = given("penalty").value_or(0),
+          .penalty = given("penalty"),
           .center = options.flag("center"),
           .momentum = declares(own, "momentum") ? 0 : options.real("momentum"),
           .average = declares(own, "average") ? 0 : options.real("average"),
@@ -72,7 +72,8 @@ OptimizerContext optimizer_context(const Model& model, const DataSummary& data, 
           .batch = std::min(batch, data.rows),
           .training_rows = data.rows,
           .model_schedule = model.defaults().schedule,
-          .mean_length = data.mean_length()};
+          .mean_length = data.mean_length(),
+          .normalized = model.normalized()};
 }
 
 std::vector<BlockRule> block_rules(const Model& model, const Named<Optimizer>& optimizer,

@@ -47,6 +47,7 @@ class Trainer::State {
         schedule_name(settings.schedule.empty() ? parts.optimizer.instance->default_schedule()
                                                 : settings.schedule),
         schedule(find_schedule(schedule_name)),
+        penalty(settings.penalty.value_or(parts.optimizer.instance->default_penalty())),
         parameters(std::move(initial)),
         average(settings.average > 0 ? parameters : Parameters{}),
         updates(saved.number("updates")),
@@ -93,6 +94,7 @@ class Trainer::State {
   std::vector<BlockRule> rules;
   std::string schedule_name;
   training::Schedule schedule;
+  double penalty;
   Parameters parameters;
   /// Empty unless the iterates are averaged.
   Parameters average;
@@ -130,7 +132,7 @@ class Trainer::State {
   bool apply(const Piece& piece, std::size_t j, double factor, double* moves) {
     const Block& block = blocks[piece.block];
     const double rate = factor * rules[piece.block].rate;
-    const double decay = block.role == Block::Role::weights ? rate * settings.penalty : 0;
+    const double decay = block.role == Block::Role::weights ? rate * penalty : 0;
     double* x = parameters[piece.block].memptr() + piece.first(j);
     const auto moved = [=](std::size_t i) { return x[i] += rate * moves[i] - decay * x[i]; };
     const auto moved_and_kept = [=](std::size_t i) {
@@ -161,6 +163,7 @@ std::uint64_t Trainer::examples() const { return state_->gradients.examples_draw
 std::uint64_t Trainer::last_batch() const { return state_->last_batch; }
 const std::vector<BlockRule>& Trainer::rules() const { return state_->rules; }
 const std::string& Trainer::schedule() const { return state_->schedule_name; }
+double Trainer::penalty() const { return state_->penalty; }
 
 LoggedNumbers Trainer::logged() const {
   LoggedNumbers all;
