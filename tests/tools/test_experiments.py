@@ -33,7 +33,8 @@ def stand_ins(tmp_path_factory):
     for split in ("train", "valid", "test"):
         bits = random.integers(2, size=(ROWS, SIDE * SIDE))
         np.savetxt(root / "mnist-binarized" / f"binarized_mnist_{split}.amat", bits, fmt="%d")
-        np.savetxt(root / "density" / f"mushrooms.{split}.data.gz", bits, fmt="%d", delimiter=",")
+        for name in ("adult", "connect4", "dna", "mushrooms", "nips", "ocr_letters"):
+            np.savetxt(root / "density" / f"{name}.{split}.data.gz", bits, fmt="%d", delimiter=",")
     scipy.io.savemat(root / "caltech101" / "caltech101_silhouettes_28_split1.mat",
                      {f"{split}_data": bits for split in ("train", "val", "test")})
     np.savetxt(root / "physics" / "tfim1d_data.txt", bits, fmt="%d")
@@ -65,7 +66,7 @@ def shortened(value, key=None):
         return [shortened(entry) for entry in value]
     if not isinstance(value, dict):
         return value
-    if key in ("rate", "rate_scale") and "tune" in value:
+    if key in ("rate", "rate_scale", "penalty") and "tune" in value:
         return {"tune": value["tune"][:1]}
     kept = {name: shortened(entry, name) for name, entry in value.items() if name not in BUDGETS}
     return {**kept, "updates": 3} if BUDGETS & value.keys() else kept
