@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from support.kinds import CASES, Reference, case_name, clusters
-from support.program import schatten, schatten_json
+from support.program import refusal, schatten, schatten_json
 
 EVERY_CASE = pytest.mark.parametrize("case", CASES["cases"], ids=case_name)
 NEW_UNITS = pytest.mark.parametrize("units", ["categorical", "real"])
@@ -172,7 +172,7 @@ def test_short_training_documents_can_count_for_more(experiment):
     assert set(np.loadtxt(splits / "validation.rows.csv", delimiter=",", skiprows=1)[:, 1]) == {1}
 
     np.save(experiment.folder / "counts.npy", counts % 2)
-    assert "is for word counts" in experiment.change(models=MODELS[0]).refusal()
+    assert "is for word counts" in refusal(*experiment.change(models=MODELS[0]).words("check"))
 
 
 def test_rows_count_by_their_weights(experiment):
@@ -180,7 +180,8 @@ def test_rows_count_by_their_weights(experiment):
     weights = np.array([6, 2, 0] * 20)
     np.save(experiment.folder / "rows.npy", rows)
     np.savetxt(experiment.folder / "weights.txt", weights)
-    experiment.change(data={"train": "rows.npy", "weights": "weights.txt"}, optimizers=None,
+    experiment.change(data={"train": "rows.npy", "weights": "weights.txt"},
+                      optimizers={"plugin": "ssd_white", "penalty": 0},
                       models={**MODELS[0], "sampler": "enumerate"},
                       train={"updates": 2000, "batch": 60}).run()
     (run,) = experiment.runs()
