@@ -20,7 +20,9 @@ REALS = np.random.default_rng(0).normal(10 + 5 * TRAIN[:, :3])
 
 @pytest.fixture(scope="module")
 def rbm():
-    return schatten.RBM(4, updates=300, random_state=0, evaluator="exact").fit(TRAIN)
+    """Its penalty is small, so that its weights grow large enough to defeat short annealing."""
+    return schatten.RBM(4, updates=300, random_state=0, evaluator="exact",
+                        optimizer={"plugin": "ssd_white", "penalty": 1e-4}).fit(TRAIN)
 
 
 def same_parameters(first, second):
