@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from support.kinds import CASES, Reference, case_name, clusters
-from support.program import refusal, schatten, schatten_json
+from support.program import schatten, schatten_json
 
 EVERY_CASE = pytest.mark.parametrize("case", CASES["cases"], ids=case_name)
 NEW_UNITS = pytest.mark.parametrize("units", ["categorical", "real"])
@@ -162,17 +162,18 @@ def test_a_deviation_cannot_collapse(experiment):
 
 def test_short_training_documents_can_count_for_more(experiment):
     counts = np.random.default_rng(1).integers(1, 9, size=(50, 6)) * np.arange(1, 51)[:, None]
-    np.save(experiment.folder / "counts.npy", counts)
     experiment.change(data={"train": "counts.npy", "validation": 0.2, "weights": "inverse_sqrt_length"},
-                      models={"plugin": "rsbn", "hidden": 2}, train={"updates": 3}).run()
+                      train={"updates": 3})
+    np.save(experiment.folder / "counts.npy", counts % 2)
+    assert "is for word counts" in experiment.change(models=MODELS[0]).refusal()
+
+    np.save(experiment.folder / "counts.npy", counts)
+    experiment.change(models={"plugin": "rsbn", "hidden": 2}).run()
     splits = experiment.folder / "splits"
     schatten("split", experiment.file, "--out", splits)
     places, weights = np.loadtxt(splits / "train.rows.csv", delimiter=",", skiprows=1).T
     assert weights == pytest.approx(counts.sum(1)[places.astype(int) - 1] ** -0.5)
     assert set(np.loadtxt(splits / "validation.rows.csv", delimiter=",", skiprows=1)[:, 1]) == {1}
-
-    np.save(experiment.folder / "counts.npy", counts % 2)
-    assert "is for word counts" in refusal(*experiment.change(models=MODELS[0]).words("check"))
 
 
 def test_rows_count_by_their_weights(experiment):
