@@ -275,9 +275,8 @@ double row_normalizer(const float* logits, const float* weights, float sign, std
   if (!counts) return positive_sum(size, at) + softplus_remainder(size, at);
   const float largest = row_max(size, at);
   Vector sum = all(0);
-  for (std::size_t i = 0; i < size; i += kLanes) {
-    sum = hn::Add(sum, unless_padding(exp_of_negative(hn::Sub(at(i), all(largest))), i, size, 0));
-  }
+  for_each_mass(size, size, at, largest,
+                [&](std::size_t /*i*/, Vector mass) HWY_ATTR { sum = hn::Add(sum, mass); });
   return largest + std::log(double{sum_of(sum)});
 }
 

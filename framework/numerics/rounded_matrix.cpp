@@ -20,11 +20,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace schatten::HWY_NAMESPACE {
 
-using Shorts = hn::CappedTag<std::int16_t, RoundedTable::kPadding>;
+using Shorts = hn::CappedTag<std::int16_t, 32>;
 constexpr std::size_t kShortLanes = hn::MaxLanes(Shorts());
+constexpr std::size_t kStrip = RoundedTable::kStrip;
 
 /// Returns the bits of the largest magnitude as a float, in steps. Those of a NaN are larger than any.
-std::int32_t round_row(const double* HWY_RESTRICT from, std::int16_t* HWY_RESTRICT to, std::size_t size) {
+HWY_INLINE std::int32_t round_entries(const double* HWY_RESTRICT from, std::int16_t* HWY_RESTRICT to,
+                                      std::size_t size) {
   std::int32_t largest = 0;
   for (std::size_t i = 0; i < size; ++i) {
     const float steps = static_cast<float>(from[i]) / RoundedTable::kStep;
@@ -35,81 +37,122 @@ std::int32_t round_row(const double* HWY_RESTRICT from, std::int16_t* HWY_RESTRI
   return largest;
 }
 
-/// Of a row that is a whole number of lines.
-std::int16_t largest_in_row(const std::int16_t* row, std::size_t size) {
-  std::int16_t largest = 0;
-  for (std::size_t i = 0; i < size; ++i)
-    largest = HWY_MAX(largest, static_cast<std::int16_t>(std::abs(row[i])));
-  return largest;
+/// round_entries() for a row, whose pieces go to strips that are `strip_size` apart.
+std::int32_t round_row(const double* from, std::size_t size, std::int16_t* to, std::size_t strip_size) {
+  std::int32_t largest = 0;
+  for (; size >= kStrip; size -= kStrip, from += kStrip, to += strip_size)
+    largest = std::max(largest, round_entries(from, to, kStrip));
+  if (size == 0) return largest;
+  std::fill_n(to, kStrip, 0);
+  return std::max(largest, round_entries(from, to, size));
 }
 
-/// Takes terms off the front, as many as fit in a sum of 16 bits and lie above the row `bottom`, and adds a
-/// tile of their rows to `out`. The sums stay in registers meanwhile.
-template <std::size_t kVectors>
-HWY_INLINE const Term* add_rounded_terms(const Term* term, const Term* end, std::size_t bottom,
-                                         const RoundedTable& table, std::size_t column, float* out) {
+/// The largest magnitude in each column of a strip.
+void largest_in_columns(const std::int16_t* strip, std::size_t rows, std::int16_t* largest) {
   const Shorts d;
-  hn::Vec<Shorts> sums[kVectors];
-  for (auto& sum : sums) sum = hn::Zero(d);
-  for (int room = std::numeric_limits<std::int16_t>::max(); term != end && term->index < bottom; ++term) {
-    room -= table.largest(term->index);
-    if (room < 0) break;
-    const std::int16_t* row = table[term->index] + column;
-    asm("" : "+r"(row));  // or GCC gives each load an index register, and spills them
-    const auto sign = hn::Set(d, static_cast<std::int16_t>(term->value));
-    for (std::size_t k = 0; k < kVectors; ++k)
-      sums[k] = hn::Add(sums[k], hn::Mul(hn::Load(d, row + k * kShortLanes), sign));
+  hn::Vec<Shorts> so_far[kStrip / kShortLanes];
+  for (auto& vector : so_far) vector = hn::Zero(d);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t k = 0; k < kStrip / kShortLanes; ++k)
+      so_far[k] = hn::Max(so_far[k], hn::Abs(hn::Load(d, strip + row * kStrip + k * kShortLanes)));
   }
-  HWY_ALIGN std::int16_t steps[kVectors * kShortLanes];
-  for (std::size_t k = 0; k < kVectors; ++k) hn::Store(sums[k], d, steps + k * kShortLanes);
-  const std::size_t width = table.columns() - column;
-  for (std::size_t i = 0; i < kVectors * kShortLanes && i < width; i += kLanes) {
-    const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), steps + i));
-    store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(RoundedTable::kStep), load(out + i)), out + i);
-  }
-  return term;
+  for (std::size_t k = 0; k < kStrip / kShortLanes; ++k) hn::StoreU(so_far[k], d, largest + k * kShortLanes);
 }
 
-/// Goes through the table in patches, a tile wide and a band high, that stay in the second-level cache while
-/// every output row uses them. Patches for the first-level cache gain nothing: their sums are too short.
-struct RoundedProduct {
-  static constexpr std::size_t kWidestTile = 13;
+/// The terms of a product as sums that fit in 16 bits. They are the same for every strip.
+struct ShortSums {
+  /// So many rows of a strip stay in the second-level cache.
   static constexpr std::size_t kBand = 800;
 
-  const SparseRows& signs;
-  std::size_t first;
-  const RoundedTable& table;
-  Table& out;
-  std::size_t out_first;
-  /// For each output row.
+  struct Sum {
+    float* out;
+    /// Where its rows to add end in `added`, and those to subtract in `subtracted`.
+    const std::uint32_t* added_end;
+    const std::uint32_t* subtracted_end;
+  };
+  std::vector<Sum> sums;
+  /// Places in a strip.
+  std::vector<std::uint32_t> added;
+  std::vector<std::uint32_t> subtracted;
+  /// For each output row, the first term that is in no sum yet.
   std::vector<const Term*> next;
 
-  template <std::size_t kVectors = kWidestTile>
-  void add_tile(std::size_t column, std::size_t vectors) {
-    if constexpr (kVectors > 1) {
-      if (vectors < kVectors) return add_tile<kVectors - 1>(column, vectors);
+  void assign(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
+              Table& out, std::size_t out_first) {
+    sums.clear();
+    next.clear();
+    std::size_t terms = 0;
+    for (std::size_t i = first; i < first + count; ++i) {
+      next.push_back(signs[i].data());
+      terms += signs[i].size();
     }
-    for (std::size_t i = 0; i < next.size(); ++i) next[i] = signs[first + i].data();
+    added.resize(std::max(added.size(), terms + 1));
+    subtracted.resize(added.size());
+    std::uint32_t* plus = added.data();
+    std::uint32_t* minus = subtracted.data();
     for (std::size_t bottom = kBand; bottom < table.rows() + kBand; bottom += kBand) {
-      for (std::size_t i = 0; i < next.size(); ++i) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const Term* term = next[i];
         const Term* end = std::to_address(signs[first + i].end());
-        while (next[i] != end && next[i]->index < bottom)
-          next[i] = add_rounded_terms<kVectors>(next[i], end, bottom, table, column,
-                                                out[out_first + i].data() + column);
+        while (term != end && term->index < bottom) {
+          int room = std::numeric_limits<std::int16_t>::max();
+          for (; term != end && term->index < bottom; ++term) {
+            room -= table.largest(term->index);
+            if (room < 0) break;
+            // No branch on the sign, which is as good as random.
+            const std::uint32_t negative = std::bit_cast<std::uint32_t>(term->value) >> 31;
+            *plus = *minus = term->index * kStrip;
+            plus += 1 - negative;
+            minus += negative;
+          }
+          sums.push_back({out[out_first + i].data(), plus, minus});
+        }
+        next[i] = term;
       }
     }
   }
 };
 
+/// Adds the `width` columns of one strip, which begins at `column`. Each sum stays in registers.
+template <std::size_t kVectors = kStrip / kShortLanes>
+void add_strip(const ShortSums& terms, const std::int16_t* strip, std::size_t column, std::size_t width) {
+  if constexpr (kVectors > 1) {
+    if (width <= kVectors / 2 * kShortLanes) return add_strip<kVectors / 2>(terms, strip, column, width);
+  }
+  const Shorts d;
+  const std::uint32_t* plus = terms.added.data();
+  const std::uint32_t* minus = terms.subtracted.data();
+  for (const auto [out, added_end, subtracted_end] : terms.sums) {
+    hn::Vec<Shorts> sums[kVectors];
+    for (auto& sum : sums) sum = hn::Zero(d);
+    for (; plus != added_end; ++plus) {
+      const std::int16_t* row = strip + *plus;
+      asm("" : "+r"(row));  // or GCC gives each load an index register
+      for (std::size_t k = 0; k < kVectors; ++k)
+        sums[k] = hn::Add(sums[k], hn::Load(d, row + k * kShortLanes));
+    }
+    for (; minus != subtracted_end; ++minus) {
+      const std::int16_t* row = strip + *minus;
+      asm("" : "+r"(row));
+      for (std::size_t k = 0; k < kVectors; ++k)
+        sums[k] = hn::Sub(sums[k], hn::Load(d, row + k * kShortLanes));
+    }
+    HWY_ALIGN std::int16_t steps[kVectors * kShortLanes];
+    for (std::size_t k = 0; k < kVectors; ++k) hn::Store(sums[k], d, steps + k * kShortLanes);
+    for (std::size_t i = 0; i < kVectors * kShortLanes && i < width; i += kLanes) {
+      const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), steps + i));
+      float* to = out + column + i;
+      store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(RoundedTable::kStep), load(to)), to);
+    }
+  }
+}
+
 void add_rounded_product(const SparseRows& signs, std::size_t first, std::size_t count,
                          const RoundedTable& table, Table& out, std::size_t out_first) {
-  RoundedProduct product{signs, first, table, out, out_first, std::vector<const Term*>(count)};
-  const std::size_t vectors = (table.columns() + kShortLanes - 1) / kShortLanes;
-  const std::size_t tiles = (vectors + RoundedProduct::kWidestTile - 1) / RoundedProduct::kWidestTile;
-  for (std::size_t tile = 0; tile < tiles; ++tile) {
-    const std::size_t begin = tile * vectors / tiles;
-    product.add_tile(begin * kShortLanes, (tile + 1) * vectors / tiles - begin);
-  }
+  thread_local ShortSums terms;
+  terms.assign(signs, first, count, table, out, out_first);
+  for (std::size_t column = 0; column < table.columns(); column += kStrip)
+    add_strip(terms, table.at(0, column), column, table.columns() - column);
 }
 
 }  // namespace schatten::HWY_NAMESPACE
@@ -119,18 +162,17 @@ HWY_AFTER_NAMESPACE();
 namespace schatten {
 namespace {
 
-constexpr std::size_t kLine = RoundedTable::kPadding;
-constexpr std::align_val_t kLineAlignment{kLine * sizeof(std::int16_t)};
+constexpr std::size_t kStrip = RoundedTable::kStrip;
+constexpr std::align_val_t kAlignment{kStrip * sizeof(std::int16_t)};
 
-std::size_t whole_lines(std::size_t count) { return (count + kLine - 1) / kLine * kLine; }
+std::size_t whole_strips(std::size_t count) { return (count + kStrip - 1) / kStrip * kStrip; }
 
 using Eight = std::int16_t __attribute__((vector_size(16)));
 
-/// to[j][i] = from[i][j] for 8 x 8 entries: three perfect shuffles.
-void transpose_eight(const std::int16_t* from, std::size_t from_stride, std::int16_t* to,
-                     std::size_t to_stride) {
+/// to[j][i] = from[i][j] for 8 x 8 entries of a strip: three perfect shuffles.
+void transpose_eight(const std::int16_t* from, std::int16_t* to) {
   std::array<Eight, 8> rows;
-  for (std::size_t i = 0; i < 8; ++i) rows[i] = *reinterpret_cast<const Eight*>(from + i * from_stride);
+  for (std::size_t i = 0; i < 8; ++i) rows[i] = *reinterpret_cast<const Eight*>(from + i * kStrip);
   for (int round = 0; round < 3; ++round) {
     const std::array<Eight, 8> before = rows;
     for (std::size_t i = 0; i < 4; ++i) {
@@ -138,56 +180,48 @@ void transpose_eight(const std::int16_t* from, std::size_t from_stride, std::int
       rows[2 * i + 1] = __builtin_shufflevector(before[i], before[i + 4], 4, 12, 5, 13, 6, 14, 7, 15);
     }
   }
-  for (std::size_t i = 0; i < 8; ++i) *reinterpret_cast<Eight*>(to + i * to_stride) = rows[i];
+  for (std::size_t i = 0; i < 8; ++i) *reinterpret_cast<Eight*>(to + i * kStrip) = rows[i];
 }
 
 }  // namespace
 
 HWY_EXPORT(round_row);
-HWY_EXPORT(largest_in_row);
+HWY_EXPORT(largest_in_columns);
 HWY_EXPORT(add_rounded_product);
 
-void RoundedTable::Free::operator()(std::int16_t* values) const {
-  ::operator delete[](values, kLineAlignment);
-}
+void RoundedTable::Free::operator()(std::int16_t* values) const { ::operator delete[](values, kAlignment); }
 
-// An odd number of cache lines from row to row, as in a Table.
 RoundedTable::RoundedTable(std::size_t rows, std::size_t columns)
     : rows_(rows),
       columns_(columns),
-      stride_(whole_lines(columns) | kLine),
-      largest_(rows),
+      largest_(whole_strips(rows)),
       values_(static_cast<std::int16_t*>(
-          ::operator new[](whole_lines(rows) * stride_ * sizeof(std::int16_t), kLineAlignment))) {}
+          ::operator new[](whole_strips(rows) * whole_strips(columns) * sizeof(std::int16_t), kAlignment))) {}
 
 std::optional<RoundedMatrix> RoundedMatrix::of(std::size_t rows, std::size_t columns, const double* values) {
   RoundedMatrix matrix{{rows, columns}, {columns, rows}};
   RoundedTable& table = matrix.table;
   RoundedTable& transposed = matrix.transposed;
-  std::vector<std::int32_t> largest(whole_lines(rows));
-  // A band of rows is one cache line in each row of the transpose.
-  parallel_for(whole_lines(rows), kLine, [&](std::size_t begin, std::size_t end) {
+  const std::vector<double> zeros(columns);
+  std::vector<std::int32_t> largest(whole_strips(rows));
+  // A band of rows is a strip of the transpose.
+  parallel_for(whole_strips(rows), kStrip, [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
-      std::int16_t* rounded = table.values_.get() + row * table.stride_;
-      const std::size_t size = row < rows ? columns : 0;
-      if (size > 0) largest[row] = HWY_DYNAMIC_DISPATCH(round_row)(values + row * columns, rounded, size);
-      std::fill(rounded + size, rounded + whole_lines(columns), 0);
+      largest[row] =
+          HWY_DYNAMIC_DISPATCH(round_row)(row < rows ? values + row * columns : zeros.data(), columns,
+                                          &table.values_[table.place(row, 0)], table.place(0, kStrip));
     }
-    for (std::size_t column = 0; column < whole_lines(columns); column += 8) {
-      for (std::size_t row = begin; row < end; row += 8) {
-        transpose_eight(table[row] + column, table.stride_,
-                        transposed.values_.get() + column * transposed.stride_ + row, transposed.stride_);
-      }
+    for (std::size_t column = 0; column < whole_strips(columns); column += 8) {
+      for (std::size_t row = begin; row < end; row += 8)
+        transpose_eight(table.at(row, column), &transposed.values_[transposed.place(column, row)]);
     }
+    HWY_DYNAMIC_DISPATCH(largest_in_columns)(transposed.at(0, begin), columns, &table.largest_[begin]);
   });
   const float range = std::bit_cast<float>(std::ranges::max(largest)) * RoundedTable::kStep;
   if (std::isnan(range) || range < kLeastRange || range > kMostRange) return std::nullopt;
-  for (RoundedTable* side : {&table, &transposed}) {
-    parallel_for(side->rows_, 8 * kLine, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t row = begin; row < end; ++row)
-        side->largest_[row] = HWY_DYNAMIC_DISPATCH(largest_in_row)((*side)[row], whole_lines(side->columns_));
-    });
-  }
+  parallel_for(columns, kStrip, [&](std::size_t column, std::size_t /*end*/) {
+    HWY_DYNAMIC_DISPATCH(largest_in_columns)(table.at(0, column), rows, &transposed.largest_[column]);
+  });
   return matrix;
 }
 

@@ -11,16 +11,18 @@
 
 namespace schatten {
 
-/// Whole multiples of kStep, by rows. Rows and columns are padded with zeros to a multiple of kPadding.
+/// Whole multiples of kStep, in strips of kStrip columns. A strip is one run of memory, row after row, and
+/// much of it stays in the first-level cache while every chain adds up its rows. Zeros pad the rows and the
+/// last strip.
 class RoundedTable {
  public:
   static constexpr float kStep = 1.0F / 512;
-  static constexpr std::size_t kPadding = 32;
+  static constexpr std::size_t kStrip = 64;
 
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
-  std::size_t stride() const { return stride_; }
-  const std::int16_t* operator[](std::size_t row) const { return values_.get() + row * stride_; }
+  /// The entry, which the rest of its row in the strip follows.
+  const std::int16_t* at(std::size_t row, std::size_t column) const { return &values_[place(row, column)]; }
   /// The largest magnitude in a row, which says how many rows can be added up without overflow.
   int largest(std::size_t row) const { return largest_[row]; }
 
@@ -31,10 +33,13 @@ class RoundedTable {
   };
 
   RoundedTable(std::size_t rows, std::size_t columns);
+  std::size_t place(std::size_t row, std::size_t column) const {
+    return (column / kStrip * largest_.size() + row) * kStrip + column % kStrip;
+  }
 
   std::size_t rows_;
   std::size_t columns_;
-  std::size_t stride_;
+  /// One for each row of a strip, padding included.
   std::vector<std::int16_t> largest_;
   std::unique_ptr<std::int16_t[], Free> values_;
 };

@@ -43,21 +43,31 @@ HWY_INLINE Vector unless_padding(Vector value, std::size_t first, std::size_t si
   return hn::IfThenElse(hn::FirstN(Floats(), first < size ? size - first : 0), value, all(other));
 }
 
-/// exp(x) for |x| <= 87, to a relative error of 3e-7. It has half the operations of Highway's own, which
-/// covers the whole range.
-HWY_INLINE Vector exp_in_range(Vector x) {
+/// Each x becomes exp(x), for |x| <= 87, to a relative error of 3e-7. It has half the operations of Highway's
+/// own, which covers the whole range.
+template <std::size_t kCount>
+HWY_INLINE void exps_in_range(Vector (&x)[kCount]) {
+  Vector shifted[kCount], r[kCount];
   // Adding 1.5 * 2^23 rounds to an integer n, and leaves n in the low bits.
-  const Vector shifted = hn::MulAdd(x, all(std::numbers::log2e_v<float>), all(0x1.8p23F));
-  const Vector n = hn::Sub(shifted, all(0x1.8p23F));
-  const Vector r = hn::MulAdd(n, all(2.12194440e-4F), hn::MulAdd(n, all(-0.693359375F), x));
-  Vector y = hn::MulAdd(all(1.0F / 720), r, all(1.0F / 120));
-  y = hn::MulAdd(y, r, all(1.0F / 24));
-  y = hn::MulAdd(y, r, all(1.0F / 6));
-  y = hn::MulAdd(y, r, all(0.5F));
-  y = hn::MulAdd(y, r, all(1));
-  y = hn::MulAdd(y, r, all(1));
-  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(Integers(), shifted));
-  return hn::BitCast(Floats(), hn::Add(hn::BitCast(Integers(), y), exponent));
+  for (std::size_t k = 0; k < kCount; ++k)
+    shifted[k] = hn::MulAdd(x[k], all(std::numbers::log2e_v<float>), all(0x1.8p23F));
+  for (std::size_t k = 0; k < kCount; ++k) r[k] = hn::Sub(shifted[k], all(0x1.8p23F));
+  for (std::size_t k = 0; k < kCount; ++k) x[k] = hn::MulAdd(r[k], all(-0.693359375F), x[k]);
+  for (std::size_t k = 0; k < kCount; ++k) r[k] = hn::MulAdd(r[k], all(2.12194440e-4F), x[k]);
+  for (Vector& y : x) y = all(1.0F / 720);
+  for (const float coefficient : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
+    for (std::size_t k = 0; k < kCount; ++k) x[k] = hn::MulAdd(x[k], r[k], all(coefficient));
+  }
+  for (std::size_t k = 0; k < kCount; ++k) {
+    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(Integers(), shifted[k]));
+    x[k] = hn::BitCast(Floats(), hn::Add(hn::BitCast(Integers(), x[k]), exponent));
+  }
+}
+
+HWY_INLINE Vector exp_in_range(Vector x) {
+  Vector one[]{x};
+  exps_in_range(one);
+  return one[0];
 }
 
 /// Beyond this a probability is 0 or 1 to any sampler, and products of two such exponentials stay normal.
@@ -65,6 +75,24 @@ inline constexpr float kSaturated = 40;
 
 HWY_INLINE Vector clamp(Vector x, float limit) { return hn::Min(hn::Max(x, all(-limit)), all(limit)); }
 HWY_INLINE Vector exp_of_negative(Vector x) { return exp_in_range(hn::Max(x, all(-kSaturated))); }
+
+/// Calls use(i, exp(at(i) - largest)) for each vector of [0, end) in order, with zeros past `size`. An exp is
+/// one long chain of steps, so several side by side keep the processor busier.
+template <class At, class Use>
+HWY_INLINE void for_each_mass(std::size_t size, std::size_t end, const At& at, float largest,
+                              const Use& use) {
+  constexpr std::size_t kTogether = 4;
+  std::size_t i = 0;
+  for (; i + kTogether * kLanes <= size; i += kTogether * kLanes) {
+    Vector x[kTogether];
+    for (std::size_t k = 0; k < kTogether; ++k)
+      x[k] = hn::Max(hn::Sub(at(i + k * kLanes), all(largest)), all(-kSaturated));
+    exps_in_range(x);
+    for (std::size_t k = 0; k < kTogether; ++k) use(i + k * kLanes, x[k]);
+  }
+  for (; i < end; i += kLanes)
+    use(i, unless_padding(exp_of_negative(hn::Sub(at(i), all(largest))), i, size, 0));
+}
 
 /// The sum of log(1 + exp(-|x|)) over a padded row whose vectors `at` gives.
 template <class At>
@@ -93,8 +121,12 @@ HWY_INLINE double positive_sum(std::size_t size, const At& at) {
 template <class At>
 HWY_INLINE float row_max(std::size_t size, const At& at) {
   Vector largest = all(-INFINITY);
-  for (std::size_t i = 0; i < size; i += kLanes)
-    largest = hn::Max(largest, unless_padding(at(i), i, size, -INFINITY));
+  std::size_t i = 0;
+  for (; i + 4 * kLanes <= size; i += 4 * kLanes) {
+    const Vector first = hn::Max(at(i), at(i + kLanes));
+    largest = hn::Max(largest, hn::Max(first, hn::Max(at(i + 2 * kLanes), at(i + 3 * kLanes))));
+  }
+  for (; i < size; i += kLanes) largest = hn::Max(largest, unless_padding(at(i), i, size, -INFINITY));
   return max_of(largest);
 }
 

@@ -158,13 +158,12 @@ void sigmoid_row(float* logits, std::size_t size) {
 }
 
 void softmax_row(float* logits, std::size_t size, float total) {
-  const Vector largest = all(row_max(size, Scaled{logits, 1}));
+  const Scaled at{logits, 1};
   Vector sum = all(0);
-  for (std::size_t i = 0; i < size; i += kLanes) {
-    const Vector mass = unless_padding(exp_of_negative(hn::Sub(load(logits + i), largest)), i, size, 0);
+  for_each_mass(size, size, at, row_max(size, at), [&](std::size_t i, Vector mass) HWY_ATTR {
     sum = hn::Add(sum, mass);
     store(mass, logits + i);
-  }
+  });
   const Vector scale = all(total / sum_of(sum));
   for (std::size_t i = 0; i < size; i += kLanes) store(hn::Mul(load(logits + i), scale), logits + i);
 }
@@ -181,25 +180,48 @@ HWY_INLINE Blend blend_of(const Tempered& logits, float sign) {
   return {input, sign * logits.beta, logits.base, sign * (1 - logits.beta)};
 }
 
+/// log(u / (1 - u)) to within kRoughness: the bits of a float are nearly its logarithm. The 2^-25 is where
+/// the exact test below rounds.
+constexpr float kRoughness = 0.0625F;
+HWY_INLINE Vector plus_rough_logit(Vector x, Vector u) {
+  const Vector rest = hn::Sub(hn::Sub(all(1), u), all(0x1p-25F));
+  const auto bits = hn::Sub(hn::BitCast(Integers(), u), hn::BitCast(Integers(), rest));
+  return hn::MulAdd(hn::ConvertTo(Floats(), bits), all(0x1p-23F * std::numbers::ln2_v<float>), x);
+}
+
+/// A unit is on if logit(u) < x. A rough logit nearly always decides that, and only close calls need an exp.
 template <class At>
-HWY_INLINE void draw_bits_at(const At& negated_logits, std::size_t size, Stream& stream,
+HWY_INLINE void draw_bits_at(const At negated_logits, std::size_t size, Stream& stream,
                              std::uint64_t* words) {
   constexpr std::size_t kStretch = 1024;
   HWY_ALIGN std::array<float, kStretch> uniforms;
-  for (std::size_t first = 0; first < size; first += kStretch) {
+  std::array<std::uint32_t, kStretch / kLanes> close;
+  for (std::size_t first = 0; first < size; first += kStretch, words += kStretch / 64) {
     const std::size_t count = HWY_MIN(kStretch, size - first);
     stream.fill_fast(std::span(uniforms).first(padded(count)));
-    for (std::size_t done = 0; done < count; done += 64) {
+    std::size_t close_calls = 0;
+    const auto draw_roughly = [&](std::size_t i) HWY_ATTR {
+      const Vector margin = plus_rough_logit(negated_logits(first + i), load(&uniforms[i]));
+      const std::uint32_t on = bits_of(hn::Lt(margin, all(-kRoughness)));
+      close[close_calls] = i;
+      close_calls += on != bits_of(hn::Lt(margin, all(kRoughness)));
+      return std::uint64_t{on};
+    };
+    std::size_t done = 0;
+    for (; done + 64 <= count; done += 64) {
       std::uint64_t word = 0;
-      for (std::size_t i = done; i < HWY_MIN(count, done + 64); i += kLanes) {
-        // u < sigmoid(x) without a division
-        const Vector u = load(&uniforms[i]);
-        const auto on =
-            hn::Lt(hn::MulAdd(u, exp_in_range(clamp(negated_logits(first + i), kSaturated)), u), all(1));
-        word |= std::uint64_t{bits_of(on)} << (i - done);
-      }
-      *words++ = count - done < 64 ? word & ((std::uint64_t{1} << (count - done)) - 1) : word;
+      for (std::size_t bit = 0; bit < 64; bit += kLanes) word |= draw_roughly(done + bit) << bit;
+      words[done / 64] = word;
     }
+    if (done < count) words[done / 64] = 0;
+    for (; done < count; done += kLanes) words[done / 64] |= draw_roughly(done) << done % 64;
+    for (const std::size_t i : std::span(close).first(close_calls)) {
+      // u < sigmoid(x) without a division
+      const Vector u = load(&uniforms[i]);
+      const Vector odds_against = exp_in_range(clamp(negated_logits(first + i), kSaturated));
+      words[i / 64] |= std::uint64_t{bits_of(hn::Lt(hn::MulAdd(u, odds_against, u), all(1)))} << i % 64;
+    }
+    if (count % 64 != 0) words[count / 64] &= (std::uint64_t{1} << count % 64) - 1;
   }
 }
 
@@ -230,17 +252,23 @@ HWY_INLINE void search(const float* values, std::int32_t count, std::int32_t str
   }
 }
 
+template <class At>
+HWY_INLINE void sum_masses_down_columns(std::size_t size, const At at, float* running) {
+  for_each_mass(size, padded(size), at, row_max(size, at), [=](std::size_t i, Vector mass) HWY_ATTR {
+    store(i < kPadding ? mass : hn::Add(mass, load(running + i - kPadding)), running + i);
+  });
+}
+
 void draw_row_tokens(const Tempered& logits, std::size_t length, Stream& stream, float* running,
                      Term* tokens) {
   // Seen as rows of kPadding words, the masses are summed down the columns, which costs one vector addition.
   // A token then picks a column by the column totals, and a word within it.
   const std::size_t size = logits.input.size();
   const std::size_t width = padded(size);
-  const Blend at = blend_of(logits, 1);
-  const Vector largest = all(row_max(size, at));
-  for (std::size_t i = 0; i < width; i += kLanes) {
-    const Vector mass = unless_padding(exp_of_negative(hn::Sub(at(i), largest)), i, size, 0);
-    store(i < kPadding ? mass : hn::Add(mass, load(running + i - kPadding)), running + i);
+  if (logits.base == nullptr || logits.beta == 1) {
+    sum_masses_down_columns(size, Scaled{logits.input.data(), logits.beta}, running);
+  } else {
+    sum_masses_down_columns(size, blend_of(logits, 1), running);
   }
   const float* totals = running + width - kPadding;
   std::array<float, kPadding> across;
