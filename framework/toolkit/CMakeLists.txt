@@ -1,6 +1,7 @@
 target_sources(schatten_core PRIVATE
   annealing.cpp
   annealing_cost.cpp
+  annealing_log_z.cpp
   annealing_runs.cpp
   chain_pool.cpp
   far_modes.cpp
