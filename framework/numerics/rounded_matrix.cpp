@@ -5,6 +5,7 @@
 #include <bit>
 #include <limits>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include <schatten/numerics/parallel.hpp>
@@ -90,25 +91,25 @@ struct ShortSums {
     subtracted.resize(added.size());
     std::uint32_t* plus = added.data();
     std::uint32_t* minus = subtracted.data();
-    for (std::size_t bottom = kBand; bottom < table.rows() + kBand; bottom += kBand) {
+    // The output rows take turns, so sums that follow each other draw on the same part of a strip.
+    for (std::size_t bottom = kBand; bottom < table.rows() + kBand;) {
+      const std::size_t sums_before = sums.size();
       for (std::size_t i = 0; i < count; ++i) {
         const Term* term = next[i];
         const Term* end = std::to_address(signs[first + i].end());
-        while (term != end && term->index < bottom) {
-          int room = std::numeric_limits<std::int16_t>::max();
-          for (; term != end && term->index < bottom; ++term) {
-            room -= table.largest(term->index);
-            if (room < 0) break;
-            // No branch on the sign, which is as good as random.
-            const std::uint32_t negative = std::bit_cast<std::uint32_t>(term->value) >> 31;
-            *plus = *minus = term->index * kStrip;
-            plus += 1 - negative;
-            minus += negative;
-          }
-          sums.push_back({out[out_first + i].data(), plus, minus});
+        for (int room = std::numeric_limits<std::int16_t>::max(); term != end && term->index < bottom;
+             ++term) {
+          room -= table.largest(term->index);
+          if (room < 0) break;
+          // No branch on the sign, which is as good as random.
+          const std::uint32_t negative = std::bit_cast<std::uint32_t>(term->value) >> 31;
+          *plus = *minus = term->index * kStrip;
+          plus += 1 - negative;
+          minus += negative;
         }
-        next[i] = term;
+        if (std::exchange(next[i], term) != term) sums.push_back({out[out_first + i].data(), plus, minus});
       }
+      if (sums.size() == sums_before) bottom += kBand;
     }
   }
 };
@@ -122,7 +123,7 @@ void add_strip(const ShortSums& terms, const std::int16_t* strip, std::size_t co
   const Shorts d;
   const std::uint32_t* plus = terms.added.data();
   const std::uint32_t* minus = terms.subtracted.data();
-  for (const auto [out, added_end, subtracted_end] : terms.sums) {
+  for (const auto& [out, added_end, subtracted_end] : terms.sums) {
     hn::Vec<Shorts> sums[kVectors];
     for (auto& sum : sums) sum = hn::Zero(d);
     for (; plus != added_end; ++plus) {
@@ -139,7 +140,9 @@ void add_strip(const ShortSums& terms, const std::int16_t* strip, std::size_t co
     }
     HWY_ALIGN std::int16_t steps[kVectors * kShortLanes];
     for (std::size_t k = 0; k < kVectors; ++k) hn::Store(sums[k], d, steps + k * kShortLanes);
-    for (std::size_t i = 0; i < kVectors * kShortLanes && i < width; i += kLanes) {
+    HWY_UNROLL(8)
+    for (std::size_t i = 0; i < kVectors * kShortLanes; i += kLanes) {
+      if (i >= width) break;
       const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), steps + i));
       float* to = out + column + i;
       store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(RoundedTable::kStep), load(to)), to);

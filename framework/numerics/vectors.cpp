@@ -32,22 +32,45 @@ std::ptrdiff_t count_word_ones(std::span<const std::uint64_t> words, const std::
   return count;
 }
 
+constexpr std::array<float, 2> kSigns{-1, 1};
+
+/// The terms of four bits, as the bits of each Term: at 16 * (those that changed) + (those that are now on).
+constexpr auto kTermsOfFour = [] {
+  std::array<std::array<std::uint64_t, 4>, 256> table{};
+  for (std::size_t both = 0; both < table.size(); ++both) {
+    for (std::uint32_t bit = 0, count = 0; bit < 4; ++bit) {
+      if ((both >> (4 + bit) & 1) != 0)
+        table[both][count++] = std::bit_cast<std::uint64_t>(Term{bit, kSigns[both >> bit & 1]});
+    }
+  }
+  return table;
+}();
+
 /// How many bits a word has is as good as random to the branch predictor, so terms are written several at a
 /// time, needed or not. Highway's Compress() is no faster with AVX-512, and far slower without.
 Term* list_word_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms) {
+  using Four = std::uint64_t __attribute__((vector_size(32), aligned(4), may_alias));
   constexpr std::uint64_t kLast = std::uint64_t{1} << 63;
-  constexpr std::array<float, 2> kSigns{-1, 1};
-  for (std::size_t i = 0; i < now.size(); ++i) {
+  for (std::uint32_t i = 0; i < now.size(); ++i) {
     const std::uint64_t word = now[i];
     std::uint64_t changed = word ^ (before != nullptr ? before[i] : 0);
-    Term* const end = terms + hwy::PopCount(changed);
-    do {
+    const std::size_t count = hwy::PopCount(changed);
+    if (count <= kSpareTerms) {
       for (std::size_t k = 0; k < kSpareTerms; ++k, changed &= changed - 1) {
-        const std::size_t bit = hwy::Num0BitsBelowLS1Bit_Nonzero64(changed | kLast);
-        *terms++ = {static_cast<std::uint32_t>(64 * i + bit), kSigns[word >> bit & 1]};
+        const std::uint32_t bit = hwy::Num0BitsBelowLS1Bit_Nonzero64(changed | kLast);
+        terms[k] = {64 * i + bit, kSigns[word >> bit & 1]};
       }
-    } while (changed != 0);
-    terms = end;
+      terms += count;
+      continue;
+    }
+    Four first = Four{} + std::bit_cast<std::uint64_t>(Term{64 * i, 0});
+    HWY_UNROLL(16)
+    for (std::size_t bit = 0; bit < 64; bit += 4, first += std::bit_cast<std::uint64_t>(Term{4, 0})) {
+      const std::uint64_t four = changed >> bit & 15;
+      *reinterpret_cast<Four*>(terms) =
+          first + *reinterpret_cast<const Four*>(&kTermsOfFour[16 * four + (word >> bit & 15)]);
+      terms += hwy::PopCount(four);
+    }
   }
   return terms;
 }

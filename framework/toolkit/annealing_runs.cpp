@@ -117,6 +117,30 @@ std::vector<double> pass_stops(const Path& path, Chains& chains, std::size_t row
   return at_stops;
 }
 
+/// remembered_blocks(), where so many blocks run as one and share the weights that they fetch. If that is
+/// more than one, `compute` gives one value for each chain. What is remembered does not depend on it.
+template <class Compute>
+std::vector<std::vector<double>> remembered_together(Evaluation& evaluation, const std::string& stage,
+                                                     std::size_t chains, std::size_t steps,
+                                                     std::size_t together, const Compute& compute) {
+  std::vector<std::vector<double>> blocks((chains + kRowsPerBlock - 1) / kRowsPerBlock);
+  StepCounter counter(evaluation, stage, (blocks.size() + together - 1) / together * steps);
+  parallel_for(chains, together * kRowsPerBlock, [&](std::size_t first, std::size_t last) {
+    std::optional<std::vector<double>> values;
+    for (std::size_t begin = first; begin < last; begin += kRowsPerBlock) {
+      const std::size_t end = std::min(last, begin + kRowsPerBlock);
+      blocks[begin / kRowsPerBlock] =
+          evaluation.remember(fmt::format("{}, chains {} to {} of {}", stage, begin, end, chains), [&] {
+            if (!values) values = compute(begin, last, counter);
+            return together == 1 ? *values
+                                 : std::vector(values->end() - (last - begin), values->end() - (last - end));
+          });
+    }
+    if (!values) counter.add(steps);
+  });
+  return blocks;
+}
+
 /// A column for each row of `starts`.
 arma::mat log_weights_of(const ChainRecipe& recipe, const States& starts, std::size_t steps,
                          std::size_t chains, Evaluation& evaluation) {
@@ -161,18 +185,7 @@ void StepCounter::add(std::size_t steps) {
 std::vector<std::vector<double>> remembered_blocks(
     Evaluation& evaluation, const std::string& stage, std::size_t chains, std::size_t steps,
     const std::function<std::vector<double>(std::size_t, std::size_t, StepCounter&)>& compute) {
-  std::vector<std::vector<double>> blocks((chains + kRowsPerBlock - 1) / kRowsPerBlock);
-  StepCounter counter(evaluation, stage, blocks.size() * steps);
-  parallel_for(chains, kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
-    bool computed = false;
-    blocks[begin / kRowsPerBlock] =
-        evaluation.remember(fmt::format("{}, chains {} to {} of {}", stage, begin, end, chains), [&] {
-          computed = true;
-          return compute(begin, end, counter);
-        });
-    if (!computed) counter.add(steps);
-  });
-  return blocks;
+  return remembered_together(evaluation, stage, chains, steps, 1, compute);
 }
 
 Rows<double> by_stop(const std::vector<std::vector<double>>& blocks, std::size_t stops, std::size_t chains) {
@@ -257,8 +270,9 @@ SharedEstimate run_shared(const Path& path, const Examples& examples, const std:
   }
 
   const std::string stage = fmt::format("log Z from {}, {} steps", path.base_name(), steps);
-  const auto blocks = remembered_blocks(
-      evaluation, stage, chains, points.size(),
+  const bool one_value_each = stops.size() == 1 && !path.has_floors();
+  const auto blocks = remembered_together(
+      evaluation, stage, chains, points.size(), one_value_each ? block_rows(path, chains) / kRowsPerBlock : 1,
       [&](std::size_t begin, std::size_t end, StepCounter& counter) {
         const Unset visible{std::vector<std::uint64_t>(end - begin, length_of(examples, 0))};
         const auto block = path.chains(States::clamped(visible, layers.size()),

@@ -8,6 +8,7 @@
 
 #include <schatten/numerics/philox_rounds.hpp>
 #include <schatten/numerics/random.hpp>
+#include <schatten/numerics/vectors.hpp>
 
 #include "support/simd.hpp"
 
@@ -99,4 +100,31 @@ TEST_CASE("a random subset is a prefix of a permutation") {
   CHECK(std::ranges::is_permutation(all, ordered));
   CHECK(all != ordered);
   CHECK(random_subset(50, 5, {1, "subset"}) == std::vector(all.begin(), all.begin() + 5));
+}
+
+TEST_CASE("a unit is on just when its uniform is below its probability, however close the call") {
+  testing::on_every_simd_target([] {
+    std::size_t wrong = 0;
+    for (std::size_t trial = 0; trial < 300; ++trial) {
+      const std::size_t size = 700 + trial;
+      Stream stream(trial, "bits");
+      std::vector<float> uniforms(padded(size));
+      Stream(stream).fill_fast(uniforms);
+      Stream margins(trial, "margins");
+      Table logits(1, size);
+      std::vector<std::uint8_t> expected(size);
+      for (std::size_t i = 0; i < size; ++i) {
+        const double u = uniforms[i];
+        expected[i] = margins.below(2);
+        // Most vectors have no close call, and float leaves a doubt near u = 1.
+        const double margin = (i % 37 == 0 ? 0.001 + 0.1 * margins.uniform() : 0.2) + 2e-7 / (1 - u);
+        logits[0][i] = std::log(u / (1 - u)) + (expected[i] != 0 ? margin : -margin);
+      }
+      std::vector<std::uint64_t> words(words_for(size), ~std::uint64_t{0});
+      draw_bits({logits[0]}, stream, words.data());
+      for (std::size_t i = 0; i < words.size(); ++i)
+        wrong += words[i] != pack_bits(std::span(expected).subspan(64 * i));
+    }
+    CHECK(wrong == 0);
+  });
 }

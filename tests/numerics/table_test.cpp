@@ -110,6 +110,20 @@ TEST_CASE("rounded products are exact, also where every term is as large as can 
   });
 }
 
+TEST_CASE("the bits that are on are listed in order, however many a word has") {
+  testing::on_every_simd_target([] {
+    std::vector<std::uint8_t> bits(std::size_t{65} * 64);
+    for (std::size_t count = 0; count <= 64; ++count) {
+      for (const std::size_t bit : random_subset(64, count, {count, "bits"})) bits[64 * count + bit] = 1;
+    }
+    SparseRows listed;
+    listed.push_back(std::span<const std::uint8_t>(bits));
+    listed.push_back(std::vector<float>(bits.begin(), bits.end()));
+    CHECK(std::ranges::equal(listed[0], listed[1],
+                             [](Term a, Term b) { return a.index == b.index && a.value == b.value; }));
+  });
+}
+
 TEST_CASE("weights that are too small, too large or not numbers are not rounded") {
   testing::on_every_simd_target([] {
     for (const double weight : std::array<double, 7>{0, 0.03, -16.1, 128, 1e300, HUGE_VAL, NAN}) {

@@ -212,22 +212,31 @@ TEST_CASE("an evaluation gives the same bits on one thread, and from what it rem
     std::mutex mutex;
     std::map<std::string, std::vector<double>> memory;
   };
+  const auto check = [](const Fixture& fixture, const Choice& choice) {
+    const std::vector<double> expected = fixture.evaluate(choice).per_example;
+    set_threads(1);
+    Remembering evaluation(1);
+    // From nothing, from everything, and from every other piece.
+    for (int pass = 0; pass < 3; ++pass) {
+      bool forget = false;
+      std::erase_if(evaluation.memory,
+                    [&](const auto&) { return pass == 2 && !std::exchange(forget, !forget); });
+      CHECK(registry()
+                .make_evaluator(choice)
+                ->evaluate(*fixture.bound, fixture.data.examples(), evaluation)[0]
+                .per_example == expected);
+    }
+    set_threads(2);
+  };
   for (const ModelKind& kind : nine_models()) {
     Fixture fixture(kind, clustered_examples(kind.counts(), 9, 15));
     fixture.randomize(0.5);
-    for (const std::string name : {"ais", "raise"}) {
-      Choice choice{name, {{"max_steps", 16.0}, {"chains", 30.0}}};
-      if (name == "ais") choice.options["enumerate"] = 0.0;
-      const std::vector<double> expected = fixture.evaluate(choice).per_example;
-      set_threads(1);
-      Remembering evaluation(1);
-      for (int pass = 0; pass < 2; ++pass) {
-        CHECK(registry()
-                  .make_evaluator(choice)
-                  ->evaluate(*fixture.bound, fixture.data.examples(), evaluation)[0]
-                  .per_example == expected);
-      }
-      set_threads(2);
-    }
+    check(fixture, {"ais", {{"max_steps", 16.0}, {"chains", 30.0}, {"enumerate", 0.0}}});
+    check(fixture, {"raise", {{"max_steps", 16.0}, {"chains", 30.0}}});
   }
+  // On rounded weights, as many blocks of chains run together as the threads allow.
+  Fixture wide({"rbm", {150}}, clustered_examples(false, 9, 600));
+  wide.randomize(0.1);
+  for (const double chains : {100, 190})
+    check(wide, {"ais", {{"steps", 16.0}, {"chains", chains}, {"search", 0.0}}});
 }
