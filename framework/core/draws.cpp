@@ -23,10 +23,13 @@ void run(Chains& chains, std::size_t rows, std::size_t sweeps) {
 
 std::size_t block_rows(const Path& path, std::size_t chains) {
   const std::optional<std::size_t> widest = path.widest_block();
-  if (!widest) return kRowsPerBlock;
+  return widest ? block_rows(*widest, chains) : kRowsPerBlock;
+}
+
+std::size_t block_rows(std::size_t widest, std::size_t rows) {
   const std::size_t threads = thread_count();
-  const std::size_t blocks = threads * (chains / (threads * *widest + 1) + 1);
-  return std::max(kRowsPerBlock, (chains + blocks - 1) / blocks);
+  const std::size_t blocks = threads * (rows / (threads * widest + 1) + 1);
+  return std::max(kRowsPerBlock, (rows + blocks - 1) / blocks);
 }
 
 States in_blocks(std::size_t rows, Stream stream, const std::function<States(const RowBlock&)>& draw,
@@ -36,6 +39,7 @@ States in_blocks(std::size_t rows, Stream stream, const std::function<States(con
   parallel_for(rows, rows_per_block, [&](std::size_t begin, std::size_t end) {
     blocks[begin / rows_per_block] = draw({begin, end, {streams.begin() + begin, streams.begin() + end}});
   });
+  if (blocks.size() == 1) return {std::move(blocks[0].layers)};
   return States::join(blocks);
 }
 

@@ -18,6 +18,8 @@ struct RowBlock {
 inline constexpr std::size_t kRowsPerBlock = 25;
 /// The rows of each block, for this many chains on the path.
 std::size_t block_rows(const Path& path, std::size_t chains);
+/// The same for any work that gains from blocks of up to `widest` rows.
+std::size_t block_rows(std::size_t widest, std::size_t rows);
 
 /// Joins the states that `draw` makes for each block of rows, on all threads. Row i draws from position i of
 /// `stream`.

@@ -13,13 +13,15 @@ template <class T>
 constexpr bool kIsCounts = std::is_same_v<T, Counts>;
 
 template <class T>
-T empty_like(const T& layer) {
+T empty_like(const T& layer, std::size_t rows_to_come) {
   if constexpr (kIsUnset<T>) {
     return {};
   } else if constexpr (kIsCounts<T>) {
     return Counts(layer.columns());
   } else {
-    return T(0, layer.columns());
+    T empty(0, layer.columns());
+    empty.reserve(rows_to_come);
+    return empty;
   }
 }
 
@@ -102,7 +104,9 @@ double LayerStates::total(std::size_t row) const {
         if constexpr (kIsUnset<T>) {
           sum = layer.lengths[row];
         } else if constexpr (kIsCounts<T>) {
-          for (const WordCount entry : layer[row]) sum += entry.count;
+          std::uint64_t tokens = 0;
+          for (const WordCount entry : layer[row]) tokens += entry.count;
+          sum = tokens;
         } else {
           for (const auto value : layer[row]) sum += value;
         }
@@ -131,8 +135,7 @@ void LayerStates::set_unobserved(Bits marks) {
 LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
   LayerStates selected = std::visit(
       [&](const auto& layer) -> LayerStates {
-        auto chosen = empty_like(layer);
-        if constexpr (requires { chosen.reserve(0); }) chosen.reserve(rows.size());
+        auto chosen = empty_like(layer, rows.size());
         for (const std::size_t row : rows) copy_row(layer, row, chosen);
         return {std::move(chosen), units_};
       },
@@ -175,9 +178,21 @@ States States::clamped(Examples examples, std::size_t layer_count) {
 }
 
 States States::join(std::span<const States> parts) {
-  States all;
+  if (parts.empty()) return {};
+  std::size_t rows = 0;
+  for (const States& part : parts) rows += part.rows();
+  States all = parts.back().with_room_for(rows);
   for (const States& part : parts) all.append(part);
   return all;
+}
+
+States States::with_room_for(std::size_t rows) const {
+  States room;
+  for (const LayerStates& layer : layers) {
+    room.layers.push_back(std::visit(
+        [&](const auto& values) -> LayerStates { return empty_like(values, rows); }, layer.storage()));
+  }
+  return room;
 }
 
 States States::select(std::span<const std::size_t> rows) const {

@@ -170,6 +170,8 @@ struct States {
   std::size_t rows() const { return layers.empty() ? 0 : layers.front().rows(); }
   double weight(std::size_t row) const { return weights.empty() ? 1.0 / rows() : weights[row]; }
 
+  /// No rows yet, but memory for so many of this form.
+  States with_room_for(std::size_t rows) const;
   /// These three give equal weights.
   States select(std::span<const std::size_t> rows) const;
   States slice(std::size_t begin, std::size_t end) const;

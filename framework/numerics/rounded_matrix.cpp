@@ -150,12 +150,49 @@ void add_strip(const ShortSums& terms, const std::int16_t* strip, std::size_t co
   }
 }
 
-void add_rounded_product(const SparseRows& signs, std::size_t first, std::size_t count,
-                         const RoundedTable& table, Table& out, std::size_t out_first) {
+/// On the bits, so that the loop vectorises.
+HWY_INLINE bool are_signs(std::span<const Term> terms) {
+  std::uint32_t differences = 0;
+  for (const Term term : terms)
+    differences |= __builtin_bit_cast(std::uint32_t, term.value) ^ __builtin_bit_cast(std::uint32_t, 1.0F);
+  return differences << 1 == 0;
+}
+
+HWY_INLINE void add_multiple(Term term, const RoundedTable& table, float* HWY_RESTRICT out) {
+  const float scale = term.value * RoundedTable::kStep;
+  for (std::size_t column = 0; column < table.columns(); column += kStrip) {
+    const std::int16_t* HWY_RESTRICT steps = table.at(term.index, column);
+    const std::size_t width = HWY_MIN(kStrip, padded(table.columns()) - column);
+    for (std::size_t i = 0; i < width; ++i) out[column + i] += scale * steps[i];
+  }
+}
+
+void add_signs(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
+               Table& out, std::size_t out_first) {
   thread_local ShortSums terms;
   terms.assign(signs, first, count, table, out, out_first);
   for (std::size_t column = 0; column < table.columns(); column += kStrip)
     add_strip(terms, table.at(0, column), column, table.columns() - column);
+}
+
+void add_rounded_product(const SparseRows& sparse, std::size_t first, std::size_t count,
+                         const RoundedTable& table, Table& out, std::size_t out_first) {
+  if (count == 0) return;
+  const std::span<const Term> terms(sparse[first].data(), std::to_address(sparse[first + count - 1].end()));
+  if (are_signs(terms)) return add_signs(sparse, first, count, table, out, out_first);
+  SparseRows signs;
+  for (std::size_t i = 0; i < count; ++i) {
+    Term* next = signs.begin_row(sparse[first + i].size());
+    for (const Term term : sparse[first + i]) {
+      if (are_signs({&term, 1})) {
+        *next++ = term;
+      } else {
+        add_multiple(term, table, out[out_first + i].data());
+      }
+    }
+    signs.end_row(next);
+  }
+  add_signs(signs, 0, count, table, out, out_first);
 }
 
 }  // namespace schatten::HWY_NAMESPACE
@@ -228,9 +265,9 @@ std::optional<RoundedMatrix> RoundedMatrix::of(std::size_t rows, std::size_t col
   return matrix;
 }
 
-void add_product(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
+void add_product(const SparseRows& sparse, std::size_t first, std::size_t count, const RoundedTable& table,
                  Table& out, std::size_t out_first) {
-  HWY_DYNAMIC_DISPATCH(add_rounded_product)(signs, first, count, table, out, out_first);
+  HWY_DYNAMIC_DISPATCH(add_rounded_product)(sparse, first, count, table, out, out_first);
 }
 
 }  // namespace schatten

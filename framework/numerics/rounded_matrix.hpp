@@ -56,8 +56,8 @@ struct RoundedMatrix {
   RoundedTable transposed;
 };
 
-/// As add_product() of a Table, for terms that are +1 or -1. It is fastest if their indices ascend.
-void add_product(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
+/// As add_product() of a Table. It is fastest for terms that are +1 or -1, and whose indices ascend.
+void add_product(const SparseRows& sparse, std::size_t first, std::size_t count, const RoundedTable& table,
                  Table& out, std::size_t out_first);
 
 }  // namespace schatten

@@ -3,6 +3,7 @@
 #include <schatten/numerics/table.hpp>
 
 #include <array>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schatten/numerics/sparse_product.cpp"
@@ -17,11 +18,11 @@ namespace schatten::HWY_NAMESPACE {
 
 /// One tile of one output row stays in registers while the terms go by, up to the first at or past row
 /// `limit` of the table. Returns that term.
-template <std::size_t kVectors>
+template <std::size_t kVectors, bool kFromZero>
 HWY_INLINE const Term* add_tile(const Term* term, const Term* end, std::size_t limit, const float* table,
                                 std::size_t stride, float* out) {
   Vector sums[kVectors];
-  for (std::size_t k = 0; k < kVectors; ++k) sums[k] = load(out + k * kLanes);
+  for (std::size_t k = 0; k < kVectors; ++k) sums[k] = kFromZero ? all(0) : load(out + k * kLanes);
   for (; term != end && term->index < limit; ++term) {
     const float* row = table + term->index * stride;
     asm("" : "+r"(row));  // or GCC gives each load an index register, and spills them
@@ -71,9 +72,9 @@ struct Product {
       for (std::size_t top = 0; top < table.rows(); top += band) {
         for (std::size_t i = 0; i < count; ++i) {
           if (distant) prefetch_share(i, top, column, kVectors * kLanes);
-          next[i] = add_tile<kVectors>(next[i], std::to_address(sparse[first + i].end()), top + band,
-                                       table[0].data() + column, table.stride(),
-                                       out[out_first + i].data() + column);
+          next[i] = add_tile<kVectors, false>(next[i], std::to_address(sparse[first + i].end()), top + band,
+                                              table[0].data() + column, table.stride(),
+                                              out[out_first + i].data() + column);
         }
       }
     }
@@ -98,6 +99,41 @@ void add_sparse_product(const SparseRows& sparse, std::size_t first, std::size_t
   }
 }
 
+/// A product with many rows and few columns. Every row draws on the same tile's width of the table, so it
+/// pays to copy that into one run of memory.
+template <std::size_t kVectors = 8>
+void set_tiles(const SparseRows& sparse, std::size_t first, const Table& table, std::size_t left, Table& out,
+               std::size_t column) {
+  constexpr std::size_t kTile = kVectors * kLanes;
+  constexpr std::size_t kBand = 12800 / kTile;
+  for (; column + kTile <= padded(out.columns()); column += kTile) {
+    Table room(1, table.rows() * kTile);
+    float* slab = room[0].data();
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      for (std::size_t k = 0; k < kTile; k += kLanes)
+        store(load(table[row].data() + left + column + k), slab + row * kTile + k);
+    }
+    const auto end = [&](std::size_t i) { return std::to_address(sparse[first + i].end()); };
+    std::vector<const Term*> next(out.rows());
+    for (std::size_t i = 0; i < out.rows(); ++i)
+      next[i] =
+          add_tile<kVectors, true>(sparse[first + i].data(), end(i), kBand, slab, kTile, &out[i][column]);
+    for (std::size_t top = kBand; top < table.rows(); top += kBand) {
+      for (std::size_t i = 0; i < out.rows(); ++i) {
+        if (next[i] != end(i) && next[i]->index < top + kBand)
+          next[i] = add_tile<kVectors, false>(next[i], end(i), top + kBand, slab, kTile, &out[i][column]);
+      }
+    }
+  }
+  if constexpr (kTile > kPadding)
+    set_tiles<kVectors - kPadding / kLanes>(sparse, first, table, left, out, column);
+}
+
+void set_sparse_product(const SparseRows& sparse, std::size_t first, const Table& table, std::size_t left,
+                        Table& out) {
+  set_tiles(sparse, first, table, left, out, 0);
+}
+
 }  // namespace schatten::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -105,10 +141,18 @@ HWY_AFTER_NAMESPACE();
 namespace schatten {
 
 HWY_EXPORT(add_sparse_product);
+HWY_EXPORT(set_sparse_product);
 
 void add_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
                  Table& out, std::size_t out_first) {
   HWY_DYNAMIC_DISPATCH(add_sparse_product)(sparse, first, count, table, out, out_first);
+}
+
+Table product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+              std::size_t left, std::size_t columns) {
+  Table out(count, columns);
+  HWY_DYNAMIC_DISPATCH(set_sparse_product)(sparse, first, table, left, out);
+  return out;
 }
 
 }  // namespace schatten

@@ -58,18 +58,6 @@ void transpose(const Table& from, std::size_t begin, std::size_t end, Table& to,
   }
 }
 
-/// Columns [left, left + columns) of rows [first, first + count) of sparse x table.
-Table product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
-              std::size_t left, std::size_t columns) {
-  Table slab(table.rows(), columns);
-  for (std::size_t row = 0; row < slab.rows(); ++row)
-    std::ranges::copy(table[row].subspan(left, columns), slab[row].begin());
-  Table out(count, columns);
-  std::fill_n(out[0].data(), count * out.stride(), 0.0F);
-  add_product(sparse, first, count, slab, out, 0);
-  return out;
-}
-
 Table product_patch(const SparseRows& sparse, const Table& table, bool transposed, const Patch& patch) {
   if (transposed) return product(sparse, patch.left, patch.columns, table, patch.top, patch.rows);
   Table turned(patch.columns, patch.rows);

@@ -82,6 +82,11 @@ inline void add_product(const SparseRows& sparse, const Table& table, Table& out
   add_product(sparse, 0, sparse.rows(), table, out, 0);
 }
 
+/// Columns [left, left + columns) of rows [first, first + count) of sparse x table. Both ends are multiples
+/// of kPadding, unless the right one is the table's own.
+Table product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+              std::size_t left, std::size_t columns);
+
 /// Some rows of some columns of a matrix that lies in memory by columns.
 struct Patch {
   static constexpr std::size_t kMostRows = 512;

@@ -43,13 +43,18 @@ class MeanFieldSampler final : public Sampler {
 
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     const auto mean_field = require<MeanField>(bound);
-    return in_blocks(batch.rows.size(), {seed_, "mean field", batch.position}, [&](const RowBlock& block) {
+    const auto fit = [&](const RowBlock& block) {
       States means = mean_field->fit(batch.examples.slice(block.begin, block.end), sweeps_, block.streams);
       if (mean_field->linear()) return means;
       auto streams = Stream(seed_, "draws from q", (batch.position + block.begin) * samples_)
                          .successive(means.rows() * samples_);
       return draw_from_means(repeat_rows(means, samples_), streams);
-    });
+    };
+    // A linear fit is matrix products, in which more rows share each weight that is fetched.
+    constexpr std::size_t kWidestBlock = 100;
+    const std::size_t rows = batch.rows.size();
+    return in_blocks(rows, {seed_, "mean field", batch.position}, fit,
+                     mean_field->linear() ? block_rows(kWidestBlock, rows) : kRowsPerBlock);
   }
 
  private:

@@ -32,6 +32,16 @@ Fixture wide_rbm(double deviation) {
   return fixture;
 }
 
+/// The same for documents of up to 200 words, with a hidden bias that is multiplied by the length.
+Fixture wide_rs_rbm() {
+  Fixture fixture({"rs_rbm", {9}}, clustered_examples(true, 30, 1900, 200));
+  fixture.randomize(0.03);
+  fixture.parameters[1] = rounded(fixture.parameters[1]) + 0.45 * kStep;
+  fixture.parameters[2] /= 10;
+  fixture.bind();
+  return fixture;
+}
+
 std::unique_ptr<Chains> chains_on(const Path& path, const Fixture& fixture) {
   return path.chains(States::clamped(fixture.data.examples().slice(0, kRows), fixture.model->layers().size()),
                      Stream(1, "chains").successive(kRows));
@@ -45,7 +55,9 @@ double distance_from(const arma::mat& weights, const Fixture& fixture, std::size
   States states = chains->statistics();
   states.append(require<MeanField>(*fixture.bound)->fit(states[0], 1, Stream(1, "q").successive(kRows)));
   arma::mat logits = weights.t() * to_columns(states[0]);
-  logits.each_col() += fixture.parameters[2];
+  const arma::rowvec lengths = arma::sum(to_columns(states[0]));
+  logits += fixture.parameters[2] *
+            (states[0].is<Counts>() ? lengths : arma::rowvec(arma::ones(arma::size(lengths))));
   return arma::abs(to_columns(states[1]) - layers::conditional_means(logits, false, {})).max();
 }
 
@@ -81,6 +93,30 @@ TEST_CASE("chains round only where training allows it, the model agrees and the 
       CHECK(distance_from(weights, fixture, 3) < 1e-4);
     }
   });
+}
+
+TEST_CASE("chains over words round in training, from the documents on") {
+  on_every_simd_target([] {
+    Fixture fixture = wide_rs_rbm();
+    const arma::mat& weights = fixture.parameters[1];
+    CHECK(distance_from(weights, fixture, 3) < 1e-4);
+    fixture.bound->allow_rounding();
+    for (const std::size_t sweeps : {0, 40}) CHECK(distance_from(rounded(weights), fixture, sweeps) < 1e-4);
+    CHECK(distance_from(weights, fixture, 3) > 0.01);
+  });
+}
+
+TEST_CASE("annealing never rounds a link over words") {
+  Fixture fixture({"rs_rbm", {9, 3}}, clustered_examples(true, 10, 1900, 200));
+  fixture.randomize(0.03);
+  std::vector<double> values;
+  for (const bool rounding : {true, false}) {
+    fixture.model = registry().make_model({"rs_rbm", {{"hidden", Sizes{9, 3}}, {"rounding", rounding}}},
+                                          fixture.data.summary());
+    fixture.bind();
+    values.push_back(fixture.evaluate({"ais", {{"steps", 20.0}, {"chains", 4.0}, {"search", 0.0}}}).value);
+  }
+  CHECK(values[0] == values[1]);
 }
 
 TEST_CASE("rounded chains hold on a trained 784 x 200 model, and at large weights") {
@@ -154,14 +190,44 @@ TEST_CASE("rounded chains draw from the rounded model") {
   });
 }
 
+TEST_CASE("rounded chains over words draw from the rounded model") {
+  constexpr std::size_t kChains = 3000;
+  constexpr std::uint64_t kLength = 150;
+  Fixture fixture = wide_rs_rbm();
+  fixture.bound->allow_rounding();
+  const arma::mat hidden = to_columns(kind_of(Units::binary).all_states(9, 1));
+  // p(h) is proportional to exp(D b.h) (sum of exp(c + W h))^D.
+  const auto hidden_means = [&](const arma::mat& weights) {
+    arma::mat logits = weights * hidden;
+    logits.each_col() += fixture.parameters[0];
+    const arma::rowvec logs =
+        kLength * (fixture.parameters[2].t() * hidden + arma::log(arma::sum(arma::exp(logits))));
+    return arma::vec(hidden * arma::normalise(arma::exp(logs - logs.max()), 1).t());
+  };
+  const arma::vec means = hidden_means(rounded(fixture.parameters[1]));
+  on_every_simd_target([&] {
+    const auto path = require<GibbsChains>(*fixture.bound)->free(fixture.data.summary());
+    const States drawn =
+        advance(*path, States::clamped(Unset{std::vector(kChains, kLength)}, 2), 4, {1, "draws"});
+    const auto largest_error = [&](const arma::vec& expected) {
+      return arma::abs((arma::mean(to_columns(drawn[1]), 1) - expected) /
+                       arma::sqrt(expected % (1 - expected) / kChains))
+          .max();
+    };
+    CHECK(largest_error(means) < 3.5);
+    CHECK(largest_error(hidden_means(fixture.parameters[1])) > 3.5);
+  });
+}
+
 TEST_CASE("training on rounded weights gives the same bits on any number of threads") {
   for (const std::string sampler : {"cd", "pcd", "parallel_tempering", "jump"}) {
-    for (const ModelKind& kind : {ModelKind{"rbm", {150}}, ModelKind{"dbm", {150, 120}}}) {
+    for (const ModelKind& kind :
+         {ModelKind{"rbm", {150}}, ModelKind{"dbm", {150, 120}}, ModelKind{"rs_rbm", {70}}}) {
       CAPTURE(sampler);
       std::vector<arma::mat> weights;
       for (const std::size_t threads : {1, 2}) {
         set_threads(threads);
-        Fixture fixture(kind, clustered_examples(false, 130, 600));
+        Fixture fixture(kind, clustered_examples(kind.counts(), 130, 600));
         fixture.randomize(0.1);
         fixture.train({"adam", {{"center", true}}}, 3, 130, sampler);
         weights.push_back(fixture.parameters[1]);

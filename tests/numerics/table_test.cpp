@@ -50,6 +50,7 @@ TEST_CASE("sparse products are exact across tiles, bands and slabs, and on a tab
     check_products(1, 1, 1, 1);
     check_products(7, 30, 67, 0.05);
     check_products(1030, 75, 131, 0.5);
+    check_products(40, 450, 240, 0.004);
     check_products(25, 1301, 1203, 0.3);
   });
 }
@@ -76,15 +77,30 @@ SparseRows random_changes(std::size_t rows, std::size_t size, double density) {
   return changes;
 }
 
+/// Rows of words in any order, and with repeats. The first rows have no count above 1.
+SparseRows random_words(std::size_t rows, std::size_t size, double density) {
+  Stream stream(1, "words");
+  SparseRows words;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto count = static_cast<std::size_t>(density * size);
+    Term* next = words.begin_row(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      *next++ = {static_cast<std::uint32_t>(stream.below(size)), row < 2 ? 1.0F : 1.0F + stream.below(3)};
+    }
+    words.end_row(next);
+  }
+  return words;
+}
+
 void check_rounded_products(std::size_t rows, std::size_t columns, double lowest, double highest,
-                            double density) {
+                            double density, decltype(&random_changes) make_terms = random_changes) {
   Stream stream(1, "weights");
   std::vector<double> weights(rows * columns);
   for (double& weight : weights) weight = static_cast<float>(lowest + (highest - lowest) * stream.uniform());
   const RoundedMatrix matrix = RoundedMatrix::of(rows, columns, weights.data()).value();
   for (const bool turned : {false, true}) {
     const RoundedTable& table = turned ? matrix.transposed : matrix.table;
-    const SparseRows changes = random_changes(4, table.rows(), density);
+    const SparseRows changes = make_terms(4, table.rows(), density);
     Table out(3, table.columns(), std::vector<double>(3 * table.columns(), 1).data());
     add_product(changes, 1, 3, table, out, 0);
     std::size_t wrong = 0;
@@ -107,6 +123,13 @@ TEST_CASE("rounded products are exact, also where every term is as large as can 
     check_rounded_products(1701, 450, -3, 3, 0.4);
     check_rounded_products(901, 17, 15.999, 16, 1);
     check_rounded_products(17, 901, -16, -15.999, 1);
+  });
+}
+
+TEST_CASE("rounded products are exact for words, which come in any order and any number of times") {
+  testing::on_every_simd_target([] {
+    check_rounded_products(1701, 50, -3, 3, 0.4, random_words);
+    check_rounded_products(130, 67, 15, 16, 2, random_words);
   });
 }
 

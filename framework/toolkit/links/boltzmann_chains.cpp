@@ -261,13 +261,13 @@ class BoltzmannPath : public Path {
   /// Builds the tables now, on all threads, rather than inside one thread's chains.
   BoltzmannPath(const Tables& tables, Weights weights) : tables_(tables), rounded_(network().depth() + 1) {
     // The last step of annealing makes up for the rounding of all weights at once, which adds to the
-    // variance.
+    // variance. Counts would multiply that.
     constexpr std::size_t kMostEntriesOnTheWay = std::size_t{1} << 21;
     for (std::size_t link = network().directed + 1; link <= network().depth(); ++link) {
-      if (weights == Weights::rounded || (weights == Weights::rounded_on_the_way &&
-                                          network().weights(link).n_elem <= kMostEntriesOnTheWay)) {
+      const bool suits_the_way =
+          network().kind(link - 1).is_bits() && network().weights(link).n_elem <= kMostEntriesOnTheWay;
+      if (weights == Weights::rounded || (weights == Weights::rounded_on_the_way && suits_the_way))
         rounded_[link] = tables.rounded(link);
-      }
       if (rounded_[link] != nullptr) weights_ = weights;
       if (rounded_[link] == nullptr || weights != Weights::rounded) tables.upward(link);
     }

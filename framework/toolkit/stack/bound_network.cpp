@@ -92,7 +92,7 @@ class BoltzmannMeanField final : public MeanField {
     to_sparse(examples, sparse[0]);
     Table from_visible(examples.rows(), network.sizes[1]);
     tables_.set_to_bias(1, lengths, from_visible);
-    if (rounded_ != nullptr && examples.is<Bits>()) {
+    if (rounded_ != nullptr && examples.has_values()) {
       add_product(sparse[0], 0, examples.rows(), rounded_->transposed, from_visible, 0);
     } else {
       add_product(sparse[0], tables_.upward(1), from_visible);
@@ -165,7 +165,8 @@ std::optional<States> signed_together(const States& posterior, const States& fre
   const auto form = [](const LayerStates& layer) { return layer.storage().index(); };
   if (posterior.exact || free.exact || !std::ranges::equal(posterior.layers, free.layers, {}, form, form))
     return std::nullopt;
-  States both = posterior;
+  States both = posterior.with_room_for(posterior.rows() + free.rows());
+  both.append(posterior);
   both.append(free);
   for (std::size_t row = 0; row < posterior.rows(); ++row) both.weights.push_back(posterior.weight(row));
   for (std::size_t row = 0; row < free.rows(); ++row) both.weights.push_back(-free.weight(row));

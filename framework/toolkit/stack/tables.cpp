@@ -49,7 +49,8 @@ const RoundedMatrix* Tables::rounded(std::size_t link) const {
   auto& lazy = links_[link].rounded;
   std::call_once(lazy.once, [&] {
     const arma::mat& weights = network_.weights(link);
-    if (network_.rounding && network_.kind(link - 1).is_bits() && weights.n_elem >= kLeastEntries)
+    const UnitKind& below = network_.kind(link - 1);
+    if (network_.rounding && (below.is_bits() || below.has_lengths()) && weights.n_elem >= kLeastEntries)
       lazy.value = RoundedMatrix::of(weights.n_cols, weights.n_rows, weights.memptr());
   });
   return lazy.value ? &*lazy.value : nullptr;

@@ -53,7 +53,9 @@ class CountUnits final : public UnitKind {
     for (double& value : logits) value = std::exp(value - total);
   }
   std::vector<double> independent_logits(const DataSummary& data, double added_count) const override {
-    const double tokens = data.mean_length() * data.rows + added_count * data.columns;
+    // Not mean_length(), which would cost each update a pass over the documents.
+    const double length = std::accumulate(data.means.begin(), data.means.end(), 0.0);
+    const double tokens = length * data.rows + added_count * data.columns;
     std::vector<double> logits = data.means;
     for (double& value : logits) value = std::log((value * data.rows + added_count) / tokens);
     return logits;
@@ -137,20 +139,20 @@ const UnitKind& counts_kind() {
 
 void push_document(std::span<const Term> tokens, Counts& counts) {
   // Tallying beats sorting the tokens: a bit for each word gives the words back in order.
-  thread_local std::vector<std::uint32_t> tally;
-  thread_local std::vector<std::uint64_t> seen;
-  thread_local std::vector<WordCount> words;
-  tally.resize(counts.columns());
-  seen.assign(words_for(counts.columns()), 0);
+  thread_local std::vector<std::uint32_t> zeros;
+  zeros.resize(counts.columns());
+  const std::span<std::uint32_t> tally = zeros;
+  std::vector<std::uint64_t> seen(words_for(counts.columns()));
   for (const auto [word, count] : tokens) {
     tally[word] += static_cast<std::uint32_t>(count);
     seen[word / 64] |= std::uint64_t{1} << (word % 64);
   }
-  words.clear();
+  std::vector<WordCount> words(count_ones(seen, nullptr));
+  auto next = words.begin();
   for (std::size_t i = 0; i < seen.size(); ++i) {
     for (std::uint64_t rest = seen[i]; rest != 0; rest &= rest - 1) {
       const std::uint32_t word = 64 * i + std::countr_zero(rest);
-      words.push_back({word, std::exchange(tally[word], 0)});
+      *next++ = {word, std::exchange(tally[word], 0)};
     }
   }
   counts.push_back(words);
