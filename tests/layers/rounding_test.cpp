@@ -32,11 +32,13 @@ Fixture wide_rbm(double deviation) {
   return fixture;
 }
 
-/// The same for documents of up to 200 words, with a hidden bias that is multiplied by the length.
+/// The same for documents of up to 200 words. It needs more hidden units, so only the first nine have
+/// weights.
 Fixture wide_rs_rbm() {
-  Fixture fixture({"rs_rbm", {9}}, clustered_examples(true, 30, 1900, 200));
+  Fixture fixture({"rs_rbm", {40}}, clustered_examples(true, 30, 1900, 200));
   fixture.randomize(0.03);
   fixture.parameters[1] = rounded(fixture.parameters[1]) + 0.45 * kStep;
+  fixture.parameters[1].tail_cols(31).zeros();
   fixture.parameters[2] /= 10;
   fixture.bind();
   return fixture;
@@ -107,11 +109,11 @@ TEST_CASE("chains over words round in training, from the documents on") {
 }
 
 TEST_CASE("annealing never rounds a link over words") {
-  Fixture fixture({"rs_rbm", {9, 3}}, clustered_examples(true, 10, 1900, 200));
+  Fixture fixture({"rs_rbm", {40, 3}}, clustered_examples(true, 10, 1900, 200));
   fixture.randomize(0.03);
   std::vector<double> values;
   for (const bool rounding : {true, false}) {
-    fixture.model = registry().make_model({"rs_rbm", {{"hidden", Sizes{9, 3}}, {"rounding", rounding}}},
+    fixture.model = registry().make_model({"rs_rbm", {{"hidden", Sizes{40, 3}}, {"rounding", rounding}}},
                                           fixture.data.summary());
     fixture.bind();
     values.push_back(fixture.evaluate({"ais", {{"steps", 20.0}, {"chains", 4.0}, {"search", 0.0}}}).value);
@@ -198,10 +200,10 @@ TEST_CASE("rounded chains over words draw from the rounded model") {
   const arma::mat hidden = to_columns(kind_of(Units::binary).all_states(9, 1));
   // p(h) is proportional to exp(D b.h) (sum of exp(c + W h))^D.
   const auto hidden_means = [&](const arma::mat& weights) {
-    arma::mat logits = weights * hidden;
+    arma::mat logits = weights.head_cols(9) * hidden;
     logits.each_col() += fixture.parameters[0];
     const arma::rowvec logs =
-        kLength * (fixture.parameters[2].t() * hidden + arma::log(arma::sum(arma::exp(logits))));
+        kLength * (fixture.parameters[2].head_rows(9).t() * hidden + arma::log(arma::sum(arma::exp(logits))));
     return arma::vec(hidden * arma::normalise(arma::exp(logs - logs.max()), 1).t());
   };
   const arma::vec means = hidden_means(rounded(fixture.parameters[1]));
@@ -209,10 +211,9 @@ TEST_CASE("rounded chains over words draw from the rounded model") {
     const auto path = require<GibbsChains>(*fixture.bound)->free(fixture.data.summary());
     const States drawn =
         advance(*path, States::clamped(Unset{std::vector(kChains, kLength)}, 2), 4, {1, "draws"});
+    const arma::vec found = arma::mean(to_columns(drawn[1]).eval().head_rows(9), 1);
     const auto largest_error = [&](const arma::vec& expected) {
-      return arma::abs((arma::mean(to_columns(drawn[1]), 1) - expected) /
-                       arma::sqrt(expected % (1 - expected) / kChains))
-          .max();
+      return arma::abs((found - expected) / arma::sqrt(expected % (1 - expected) / kChains)).max();
     };
     CHECK(largest_error(means) < 3.5);
     CHECK(largest_error(hidden_means(fixture.parameters[1])) > 3.5);

@@ -46,11 +46,14 @@ const Table& Tables::upward(std::size_t link) const {
 const RoundedMatrix* Tables::rounded(std::size_t link) const {
   // A smaller table stays in the nearest caches as it is.
   constexpr std::size_t kLeastEntries = 16384;
+  // A word's row that is this short costs less to add in float than to prepare for a rounded sum.
+  constexpr std::size_t kShortRow = 32;
   auto& lazy = links_[link].rounded;
   std::call_once(lazy.once, [&] {
     const arma::mat& weights = network_.weights(link);
     const UnitKind& below = network_.kind(link - 1);
-    if (network_.rounding && (below.is_bits() || below.has_lengths()) && weights.n_elem >= kLeastEntries)
+    const bool gains = below.is_bits() || (below.has_lengths() && weights.n_cols > kShortRow);
+    if (network_.rounding && gains && weights.n_elem >= kLeastEntries)
       lazy.value = RoundedMatrix::of(weights.n_cols, weights.n_rows, weights.memptr());
   });
   return lazy.value ? &*lazy.value : nullptr;
