@@ -116,12 +116,13 @@ void set_tiles(const SparseRows& sparse, std::size_t first, const Table& table, 
     const auto end = [&](std::size_t i) { return std::to_address(sparse[first + i].end()); };
     std::vector<const Term*> next(out.rows());
     for (std::size_t i = 0; i < out.rows(); ++i)
-      next[i] =
-          add_tile<kVectors, true>(sparse[first + i].data(), end(i), kBand, slab, kTile, &out[i][column]);
+      next[i] = add_tile<kVectors, true>(sparse[first + i].data(), end(i), kBand, slab, kTile,
+                                         out[i].data() + column);
     for (std::size_t top = kBand; top < table.rows(); top += kBand) {
       for (std::size_t i = 0; i < out.rows(); ++i) {
         if (next[i] != end(i) && next[i]->index < top + kBand)
-          next[i] = add_tile<kVectors, false>(next[i], end(i), top + kBand, slab, kTile, &out[i][column]);
+          next[i] =
+              add_tile<kVectors, false>(next[i], end(i), top + kBand, slab, kTile, out[i].data() + column);
       }
     }
   }
