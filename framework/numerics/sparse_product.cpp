@@ -105,16 +105,19 @@ template <std::size_t kVectors = 8>
 void set_tiles(const SparseRows& sparse, std::size_t first, const Table& table, std::size_t left, Table& out,
                std::size_t column) {
   constexpr std::size_t kTile = kVectors * kLanes;
-  constexpr std::size_t kBand = 12800 / kTile;
-  for (; column + kTile <= padded(out.columns()); column += kTile) {
-    Table room(1, table.rows() * kTile);
+  // Enough for a visit to a band to have several terms, and little more than a first-level cache holds.
+  constexpr std::size_t kBandBytes = 50 << 10;
+  constexpr std::size_t kBand = kBandBytes / sizeof(float) / kTile;
+  const auto fits = [&] { return column + kTile <= padded(out.columns()); };
+  const auto end = [&](std::size_t i) { return std::to_address(sparse[first + i].end()); };
+  Table room(1, fits() ? table.rows() * kTile : 0);
+  std::vector<const Term*> next(fits() ? out.rows() : 0);
+  for (; fits(); column += kTile) {
     float* slab = room[0].data();
     for (std::size_t row = 0; row < table.rows(); ++row) {
       for (std::size_t k = 0; k < kTile; k += kLanes)
         store(load(table[row].data() + left + column + k), slab + row * kTile + k);
     }
-    const auto end = [&](std::size_t i) { return std::to_address(sparse[first + i].end()); };
-    std::vector<const Term*> next(out.rows());
     for (std::size_t i = 0; i < out.rows(); ++i)
       next[i] = add_tile<kVectors, true>(sparse[first + i].data(), end(i), kBand, slab, kTile,
                                          out[i].data() + column);
