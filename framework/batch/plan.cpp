@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
 #include <set>
+#include <span>
 
 #include <schatten/core/errors.hpp>
 #include <schatten/host/run/task_json.hpp>
@@ -17,6 +19,26 @@ bool answers_to(const std::string& label, const std::string& typed) {
   if (!label.starts_with(typed + ' ')) return label == typed;
   const std::string_view rest = std::string_view(label).substr(typed.size() + 1);
   return rest.substr(0, rest.find(' ')).find('=') != std::string_view::npos;
+}
+
+/// `typed`, with each plugin's name that is no label replaced by the labels of its entries.
+std::vector<std::string> as_labels(const Plan& plan, const std::vector<std::string>& typed,
+                                   std::span<const std::set<std::string>> known) {
+  std::vector<std::string> labels;
+  for (const std::string& name : typed) {
+    const auto answers = [&](const std::string& label) { return answers_to(label, name); };
+    std::set<std::string> of_plugin;
+    if (std::ranges::none_of(known | std::views::join, answers)) {
+      for (const PlannedRun& run : plan.runs) {
+        const Setup& setup = plan.typical_setup(run);
+        if (setup.model.plugin == name) of_plugin.insert(run.model_label);
+        if (setup.optimizer.plugin == name) of_plugin.insert(run.optimizer_label);
+      }
+    }
+    if (of_plugin.empty()) labels.push_back(name);
+    labels.insert(labels.end(), of_plugin.begin(), of_plugin.end());
+  }
+  return labels;
 }
 
 }  // namespace
@@ -82,7 +104,7 @@ std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::st
     for (std::size_t kind = 0; const std::string& name : names_of(run)) known.at(kind++).insert(name);
   }
   std::array<std::set<std::string>, kKinds> wanted;
-  for (const std::string& label : labels) {
+  for (const std::string& label : as_labels(plan, labels, known)) {
     // From the finest kind up: a manifest is often named after the optimizer or the model that it is about.
     std::size_t kind = kKinds;
     const auto answers = [&](const std::string& name) { return answers_to(name, label); };

@@ -14,6 +14,7 @@
 #include <schatten/host/run/checkpoint.hpp>
 #include <schatten/host/run/observer.hpp>
 #include <schatten/host/task_data.hpp>
+#include <schatten/system/listener.hpp>
 #include <schatten/system/text.hpp>
 
 namespace schatten {
@@ -29,6 +30,20 @@ Examples hardest_example(const Examples& examples) {
   const std::size_t row =
       marks.empty() ? 0 : (std::ranges::find(marks, 1) - marks.begin()) / examples.columns();
   return examples.slice(row, row + 1);
+}
+
+/// An evaluator's check() sees no data, so it refuses unobserved cells only once it is given some. This
+/// starts it on one example, and stops it at its first report of progress.
+void start_scoring(const Evaluator& evaluator, const BoundModel& bound, const Examples& example) {
+  struct Start final : Evaluation {
+    Start() : Evaluation(0) {}
+    void progress(const std::string& /*stage*/, double /*fraction*/) override { throw Stopped("it began"); }
+  } start;
+  try {
+    evaluator.evaluate(bound, example, start);
+  } catch (const Stopped&) {
+    return;
+  }
 }
 
 }  // namespace
@@ -166,9 +181,18 @@ Choice SetupMaker::checked(PluginKind kind, const Entry& entry, const Check& che
 EvaluationSpec SetupMaker::evaluation(const Entry& evaluator, const std::string& split) {
   const Choice choice = checked(PluginKind::evaluator, evaluator, [&] {
     Choice accepted = pairing().evaluator(evaluator.choice);
-    if (const Split* scored = find_split(dataset_, split);
-        scored != nullptr && scored->examples->has_unobserved())
-      require_unobserved(*prepared_->model);
+    const Split* scored = find_split(dataset_, split);
+    if (scored == nullptr || !scored->examples->has_unobserved()) return accepted;
+    require_unobserved(*prepared_->model);
+    if (prepared_->started_evaluators.contains({evaluator.place, evaluator.label})) return accepted;
+    try {
+      start_scoring(*registry_.make_evaluator(accepted), *prepared_->bound,
+                    hardest_example(*scored->examples));
+    } catch (const Unsupported& refusal) {
+      throw Unsupported(R"(the evaluator "{}" cannot score the {} data: {})", accepted.plugin, split,
+                        refusal.what());
+    }
+    prepared_->started_evaluators.emplace(evaluator.place, evaluator.label);
     return accepted;
   });
   return {evaluator.label, choice, split};

@@ -24,6 +24,8 @@ struct PreparedModel {
   bool continues = false;
   /// The plugins that its pre-training uses, or nothing if it has none.
   std::optional<std::vector<std::string>> pretraining_plugins;
+  /// The place and label of each evaluator that has been tried on unobserved cells.
+  std::set<std::pair<std::string, std::string>> started_evaluators;
 };
 
 /// Resolves and checks the options of one problem's tasks, on one reading of its data. Keys come later.

@@ -23,7 +23,7 @@ PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, L
   batch.planning = make_plan(batch.manifest, registry, listener,
                              for_slurm ? memory_of_job(batch.manifest.slurm) : MemoryLimit());
   batch.runs = select_runs(batch.planning.plan, request.only);
-  for (const std::string& remark : batch.planning.notes) listener.note(remark);
+  for (const std::string& remark : batch.planning.notes) listener.note("note: " + remark);
   for (const PlannedProblem& problem : batch.planning.plan.problems) {
     for (const std::string& warning : problem.warnings) listener.warn(warning);
   }

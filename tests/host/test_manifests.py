@@ -1,6 +1,7 @@
 """What a manifest expands to, and how a wrong one is refused."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -176,6 +177,22 @@ def test_only(experiment):
     assert "6 runs" in experiment.check("--only", "rbm")
     experiment.run("--only", "sgd", "--only", "adam", "--only", "rbm hidden=3")
     assert experiment.statuses() == ["pending"] * 3 + ["done", "pending", "done"]
+
+
+def test_only_takes_a_plugins_name_where_no_label_is_that(experiment):
+    experiment.change(models={"plugin": "rbm", "hidden": 2, "label": "small"},
+                      optimizers=["sgd", {"plugin": "sgd", "label": "slow", "rate": 0.01},
+                                  {"plugin": "ssd", "label": "ssd, centred", "center": True}])
+    experiment.run("--only", "ssd", "--only", "rbm")
+    assert experiment.statuses() == ["pending", "pending", "done"]
+    experiment.run("--only", "sgd")
+    assert experiment.statuses() == ["done", "pending", "done"]
+
+
+def test_a_run_marks_the_notes_on_its_data(experiment):
+    data = {**experiment.manifest["data"], "rows": 20}
+    done = schatten(*experiment.change(data=data).words("check"))
+    assert re.search(r"^note: .*using the first 20 of its \d+ rows", done.stderr, re.MULTILINE)
 
 
 def test_init(experiment):

@@ -202,6 +202,16 @@ def test_what_cannot_take_the_data_is_refused(experiment):
     assert "unobserved" in message and "gibbs" in message
 
 
+@pytest.mark.parametrize("evaluator, hidden", [("elbo", 4), ("pseudo_likelihood", 4), ("exact", 21)])
+@pytest.mark.parametrize("key", ["evaluators", "curves"])
+def test_an_evaluator_that_needs_every_cell_is_refused_before_training(experiment, evaluator, hidden, key):
+    with_clusters(experiment, "categorical", 0.2, models={"plugin": "rbm", "hidden": hidden},
+                  evaluators="ais", curves=False)
+    entry = {"plugin": evaluator, **({"max_units": 25} if evaluator == "exact" else {})}
+    message = experiment.change(**{key: entry if key == "evaluators" else {"evaluator": entry}}).refusal()
+    assert key in message and f'"{evaluator}" cannot score' in message and "unobserved" in message
+
+
 def test_a_record_with_categories_says_that_it_is_a_newer_format(experiment):
     with_clusters(experiment, "categorical").change(train={"updates": 1}).run()
     arrays = experiment.model(experiment.runs()[0])

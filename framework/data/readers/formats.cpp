@@ -141,7 +141,8 @@ Matrix apply_options(Matrix matrix, Reading& reading) {
   require_size(matrix.rows(), matrix.columns());
   if (options.has("rows") && matrix.rows() != static_cast<std::size_t>(options.integer("rows"))) {
     const auto wanted = static_cast<std::size_t>(options.integer("rows"));
-    reading.remarks.note("using {} of its {} (data.rows is {})", wanted < matrix.rows() ? "the first" : "all",
+    reading.remarks.note("using {} of its {} (data.rows is {})",
+                         wanted < matrix.rows() ? fmt::format("the first {}", wanted) : "all",
                          counted(matrix.rows(), "row"), wanted);
     matrix.keep_first_rows(wanted);
   }
