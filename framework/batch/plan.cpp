@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <ranges>
 #include <set>
-#include <span>
 
 #include <schatten/core/errors.hpp>
 #include <schatten/host/run/task_json.hpp>
@@ -19,26 +17,6 @@ bool answers_to(const std::string& label, const std::string& typed) {
   if (!label.starts_with(typed + ' ')) return label == typed;
   const std::string_view rest = std::string_view(label).substr(typed.size() + 1);
   return rest.substr(0, rest.find(' ')).find('=') != std::string_view::npos;
-}
-
-/// `typed`, with each plugin's name that is no label replaced by the labels of its entries.
-std::vector<std::string> as_labels(const Plan& plan, const std::vector<std::string>& typed,
-                                   std::span<const std::set<std::string>> known) {
-  std::vector<std::string> labels;
-  for (const std::string& name : typed) {
-    const auto answers = [&](const std::string& label) { return answers_to(label, name); };
-    std::set<std::string> of_plugin;
-    if (std::ranges::none_of(known | std::views::join, answers)) {
-      for (const PlannedRun& run : plan.runs) {
-        const Setup& setup = plan.typical_setup(run);
-        if (setup.model.plugin == name) of_plugin.insert(run.model_label);
-        if (setup.optimizer.plugin == name) of_plugin.insert(run.optimizer_label);
-      }
-    }
-    if (of_plugin.empty()) labels.push_back(name);
-    labels.insert(labels.end(), of_plugin.begin(), of_plugin.end());
-  }
-  return labels;
 }
 
 }  // namespace
@@ -94,6 +72,8 @@ std::string Plan::title(const PlannedRun& run) const {
 }
 
 std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::string>& labels) {
+  constexpr std::size_t kModel = 1;
+  constexpr std::size_t kOptimizer = 2;
   constexpr std::size_t kKinds = 4;
   const auto names_of = [&](const PlannedRun& run) {
     return std::array<std::string, kKinds>{plan.problems[run.problem].label, run.model_label,
@@ -104,20 +84,31 @@ std::vector<std::size_t> select_runs(const Plan& plan, const std::vector<std::st
     for (std::size_t kind = 0; const std::string& name : names_of(run)) known.at(kind++).insert(name);
   }
   std::array<std::set<std::string>, kKinds> wanted;
-  for (const std::string& label : as_labels(plan, labels, known)) {
+  const auto want_plugin = [&](const std::string& name) {
+    bool found = false;
+    for (const PlannedRun& run : plan.runs) {
+      const Setup& setup = plan.typical_setup(run);
+      if (setup.model.plugin == name) wanted.at(kModel).insert(run.model_label);
+      if (setup.optimizer.plugin == name) wanted.at(kOptimizer).insert(run.optimizer_label);
+      found = found || setup.model.plugin == name || setup.optimizer.plugin == name;
+    }
+    return found;
+  };
+  for (const std::string& label : labels) {
     // From the finest kind up: a manifest is often named after the optimizer or the model that it is about.
     std::size_t kind = kKinds;
     const auto answers = [&](const std::string& name) { return answers_to(name, label); };
     while (kind > 0 && std::ranges::none_of(known.at(kind - 1), answers)) --kind;
-    if (kind == 0) {
+    if (kind > 0) {
+      std::ranges::copy_if(known.at(kind - 1), std::inserter(wanted.at(kind - 1), wanted.at(kind - 1).end()),
+                           answers);
+    } else if (!want_plugin(label)) {
       std::vector<std::string> accepted;
       for (std::size_t i = 0; i + 1 < kKinds; ++i)
         accepted.insert(accepted.end(), known.at(i).begin(), known.at(i).end());
       throw InputError("--only {}: no problem, model or optimizer has that label; {}", label,
                        suggestion(label, accepted));
     }
-    std::ranges::copy_if(known.at(kind - 1), std::inserter(wanted.at(kind - 1), wanted.at(kind - 1).end()),
-                         answers);
   }
   std::set<std::size_t> selected;
   for (std::size_t index = 0; index < plan.runs.size(); ++index) {
