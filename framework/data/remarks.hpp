@@ -25,7 +25,7 @@ struct Remarks {
     warnings.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
   }
   void tell(Listener& listener) const {
-    for (const std::string& text : notes) listener.note(text);
+    for (const std::string& text : notes) listener.note("note: " + text);
     for (const std::string& text : warnings) listener.warn(text);
   }
   void add(const Remarks& more) {

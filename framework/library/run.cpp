@@ -5,6 +5,7 @@
 #include <schatten/batch/slurm.hpp>
 #include <schatten/batch/summary.hpp>
 #include <schatten/data/files.hpp>
+#include <schatten/data/remarks.hpp>
 #include <schatten/host/interrupt.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/library/checks.hpp>
@@ -23,10 +24,10 @@ PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, L
   batch.planning = make_plan(batch.manifest, registry, listener,
                              for_slurm ? memory_of_job(batch.manifest.slurm) : MemoryLimit());
   batch.runs = select_runs(batch.planning.plan, request.only);
-  for (const std::string& remark : batch.planning.notes) listener.note("note: " + remark);
-  for (const PlannedProblem& problem : batch.planning.plan.problems) {
-    for (const std::string& warning : problem.warnings) listener.warn(warning);
-  }
+  Remarks remarks{.notes = batch.planning.notes};
+  for (const PlannedProblem& problem : batch.planning.plan.problems)
+    remarks.add({.warnings = problem.warnings});
+  remarks.tell(listener);
   return batch;
 }
 

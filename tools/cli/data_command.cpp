@@ -93,7 +93,7 @@ int run(const Arguments& arguments) {
   const DataRequest request = request_for(arguments.operands()[0], arguments.settings({"data"}).at("data"));
   const auto out = output_path(arguments, {".npy"}, {find_data(arguments.operands()[0], {})});
   const Inspection found = inspect_data(request, out);
-  print_remarks(found.remarks);
+  found.remarks.tell(console());
   fmt::print("{}", arguments.has("json") ? json_text(as_json(found), 2) + "\n" : as_text(found));
   return 0;
 }

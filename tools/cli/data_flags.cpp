@@ -13,11 +13,6 @@ DataRequest request_for(const std::string& file, OptionValues settings) {
   return {.train = SplitRequest::of(file), .options = std::move(settings), .listener = &console()};
 }
 
-void print_remarks(const Remarks& remarks) {
-  for (const std::string& text : remarks.notes) note("note: " + text);
-  for (const std::string& text : remarks.warnings) warn(text);
-}
-
 std::filesystem::path output_path(const Arguments& arguments, const std::vector<std::string>& extensions,
                                   const std::vector<std::filesystem::path>& inputs, const std::string& flag) {
   if (!arguments.has(flag)) return {};

@@ -14,7 +14,6 @@
 namespace schatten::cli {
 
 DataRequest request_for(const std::string& file, OptionValues settings);
-void print_remarks(const Remarks& remarks);
 
 /// The value of --out or of another such flag, or empty. Throws InputError unless it has one of the
 /// extensions and is none of the inputs.

@@ -143,7 +143,7 @@ class Evaluate {
       read_for_ = stored.record.preprocessing;
       const DataRequest request = request_for(*arguments_.text("data"), settings_.at("data"));
       data_ = std::make_shared<Dataset>(at_place(file, [&] { return load_for_model(request, read_for_); }));
-      print_remarks(data_->remarks);
+      data_->remarks.tell(console());
     }
     at_place(file, [&] { host_.check(stored, evaluators_); });
     return {file, data_};

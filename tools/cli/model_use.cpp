@@ -31,13 +31,13 @@ ModelUse::ModelUse(const Arguments& arguments, const std::vector<std::string>& e
     throw InputError("--out {}: the model's data is no alignment; write .csv or .npy", out.string());
   if (arguments.has("data")) {
     Dataset dataset = load_for_model(request, stored.record.preprocessing);
-    print_remarks(dataset.remarks);
+    dataset.remarks.tell(console());
     preprocessing = std::move(dataset.preprocessing);
     data = std::move(dataset.train);
   } else {
     Remarks remarks;
     preprocessing = describe_columns(request, stored.record.preprocessing, remarks);
-    print_remarks(remarks);
+    remarks.tell(console());
   }
 }
 
