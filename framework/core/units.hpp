@@ -59,6 +59,9 @@ struct FlipKernel {
   /// If it has one: try_flips() for two trials of each row, in one pass over the row's odds.
   void (*try_pairs)(std::span<flip_kernels::Trial> first, std::span<flip_kernels::Trial> second,
                     std::size_t size) = nullptr;
+  /// Or, where flips are so common that it pays to try the two together as well: see JointTrial.
+  void (*try_jointly)(std::span<flip_kernels::Trial> first, std::span<flip_kernels::Trial> second,
+                      std::span<flip_kernels::JointTrial> joint, std::size_t size) = nullptr;
 };
 
 class UnitKind {

@@ -5,6 +5,7 @@ target_sources(schatten_core PRIVATE
   flip_kernels.cpp
   float_matrix.cpp
   inverse_root.cpp
+  joint_trials.cpp
   normal_kernels.cpp
   parallel.cpp
   philox_rounds.cpp
@@ -17,6 +18,6 @@ target_sources(schatten_core PRIVATE
 )
 set_source_files_properties(factor_kernels.cpp fast_sharp.cpp float_matrix.cpp inverse_root.cpp
                             TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)
-set_source_files_properties(category_kernels.cpp flip_kernels.cpp normal_kernels.cpp philox_rounds.cpp
-                            rounded_matrix.cpp sparse_product.cpp table.cpp vectors.cpp
+set_source_files_properties(category_kernels.cpp flip_kernels.cpp joint_trials.cpp normal_kernels.cpp
+                            philox_rounds.cpp rounded_matrix.cpp sparse_product.cpp table.cpp vectors.cpp
                             TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -14,6 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace schatten::HWY_NAMESPACE {
 
+using flip_kernels::kLargestOdds;
 using flip_kernels::kOddsRange;
 using flip_kernels::kWeightRange;
 using flip_kernels::Trial;
@@ -40,15 +41,6 @@ void logits_of_row(float* uniforms, std::size_t size) {
 void logs_of_row(float* uniforms, std::size_t size) {
   for (std::size_t i = 0; i < size; i += kLanes)
     store(hn::Log(Floats(), unless_padding(load(uniforms + i), i, size, 1)), uniforms + i);
-}
-
-/// Otherwise GCC loads a vector again for each use, and these loops are bound by their loads.
-HWY_INLINE Vector load_once(const float* from) {
-  Vector value = load(from);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-  asm("" : "+v"(value.raw));
-#endif
-  return value;
 }
 
 /// Running products start this far below 1, so that four of them together have the whole range of float.
@@ -255,7 +247,6 @@ bool apply_to_row(float* odds, const float* factor, std::size_t size) {
     smallest = hn::Min(smallest, unless_padding(value, i, size, 1));
     largest = hn::Max(largest, value);
   }
-  constexpr float kLargestOdds = 1.1e26F;  // exp(kOddsRange)
   return hn::AllTrue(Floats(),
                      hn::And(hn::Gt(smallest, all(1 / kLargestOdds)), hn::Lt(largest, all(kLargestOdds))));
 }

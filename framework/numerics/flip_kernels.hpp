@@ -12,6 +12,7 @@ namespace schatten::flip_kernels {
 /// Odds are kept within exp(+-kOddsRange). A unit whose weights stay within +-kWeightRange cannot bring a
 /// clamped one back to where its true value would matter.
 inline constexpr float kOddsRange = 60;
+inline constexpr float kLargestOdds = 1.1e26F;  // exp(kOddsRange)
 inline constexpr float kWeightRange = 20;
 
 /// up = exp(w) and down = exp(-w). Returns whether every weight is within range.
@@ -38,6 +39,21 @@ void try_counts(std::span<Trial> trials, std::size_t size);
 
 /// Rows that try each unit together, and so share the cost of fetching its factors. Each has a bit in a mask.
 inline constexpr std::size_t kLargestGroup = 32;
+
+/// A row whose odds are passed over once for two parents: to take its last flips, and to try the next two.
+struct JointTrial {
+  float* odds;
+  /// The factors of flips that were taken, and that the odds do not have yet.
+  std::array<const float*, 2> owed;
+  std::size_t owed_count;
+  /// The answers: Trial::total with both flips, and what apply() would say of those that were owed.
+  float total;
+  bool in_range;
+};
+/// Pays what each row of a group owes, and then answers its three trials.
+void try_counts_jointly(std::span<Trial> first, std::span<Trial> second, std::span<JointTrial> joint,
+                        std::size_t size);
+
 struct Group {
   /// Whether a total is exp(A), rather than A.
   bool is_exponential;

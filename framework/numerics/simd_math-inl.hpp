@@ -29,6 +29,15 @@ HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to)
 HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(Floats(), value)); }
 HWY_INLINE float max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(Floats(), value)); }
 
+/// Otherwise GCC loads or computes a vector again for each use.
+HWY_INLINE Vector in_register(Vector value) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+HWY_INLINE Vector load_once(const float* from) { return in_register(load(from)); }
+
 /// A bit for each lane.
 HWY_INLINE std::uint32_t bits_of(hn::Mask<Floats> mask) {
   std::uint8_t bytes[8];

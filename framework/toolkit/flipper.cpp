@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include <schatten/numerics/parallel.hpp>
 
@@ -11,6 +12,7 @@ namespace schatten {
 namespace {
 
 using flip_kernels::kLargestGroup;
+using flip_kernels::kLargestOdds;
 using flip_kernels::Trial;
 
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
@@ -53,7 +55,9 @@ Flipper::Flipper(const FlipTables& tables, Bits parents, Rule rule)
       thresholds_(kLargestGroup, parents_.columns()),
       margins_(parents_.columns(), kLargestGroup),
       on_(parents_.columns()),
-      rows_(parents_.rows()) {}
+      rows_(parents_.rows()) {
+  for (std::size_t row = 0; row < rows_.size(); ++row) joint_.push_back({odds_[row].data()});
+}
 
 void Flipper::refresh_if_due() {
   if (sweeps_until_refresh_ > 0) return;
@@ -82,6 +86,7 @@ void Flipper::compute_odds(std::size_t row) {
   const auto exact_total = [&] { return tables_.child.float_normalizer(logits, logits, 0, size); };
   const float shift = tables_.kernel.is_exponential ? static_cast<float>(exact_total()) : 0;
   state.shift = shift;
+  joint_[row].owed_count = 0;
   const bool unclamped = flip_kernels::odds_from(tables_.in_order(logits_[row], ordered_), shift,
                                                  odds_[row].data(), odds_.columns());
 
@@ -94,6 +99,11 @@ void Flipper::compute_odds(std::size_t row) {
   state.total = as_it_is.total;
   state.wide = !unclamped || !std::isfinite(state.total);
   if (state.wide) state.wide_total = exact_total();
+}
+
+void Flipper::recompute(std::size_t row) {
+  compute_logits(row, 1);
+  compute_odds(row);
 }
 
 void Flipper::widen(std::size_t row) {
@@ -147,9 +157,10 @@ void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
     return;
   }
   state.total = tried.total;
-  if (!flip_kernels::apply(odds_[row].data(), tried.factor, odds_.columns())) {
-    compute_logits(row, 1);
-    compute_odds(row);
+  if (tables_.kernel.try_jointly != nullptr) {
+    joint_[row].owed[joint_[row].owed_count++] = tried.factor;
+  } else if (!flip_kernels::apply(odds_[row].data(), tried.factor, odds_.columns())) {
+    recompute(row);
   }
 }
 
@@ -199,12 +210,18 @@ void Flipper::sweep(const Table& fields, std::span<const double> scales, bool re
 }
 
 /// Where the odds must come from the second-level cache, one pass over them tries two units. The few rows
-/// that the first one changes then try the second again.
+/// that the first one changes then try the second again. Joint trials spare them that. They round in their
+/// own way, so their use must not depend on the size of the group.
 void Flipper::sweep_group(GroupSweep& group, bool reverse) {
   constexpr std::size_t kCachedOdds = 8192;
   const std::size_t units = parents_.columns();
   const std::size_t count = group.count;
-  const bool in_pairs = tables_.kernel.try_pairs != nullptr && count * odds_.columns() > kCachedOdds;
+  const bool jointly = tables_.kernel.try_jointly != nullptr;
+  const bool in_pairs =
+      jointly || (tables_.kernel.try_pairs != nullptr && count * odds_.columns() > kCachedOdds);
+  const auto pay_all = [&] {
+    for (std::size_t i = 0; jointly && i < count; ++i) pay_owed(group, i);
+  };
   std::array<std::array<Trial, kLargestGroup>, 3> room;
   const auto prepare = [&](std::size_t visit, std::array<Trial, kLargestGroup>& trials) {
     const std::size_t unit = reverse ? units - 1 - visit : visit;
@@ -217,13 +234,19 @@ void Flipper::sweep_group(GroupSweep& group, bool reverse) {
   for (std::size_t visit = 0; visit < units; ++visit) {
     const auto [unit, trials] = prepare(visit, room[0]);
     if (!in_pairs || visit + 1 == units) {
+      pay_all();
       run(trials);
       draw_unit(group, unit, trials);
       continue;
     }
     const auto [next_unit, next_trials] = prepare(++visit, room[1]);
-    tables_.kernel.try_pairs(trials, next_trials, odds_.columns());
-    const std::uint32_t changed = draw_unit(group, unit, trials);
+    if (jointly) {
+      try_jointly(group, trials, next_trials);
+    } else {
+      tables_.kernel.try_pairs(trials, next_trials, odds_.columns());
+    }
+    std::uint32_t changed = draw_unit(group, unit, trials);
+    if (jointly) changed = take_joint_totals(group, changed, next_trials);
     std::size_t again = 0;
     for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1) {
       const int i = std::countr_zero(rest);
@@ -235,6 +258,46 @@ void Flipper::sweep_group(GroupSweep& group, bool reverse) {
     for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1)
       next_trials[std::countr_zero(rest)].total = room[2][again++].total;
     draw_unit(group, next_unit, next_trials);
+  }
+  pay_all();
+}
+
+void Flipper::try_jointly(GroupSweep& group, std::span<Trial> first, std::span<Trial> second) {
+  const auto joint = std::span(joint_).subspan(group.first, group.count);
+  tables_.kernel.try_jointly(first, second, joint, odds_.columns());
+  for (std::size_t i = 0; i < group.count; ++i) {
+    if (joint[i].in_range) continue;
+    recompute(group.first + i);
+    group.totals[i] = rows_[group.first + i].total;
+    tables_.kernel.try_jointly(first.subspan(i, 1), second.subspan(i, 1), joint.subspan(i, 1),
+                               odds_.columns());
+  }
+}
+
+std::uint32_t Flipper::take_joint_totals(GroupSweep& group, std::uint32_t changed, std::span<Trial> second) {
+  for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1) {
+    const int i = std::countr_zero(rest);
+    const flip_kernels::JointTrial& joint = joint_[group.first + i];
+    // Two factors can take a total out of the range of float. A row that owes nothing has new odds, or no
+    // flip.
+    if (joint.owed_count == 1 && joint.total > 1 / kLargestOdds && joint.total < kLargestOdds) {
+      second[i].total = joint.total;
+      changed ^= std::uint32_t{1} << i;
+    } else {
+      pay_owed(group, i);
+    }
+  }
+  return changed;
+}
+
+void Flipper::pay_owed(GroupSweep& group, std::size_t i) {
+  const std::size_t row = group.first + i;
+  flip_kernels::JointTrial& joint = joint_[row];
+  for (const float* factor : std::span(joint.owed).first(std::exchange(joint.owed_count, 0))) {
+    if (flip_kernels::apply(joint.odds, factor, odds_.columns())) continue;
+    recompute(row);
+    group.totals[i] = rows_[row].total;
+    return;
   }
 }
 

@@ -76,10 +76,17 @@ class Flipper {
   void refresh_if_due();
   void compute_logits(std::size_t first, std::size_t count);
   void compute_odds(std::size_t row);
+  void recompute(std::size_t row);
   void widen(std::size_t row);
   void draw_thresholds(std::size_t row, Stream& stream, std::span<float> thresholds) const;
   struct GroupSweep;
   void sweep_group(GroupSweep& group, bool reverse);
+  void try_jointly(GroupSweep& group, std::span<flip_kernels::Trial> first,
+                   std::span<flip_kernels::Trial> second);
+  /// After the first of two joint trials changed these rows. Returns those that must try the second again.
+  std::uint32_t take_joint_totals(GroupSweep& group, std::uint32_t changed,
+                                  std::span<flip_kernels::Trial> second);
+  void pay_owed(GroupSweep& group, std::size_t i);
   /// From its trials. Returns the rows in which other trials no longer hold.
   std::uint32_t draw_unit(GroupSweep& group, std::size_t unit, std::span<flip_kernels::Trial> trials);
   void run(std::span<flip_kernels::Trial> trials) const;
@@ -99,6 +106,8 @@ class Flipper {
   Rows<float> margins_;
   std::vector<std::uint32_t> on_;
   std::vector<Row> rows_;
+  /// One for each row. Between sweeps none owes anything.
+  std::vector<flip_kernels::JointTrial> joint_;
   SparseRows active_;
   std::size_t sweeps_until_refresh_ = 0;
 };

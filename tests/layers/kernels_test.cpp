@@ -123,7 +123,7 @@ TEST_CASE("kernels hold at sizes that no vector width divides, and at large weig
     for (const bool counts : {false, true}) {
       for (const auto& [visible, hidden] : std::vector<std::pair<std::size_t, std::int64_t>>{
                {1, 1}, {5, 3}, {67, 17}, {131, 65}, {1031, 9}}) {
-        for (const double magnitude : {0.5, 8.0, 30.0, 500.0}) {
+        for (const double magnitude : {0.5, 8.0, 18.0, 30.0, 500.0}) {
           CAPTURE(counts);
           CAPTURE(visible);
           CAPTURE(magnitude);
@@ -135,6 +135,42 @@ TEST_CASE("kernels hold at sizes that no vector width divides, and at large weig
           set_weights_near(undirected, magnitude);
           check_rbm_chains(undirected, 30);
         }
+      }
+    }
+  });
+}
+
+TEST_CASE("joint trials take the flips that trials of one unit at a time take") {
+  constexpr std::size_t kMoreThanAGroup = 37;
+  on_every_simd_target([] {
+    for (const auto& [words, hidden] : std::vector<std::pair<std::size_t, std::int64_t>>{{5, 4}, {1331, 9}}) {
+      // At 18, two flips take the odds out of the range of float.
+      for (const double magnitude : {0.5, 8.0, 18.0, 30.0}) {
+        CAPTURE(words);
+        CAPTURE(magnitude);
+        Fixture fixture({"rsbn", {hidden}}, clustered_examples(true, kRows, words));
+        set_weights_near(fixture, magnitude);
+        const layers::Network network{{Units::counts, {words, fixture.parameters[1].n_cols}, 1},
+                                      fixture.parameters};
+        const layers::Tables tables(network);
+        FlipTables one_at_a_time(tables.bias(0), tables.downward(1), true);
+        REQUIRE(static_cast<bool>(std::exchange(one_at_a_time.kernel.try_jointly, nullptr)));
+        Table fields(kMoreThanAGroup, hidden);
+        layers::set_to_zero(fields);
+        const std::vector<double> scales(kMoreThanAGroup, 1 / magnitude);
+        const auto drawn_with = [&](const FlipTables& flips) {
+          auto streams = Stream(1, "flips").successive(kMoreThanAGroup);
+          Flipper flipper(flips, tables.draw_top(streams));
+          std::vector<Bits> history;
+          for (std::size_t sweep = 0; sweep < 6; ++sweep) {
+            flipper.sweep(fields, scales, sweep % 2 == 1, streams);
+            history.push_back(flipper.parents());
+          }
+          return history;
+        };
+        const std::vector<Bits> expected = drawn_with(one_at_a_time);
+        REQUIRE(expected.front() != expected.back());
+        CHECK(drawn_with(tables.flips(1)) == expected);
       }
     }
   });

@@ -127,7 +127,11 @@ class CountUnits final : public UnitKind {
                           std::size_t size) const override {
     return flip_kernels::normalizer(logits, weights, sign, size, true);
   }
-  FlipKernel flip_kernel() const override { return {flip_kernels::try_counts, true}; }
+  FlipKernel flip_kernel() const override {
+    return {.try_flips = flip_kernels::try_counts,
+            .is_exponential = true,
+            .try_jointly = flip_kernels::try_counts_jointly};
+  }
 };
 
 }  // namespace
