@@ -53,6 +53,33 @@ void check_flips(const Fixture& fixture, std::size_t sweeps, double scale) {
   }
 }
 
+/// From no parents on, one sweep at each of the fields.
+void check_joint_trials(const arma::mat& weights, const std::vector<double>& fields) {
+  constexpr std::size_t kMoreThanAGroup = 37;
+  const arma::vec zeros(weights.n_rows, arma::fill::zeros);
+  const Table bias(1, weights.n_rows, zeros.memptr());
+  const Table columns(weights.n_cols, weights.n_rows, weights.memptr());
+  const FlipTables joint_tables(bias, columns, true);
+  FlipTables single_tables(bias, columns, true);
+  REQUIRE(static_cast<bool>(std::exchange(single_tables.kernel.try_jointly, nullptr)));
+  Flipper jointly(joint_tables, Bits(kMoreThanAGroup, weights.n_cols));
+  Flipper singly(single_tables, jointly.parents());
+  const std::vector<double> scales(kMoreThanAGroup, 1 / arma::abs(weights).max());
+  for (std::size_t sweep = 0; sweep < fields.size(); ++sweep) {
+    const Bits before = singly.parents();
+    const arma::mat field(weights.n_cols, kMoreThanAGroup, arma::fill::value(fields[sweep]));
+    for (Flipper* flipper : {&jointly, &singly}) {
+      auto streams = Stream(sweep, "flips").successive(kMoreThanAGroup);
+      flipper->sweep(Table(field.n_cols, field.n_rows, field.memptr()), scales, sweep % 2 == 1, streams);
+    }
+    REQUIRE(singly.parents() != before);
+    REQUIRE(jointly.parents() == singly.parents());
+    const arma::rowvec expected = layers::normalizers(weights * to_columns(jointly.parents()), true);
+    for (std::size_t row = 0; row < kMoreThanAGroup; ++row)
+      CHECK(jointly.normalizer(row) == doctest::Approx(expected[row]).epsilon(1e-5));
+  }
+}
+
 /// After many sweeps, an rbm chain's log ratio and hidden means are still those of its visible state.
 void check_rbm_chains(const Fixture& fixture, std::size_t sweeps) {
   const Examples examples = fixture.data.examples().slice(0, kRows);
@@ -141,37 +168,22 @@ TEST_CASE("kernels hold at sizes that no vector width divides, and at large weig
 }
 
 TEST_CASE("joint trials take the flips that trials of one unit at a time take") {
-  constexpr std::size_t kMoreThanAGroup = 37;
   on_every_simd_target([] {
     for (const auto& [words, hidden] : std::vector<std::pair<std::size_t, std::int64_t>>{{5, 4}, {1331, 9}}) {
-      // At 18, two flips take the odds out of the range of float.
       for (const double magnitude : {0.5, 8.0, 18.0, 30.0}) {
         CAPTURE(words);
         CAPTURE(magnitude);
         Fixture fixture({"rsbn", {hidden}}, clustered_examples(true, kRows, words));
         set_weights_near(fixture, magnitude);
-        const layers::Network network{{Units::counts, {words, fixture.parameters[1].n_cols}, 1},
-                                      fixture.parameters};
-        const layers::Tables tables(network);
-        FlipTables one_at_a_time(tables.bias(0), tables.downward(1), true);
-        REQUIRE(static_cast<bool>(std::exchange(one_at_a_time.kernel.try_jointly, nullptr)));
-        Table fields(kMoreThanAGroup, hidden);
-        layers::set_to_zero(fields);
-        const std::vector<double> scales(kMoreThanAGroup, 1 / magnitude);
-        const auto drawn_with = [&](const FlipTables& flips) {
-          auto streams = Stream(1, "flips").successive(kMoreThanAGroup);
-          Flipper flipper(flips, tables.draw_top(streams));
-          std::vector<Bits> history;
-          for (std::size_t sweep = 0; sweep < 6; ++sweep) {
-            flipper.sweep(fields, scales, sweep % 2 == 1, streams);
-            history.push_back(flipper.parents());
-          }
-          return history;
-        };
-        const std::vector<Bits> expected = drawn_with(one_at_a_time);
-        REQUIRE(expected.front() != expected.back());
-        CHECK(drawn_with(tables.flips(1)) == expected);
+        check_joint_trials(fixture.parameters[1], {0, 0, 0, 0});
       }
+    }
+    // Every parent moves the second of two words, whose odds leave the range of float and come back.
+    for (const double weight : {-18.0, 18.0}) {
+      CAPTURE(weight);
+      arma::mat weights = arma::repmat(arma::vec{0, weight}, 1, 24);
+      weights.tail_cols(16) *= -1;
+      check_joint_trials(weights, {1.5, -30, 1.5, -30});
     }
   });
 }
