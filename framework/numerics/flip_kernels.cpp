@@ -159,49 +159,19 @@ void try_binary_row_pairs(std::span<Trial> first, std::span<Trial> second, std::
   try_binary_lists<2>({first.data(), second.data()}, first.size(), size);
 }
 
-/// kRows trials of one factor, which is loaded once for all. A row's sum is the same for any kRows.
-template <std::size_t kRows>
-HWY_INLINE void try_together(Trial* const* trials, std::size_t size) {
-  constexpr std::size_t kSums = 4;
-  Vector sums[kRows][kSums];
-  for (auto& row : sums) {
-    for (Vector& sum : row) sum = all(0);
-  }
-  const auto add = [&](std::size_t k, std::size_t i) HWY_ATTR {
-    const Vector factor = load_once(trials[0]->factor + i);
-    for (std::size_t r = 0; r < kRows; ++r)
-      sums[r][k] = hn::MulAdd(load(trials[r]->odds + i), factor, sums[r][k]);
-  };
-  std::size_t i = 0;
-  for (; i + kSums * kLanes <= size; i += kSums * kLanes) {
-    for (std::size_t k = 0; k < kSums; ++k) add(k, i + k * kLanes);
-  }
-  for (; i < size; i += kLanes) add(0, i);
-  for (std::size_t r = 0; r < kRows; ++r) {
-    trials[r]->total = sum_of(hn::Add(hn::Add(sums[r][0], sums[r][2]), hn::Add(sums[r][1], sums[r][3])));
-  }
-}
-
 void try_count_rows(std::span<Trial> trials, std::size_t size) {
-  // The first trial's factor and the other one each collect their trials. Any third goes alone.
-  constexpr std::size_t kTogether = 3;
-  std::array<std::array<Trial*, kTogether>, 2> waiting;
-  std::array<std::size_t, 2> counts{};
+  constexpr std::size_t kSums = 4;
   for (Trial& trial : trials) {
-    const auto side = static_cast<std::size_t>(trial.factor != trials[0].factor);
-    Trial* const alone = &trial;
-    if (counts[side] > 0 && waiting[side][0]->factor != trial.factor) {
-      try_together<1>(&alone, size);
-      continue;
+    Vector sums[kSums]{all(0), all(0), all(0), all(0)};
+    const auto add = [&](std::size_t k, std::size_t i) HWY_ATTR {
+      sums[k] = hn::MulAdd(load(trial.odds + i), load(trial.factor + i), sums[k]);
+    };
+    std::size_t i = 0;
+    for (; i + kSums * kLanes <= size; i += kSums * kLanes) {
+      for (std::size_t k = 0; k < kSums; ++k) add(k, i + k * kLanes);
     }
-    waiting[side][counts[side]++] = &trial;
-    if (counts[side] < kTogether) continue;
-    try_together<kTogether>(waiting[side].data(), size);
-    counts[side] = 0;
-  }
-  for (std::size_t side = 0; side < 2; ++side) {
-    if (counts[side] == 2) try_together<2>(waiting[side].data(), size);
-    if (counts[side] == 1) try_together<1>(waiting[side].data(), size);
+    for (; i < size; i += kLanes) add(0, i);
+    trial.total = sum_of(hn::Add(hn::Add(sums[0], sums[2]), hn::Add(sums[1], sums[3])));
   }
 }
 
@@ -230,25 +200,38 @@ flip_kernels::Verdicts judge_rows(std::span<const Trial> trials, const flip_kern
   return verdicts;
 }
 
-bool apply_to_row(float* odds, const float* factor, std::size_t size) {
+/// The smallest and the largest, in each lane, of 1 and the vectors that `at` gives for a padded row.
+template <class At>
+HWY_INLINE std::array<Vector, 2> extremes(std::size_t size, const At& at) {
   Vector smallest = all(1), largest = smallest;
   std::size_t i = 0;
   for (; i + 2 * kLanes <= size; i += 2 * kLanes) {
-    const Vector a = hn::Mul(load(odds + i), load(factor + i));
-    const Vector b = hn::Mul(load(odds + i + kLanes), load(factor + i + kLanes));
-    store(a, odds + i);
-    store(b, odds + i + kLanes);
+    const Vector a = at(i);
+    const Vector b = at(i + kLanes);
     smallest = hn::Min(smallest, hn::Min(a, b));
     largest = hn::Max(largest, hn::Max(a, b));
   }
   for (; i < size; i += kLanes) {
-    const Vector value = hn::Mul(load(odds + i), load(factor + i));
-    store(value, odds + i);
-    smallest = hn::Min(smallest, unless_padding(value, i, size, 1));
+    const Vector value = unless_padding(at(i), i, size, 1);
+    smallest = hn::Min(smallest, value);
     largest = hn::Max(largest, value);
   }
+  return {smallest, largest};
+}
+
+bool apply_to_row(float* odds, const float* factor, std::size_t size) {
+  const auto [smallest, largest] = extremes(size, [=](std::size_t i) HWY_ATTR {
+    const Vector value = hn::Mul(load(odds + i), load(factor + i));
+    store(value, odds + i);
+    return value;
+  });
   return hn::AllTrue(Floats(),
                      hn::And(hn::Gt(smallest, all(1 / kLargestOdds)), hn::Lt(largest, all(kLargestOdds))));
+}
+
+float extent_of_row(const float* odds, std::size_t size) {
+  const auto [smallest, largest] = extremes(size, [=](std::size_t i) HWY_ATTR { return load(odds + i); });
+  return std::log(max_of(hn::Max(largest, hn::Div(all(1), smallest))));
 }
 
 bool odds_from_row(const float* logits, float shift, float* odds, std::size_t size) {
@@ -285,6 +268,7 @@ HWY_EXPORT(try_binary_row_pairs);
 HWY_EXPORT(try_count_rows);
 HWY_EXPORT(judge_rows);
 HWY_EXPORT(apply_to_row);
+HWY_EXPORT(extent_of_row);
 HWY_EXPORT(odds_from_row);
 HWY_EXPORT(row_normalizer);
 
@@ -312,6 +296,9 @@ flip_kernels::Verdicts flip_kernels::judge(std::span<const Trial> trials, const 
 }
 bool flip_kernels::apply(float* odds, const float* factor, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(apply_to_row)(odds, factor, size);
+}
+float flip_kernels::extent(const float* odds, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(extent_of_row)(odds, size);
 }
 bool flip_kernels::odds_from(const float* logits, float shift, float* odds, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(odds_from_row)(logits, shift, odds, size);

@@ -34,7 +34,6 @@ struct Trial {
 void try_binary(std::span<Trial> trials, std::size_t size);
 /// The same bits as two such calls. first[i] and second[i] differ only in their factor.
 void try_binary_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size);
-/// Fastest when the trials have two factors between them.
 void try_counts(std::span<Trial> trials, std::size_t size);
 
 /// Rows that try each unit together, and so share the cost of fetching its factors. Each has a bit in a mask.
@@ -46,11 +45,10 @@ struct JointTrial {
   /// The factors of flips that were taken, and that the odds do not have yet.
   std::array<const float*, 2> owed;
   std::size_t owed_count;
-  /// The answers: Trial::total with both flips, and what apply() would say of those that were owed.
+  /// The answer: Trial::total with both flips.
   float total;
-  bool in_range;
 };
-/// Pays what each row of a group owes, and then answers its three trials.
+/// Pays what each row of a group owes, and then answers its three trials. It does not test the odds' range.
 void try_counts_jointly(std::span<Trial> first, std::span<Trial> second, std::span<JointTrial> joint,
                         std::size_t size);
 
@@ -72,6 +70,8 @@ Verdicts judge(std::span<const Trial> trials, const Group& group, const float* m
 
 /// odds *= factor. Returns whether they are still within range.
 bool apply(float* odds, const float* factor, std::size_t size);
+/// The largest |log odds|.
+float extent(const float* odds, std::size_t size);
 /// odds = exp(logits - shift), clamped. Returns whether none needed it.
 bool odds_from(const float* logits, float shift, float* odds, std::size_t size);
 

@@ -22,34 +22,26 @@ using flip_kernels::Trial;
 struct JointSums {
   /// With the first flip, with the second, and with both.
   Vector totals[3];
-  /// The bits of the smallest and largest odds. Positive floats are in the order of their bits.
-  hn::Vec<Integers> least;
-  hn::Vec<Integers> most;
   float* odds;
   std::array<const float*, 2> owed;
   std::array<const float*, 2> factors;
 };
 
-/// Columns [begin, end), of which any padding comes last. `next` is the odds that will be wanted after these.
+/// Columns [begin, end). `next` is the odds that will be wanted after these.
 template <std::size_t kOwed>
 HWY_INLINE void add_columns(JointSums& row, std::size_t begin, std::size_t end, const float* next) {
   // As many sums as the registers hold.
   constexpr std::size_t kSums = kOwed == 0 ? 4 : 2;
   Vector sums[kSums][3];
   for (auto& three : sums) three[0] = three[1] = three[2] = all(0);
-  auto least = row.least;
-  auto most = row.most;
   float* const all_odds = row.odds;
   const auto owed = row.owed;
   const auto factors = row.factors;
-  const auto add = [&](Vector* three, std::size_t i, bool may_be_padding) HWY_ATTR {
+  const auto add = [&](Vector* three, std::size_t i) HWY_ATTR {
     Vector odds = load_once(all_odds + i);
     if constexpr (kOwed > 0) {
       for (std::size_t k = 0; k < kOwed; ++k) odds = hn::Mul(odds, load(owed[k] + i));
       store(odds, all_odds + i);
-      const auto bits = hn::BitCast(Integers(), may_be_padding ? unless_padding(odds, i, end, 1) : odds);
-      least = hn::Min(least, bits);
-      most = hn::Max(most, bits);
     }
     const Vector second = load_once(factors[1] + i);
     const Vector after_first = in_register(hn::Mul(odds, load(factors[0] + i)));
@@ -58,16 +50,15 @@ HWY_INLINE void add_columns(JointSums& row, std::size_t begin, std::size_t end, 
     three[2] = hn::MulAdd(after_first, second, three[2]);
   };
   std::size_t i = begin;
+  HWY_UNROLL(2)
   for (; i + kSums * kLanes <= end; i += kSums * kLanes) {
     for (std::size_t k = 0; k < kSums * kLanes; k += kPadding) __builtin_prefetch(next + i + k);
-    for (std::size_t k = 0; k < kSums; ++k) add(sums[k], i + k * kLanes, false);
+    for (std::size_t k = 0; k < kSums; ++k) add(sums[k], i + k * kLanes);
   }
-  for (; i < end; i += kLanes) add(sums[0], i, true);
+  for (; i < end; i += kLanes) add(sums[0], i);
   for (const auto& three : sums) {
     for (std::size_t m = 0; m < 3; ++m) row.totals[m] = hn::Add(row.totals[m], three[m]);
   }
-  row.least = least;
-  row.most = most;
 }
 
 /// The rows that owe the same number of flips, so that no branch depends on it.
@@ -88,10 +79,8 @@ void try_counts_together(std::span<Trial> first, std::span<Trial> second, std::s
   constexpr std::size_t kColumns = 640;
   JointSums rows[flip_kernels::kLargestGroup];
   std::array<Debtors, 3> by_debt;
-  const auto one = hn::BitCast(Integers(), all(1));
   for (std::size_t i = 0; i < joint.size(); ++i) {
-    rows[i] = {{all(0), all(0), all(0)},           one, one, joint[i].odds, joint[i].owed,
-               {first[i].factor, second[i].factor}};
+    rows[i] = {{all(0), all(0), all(0)}, joint[i].odds, joint[i].owed, {first[i].factor, second[i].factor}};
     Debtors& debtors = by_debt[joint[i].owed_count];
     debtors.rows[debtors.count++] = rows + i;
   }
@@ -108,9 +97,6 @@ void try_counts_together(std::span<Trial> first, std::span<Trial> second, std::s
     second[i].total = sum_of(rows[i].totals[1]);
     joint[i].total = sum_of(rows[i].totals[2]);
     joint[i].owed_count = 0;
-    joint[i].in_range = hn::AllTrue(
-        Floats(), hn::And(hn::Gt(hn::BitCast(Floats(), rows[i].least), all(1 / flip_kernels::kLargestOdds)),
-                          hn::Lt(hn::BitCast(Floats(), rows[i].most), all(flip_kernels::kLargestOdds))));
   }
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 using flip_kernels::kLargestGroup;
 using flip_kernels::kLargestOdds;
+using flip_kernels::kOddsRange;
 using flip_kernels::Trial;
 
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
@@ -28,13 +29,16 @@ FlipTables::FlipTables(const Table& bias, const Table& columns, const UnitKind& 
       up(columns.rows(), width()),
       down(columns.rows(), width()),
       ones(1, width()),
-      in_range(columns.rows()) {
+      in_range(columns.rows()),
+      reach(columns.rows()) {
   std::ranges::fill(ones[0], 1.0F);
   parallel_for(columns.rows(), 1 + 16384 / columns.columns(), [&](std::size_t begin, std::size_t end) {
     Table room(1, width());
-    for (std::size_t j = begin; j < end; ++j)
+    for (std::size_t j = begin; j < end; ++j) {
       in_range[j] =
           flip_kernels::exponentiate(in_order(columns[j], room), width(), up[j].data(), down[j].data());
+      if (kernel.try_jointly != nullptr) reach[j] = flip_kernels::extent(up[j].data(), width());
+    }
   });
 }
 
@@ -73,7 +77,7 @@ void Flipper::compute_logits(std::size_t first, std::size_t count) {
   active_.clear();
   for (std::size_t row = first; row < first + count; ++row) {
     active_.push_back(parents_[row]);
-    std::ranges::copy(tables_.bias[0], logits_[row].begin());
+    std::copy_n(tables_.bias[0].data(), logits_.columns(), logits_[row].data());
   }
   add_product(active_, 0, count, tables_.columns, logits_, first);
 }
@@ -86,6 +90,7 @@ void Flipper::compute_odds(std::size_t row) {
   const auto exact_total = [&] { return tables_.child.float_normalizer(logits, logits, 0, size); };
   const float shift = tables_.kernel.is_exponential ? static_cast<float>(exact_total()) : 0;
   state.shift = shift;
+  state.extent = kOddsRange;
   joint_[row].owed_count = 0;
   const bool unclamped = flip_kernels::odds_from(tables_.in_order(logits_[row], ordered_), shift,
                                                  odds_[row].data(), odds_.columns());
@@ -157,10 +162,15 @@ void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
     return;
   }
   state.total = tried.total;
-  if (tables_.kernel.try_jointly != nullptr) {
-    joint_[row].owed[joint_[row].owed_count++] = tried.factor;
-  } else if (!flip_kernels::apply(odds_[row].data(), tried.factor, odds_.columns())) {
-    recompute(row);
+  state.extent += tables_.reach[unit];
+  joint_[row].owed[joint_[row].owed_count++] = tried.factor;
+  if (tables_.kernel.try_jointly == nullptr) pay_owed(row);
+}
+
+void Flipper::pay_owed(std::size_t row) {
+  flip_kernels::JointTrial& joint = joint_[row];
+  for (const float* factor : std::span(joint.owed).first(std::exchange(joint.owed_count, 0))) {
+    if (!flip_kernels::apply(joint.odds, factor, odds_.columns())) return recompute(row);
   }
 }
 
@@ -220,7 +230,10 @@ void Flipper::sweep_group(GroupSweep& group, bool reverse) {
   const bool in_pairs =
       jointly || (tables_.kernel.try_pairs != nullptr && count * odds_.columns() > kCachedOdds);
   const auto pay_all = [&] {
-    for (std::size_t i = 0; jointly && i < count; ++i) pay_owed(group, i);
+    for (std::size_t i = 0; jointly && i < count; ++i) {
+      pay_owed(group.first + i);
+      group.totals[i] = rows_[group.first + i].total;
+    }
   };
   std::array<std::array<Trial, kLargestGroup>, 3> room;
   const auto prepare = [&](std::size_t visit, std::array<Trial, kLargestGroup>& trials) {
@@ -266,7 +279,11 @@ void Flipper::try_jointly(GroupSweep& group, std::span<Trial> first, std::span<T
   const auto joint = std::span(joint_).subspan(group.first, group.count);
   tables_.kernel.try_jointly(first, second, joint, odds_.columns());
   for (std::size_t i = 0; i < group.count; ++i) {
-    if (joint[i].in_range) continue;
+    // The odds are looked at only when their flips, all in one direction, could have taken them out of range.
+    float& extent = rows_[group.first + i].extent;
+    if (extent <= kOddsRange) continue;
+    extent = flip_kernels::extent(joint[i].odds, odds_.columns());
+    if (extent <= kOddsRange) continue;
     recompute(group.first + i);
     group.totals[i] = rows_[group.first + i].total;
     tables_.kernel.try_jointly(first.subspan(i, 1), second.subspan(i, 1), joint.subspan(i, 1),
@@ -284,21 +301,11 @@ std::uint32_t Flipper::take_joint_totals(GroupSweep& group, std::uint32_t change
       second[i].total = joint.total;
       changed ^= std::uint32_t{1} << i;
     } else {
-      pay_owed(group, i);
+      pay_owed(group.first + i);
+      group.totals[i] = rows_[group.first + i].total;
     }
   }
   return changed;
-}
-
-void Flipper::pay_owed(GroupSweep& group, std::size_t i) {
-  const std::size_t row = group.first + i;
-  flip_kernels::JointTrial& joint = joint_[row];
-  for (const float* factor : std::span(joint.owed).first(std::exchange(joint.owed_count, 0))) {
-    if (flip_kernels::apply(joint.odds, factor, odds_.columns())) continue;
-    recompute(row);
-    group.totals[i] = rows_[row].total;
-    return;
-  }
 }
 
 /// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but one loop

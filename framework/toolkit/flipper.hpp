@@ -33,6 +33,8 @@ struct FlipTables {
   Table down;
   Table ones;
   std::vector<std::uint8_t> in_range;
+  /// For joint trials: the most that a flip of each parent moves a logit.
+  std::vector<float> reach;
 };
 
 /// Gibbs sweeps over parents whose log-odds are field[j] - scale * (A with j on - A with j off).
@@ -71,6 +73,8 @@ class Flipper {
     bool wide = false;
     double wide_total = 0;
     bool careful = false;
+    /// For joint trials: no |log odds| is larger, once the flips that are owed have been taken.
+    float extent = 0;
   };
 
   void refresh_if_due();
@@ -86,7 +90,7 @@ class Flipper {
   /// After the first of two joint trials changed these rows. Returns those that must try the second again.
   std::uint32_t take_joint_totals(GroupSweep& group, std::uint32_t changed,
                                   std::span<flip_kernels::Trial> second);
-  void pay_owed(GroupSweep& group, std::size_t i);
+  void pay_owed(std::size_t row);
   /// From its trials. Returns the rows in which other trials no longer hold.
   std::uint32_t draw_unit(GroupSweep& group, std::size_t unit, std::span<flip_kernels::Trial> trials);
   void run(std::span<flip_kernels::Trial> trials) const;
