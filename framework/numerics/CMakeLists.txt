@@ -13,11 +13,14 @@ target_sources(schatten_core PRIVATE
   rounded_matrix.cpp
   sharp.cpp
   sparse_product.cpp
+  sparse_rows.cpp
   table.cpp
+  transposition.cpp
   vectors.cpp
 )
 set_source_files_properties(factor_kernels.cpp fast_sharp.cpp float_matrix.cpp inverse_root.cpp
                             TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)
 set_source_files_properties(category_kernels.cpp flip_kernels.cpp joint_trials.cpp normal_kernels.cpp
-                            philox_rounds.cpp rounded_matrix.cpp sparse_product.cpp table.cpp vectors.cpp
+                            philox_rounds.cpp rounded_matrix.cpp sparse_product.cpp sparse_rows.cpp table.cpp
+                            transposition.cpp vectors.cpp
                             TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -15,6 +15,7 @@ template <class Body>
   const Body body = shared;
 #ifndef __clang__
 #pragma GCC ivdep
+#pragma GCC unroll 4
 #endif
   for (std::size_t i = begin; i < end; ++i) body(i);
 }

@@ -1,7 +1,6 @@
 #include <schatten/numerics/rounded_matrix.hpp>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <limits>
 #include <new>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include <schatten/numerics/parallel.hpp>
+#include <schatten/numerics/transposition.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schatten/numerics/rounded_matrix.cpp"
@@ -48,14 +48,14 @@ std::int32_t round_row(const double* from, std::size_t size, std::int16_t* to, s
   return std::max(largest, round_entries(from, to, size));
 }
 
-/// The largest magnitude in each column of a strip.
-void largest_in_columns(const std::int16_t* strip, std::size_t rows, std::int16_t* largest) {
+/// Raises each of `largest` to the magnitudes in its column, in kStrip rows of a strip.
+void raise_to_largest(const std::int16_t* square, std::int16_t* largest) {
   const Shorts d;
   hn::Vec<Shorts> so_far[kStrip / kShortLanes];
-  for (auto& vector : so_far) vector = hn::Zero(d);
-  for (std::size_t row = 0; row < rows; ++row) {
+  for (std::size_t k = 0; k < kStrip / kShortLanes; ++k) so_far[k] = hn::LoadU(d, largest + k * kShortLanes);
+  for (std::size_t row = 0; row < kStrip; ++row) {
     for (std::size_t k = 0; k < kStrip / kShortLanes; ++k)
-      so_far[k] = hn::Max(so_far[k], hn::Abs(hn::Load(d, strip + row * kStrip + k * kShortLanes)));
+      so_far[k] = hn::Max(so_far[k], hn::Abs(hn::Load(d, square + row * kStrip + k * kShortLanes)));
   }
   for (std::size_t k = 0; k < kStrip / kShortLanes; ++k) hn::StoreU(so_far[k], d, largest + k * kShortLanes);
 }
@@ -203,30 +203,22 @@ namespace schatten {
 namespace {
 
 constexpr std::size_t kStrip = RoundedTable::kStrip;
+static_assert(kStrip == kSquareSide);
 constexpr std::align_val_t kAlignment{kStrip * sizeof(std::int16_t)};
 
 std::size_t whole_strips(std::size_t count) { return (count + kStrip - 1) / kStrip * kStrip; }
 
-using Eight = std::int16_t __attribute__((vector_size(16)));
-
-/// to[j][i] = from[i][j] for 8 x 8 entries of a strip: three perfect shuffles.
-void transpose_eight(const std::int16_t* from, std::int16_t* to) {
-  std::array<Eight, 8> rows;
-  for (std::size_t i = 0; i < 8; ++i) rows[i] = *reinterpret_cast<const Eight*>(from + i * kStrip);
-  for (int round = 0; round < 3; ++round) {
-    const std::array<Eight, 8> before = rows;
-    for (std::size_t i = 0; i < 4; ++i) {
-      rows[2 * i] = __builtin_shufflevector(before[i], before[i + 4], 0, 8, 1, 9, 2, 10, 3, 11);
-      rows[2 * i + 1] = __builtin_shufflevector(before[i], before[i + 4], 4, 12, 5, 13, 6, 14, 7, 15);
-    }
-  }
-  for (std::size_t i = 0; i < 8; ++i) *reinterpret_cast<Eight*>(to + i * kStrip) = rows[i];
+std::vector<std::int16_t> largest_in_columns(const Rows<std::int16_t>& values) {
+  std::vector<std::int16_t> largest(values.columns());
+  for (std::size_t row = 0; row < values.rows(); ++row)
+    std::ranges::transform(largest, values[row], largest.begin(), std::ranges::max);
+  return largest;
 }
 
 }  // namespace
 
 HWY_EXPORT(round_row);
-HWY_EXPORT(largest_in_columns);
+HWY_EXPORT(raise_to_largest);
 HWY_EXPORT(add_rounded_product);
 
 void RoundedTable::Free::operator()(std::int16_t* values) const { ::operator delete[](values, kAlignment); }
@@ -242,26 +234,35 @@ std::optional<RoundedMatrix> RoundedMatrix::of(std::size_t rows, std::size_t col
   RoundedMatrix matrix{{rows, columns}, {columns, rows}};
   RoundedTable& table = matrix.table;
   RoundedTable& transposed = matrix.transposed;
-  const std::vector<double> zeros(columns);
-  std::vector<std::int32_t> largest(whole_strips(rows));
-  // A band of rows is a strip of the transpose.
-  parallel_for(whole_strips(rows), kStrip, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t row = begin; row < end; ++row) {
-      largest[row] =
-          HWY_DYNAMIC_DISPATCH(round_row)(row < rows ? values + row * columns : zeros.data(), columns,
-                                          &table.values_[table.place(row, 0)], table.place(0, kStrip));
+  // A tile is a strip of the transpose, or part of a long one. All is done to it while it is in the cache.
+  constexpr std::size_t kWidth = 16 * kStrip;
+  const std::size_t across = (columns + kWidth - 1) / kWidth;
+  const std::size_t bands = whole_strips(rows) / kStrip;
+  const std::vector<double> zeros(kWidth);
+  std::vector<std::int32_t> largest(bands * across);
+  Rows<std::int16_t> in_rows(across, whole_strips(rows));
+  Rows<std::int16_t> in_columns(bands, whole_strips(columns));
+  parallel_for(largest.size(), 1, [&](std::size_t tile, std::size_t /*end*/) {
+    const std::size_t top = tile / across * kStrip;
+    const std::size_t left = tile % across * kWidth;
+    const std::size_t width = std::min(kWidth, columns - left);
+    std::int32_t in_tile = 0;
+    for (std::size_t row = top; row < top + kStrip; ++row) {
+      in_tile = std::max(in_tile, HWY_DYNAMIC_DISPATCH(round_row)(
+                                      row < rows ? values + row * columns + left : zeros.data(), width,
+                                      &table.values_[table.place(row, left)], table.place(0, kStrip)));
     }
-    for (std::size_t column = 0; column < whole_strips(columns); column += 8) {
-      for (std::size_t row = begin; row < end; row += 8)
-        transpose_eight(table.at(row, column), &transposed.values_[transposed.place(column, row)]);
+    largest[tile] = in_tile;
+    for (std::size_t column = left; column < left + width; column += kStrip) {
+      transpose_square(table.at(top, column), &transposed.values_[transposed.place(column, top)]);
+      HWY_DYNAMIC_DISPATCH(raise_to_largest)(table.at(top, column), &in_columns[top / kStrip][column]);
+      HWY_DYNAMIC_DISPATCH(raise_to_largest)(transposed.at(column, top), &in_rows[left / kWidth][top]);
     }
-    HWY_DYNAMIC_DISPATCH(largest_in_columns)(transposed.at(0, begin), columns, &table.largest_[begin]);
   });
   const float range = std::bit_cast<float>(std::ranges::max(largest)) * RoundedTable::kStep;
   if (std::isnan(range) || range < kLeastRange || range > kMostRange) return std::nullopt;
-  parallel_for(columns, kStrip, [&](std::size_t column, std::size_t /*end*/) {
-    HWY_DYNAMIC_DISPATCH(largest_in_columns)(table.at(0, column), rows, &transposed.largest_[column]);
-  });
+  table.largest_ = largest_in_columns(in_rows);
+  transposed.largest_ = largest_in_columns(in_columns);
   return matrix;
 }
 

@@ -3,7 +3,10 @@
 #include <schatten/numerics/table.hpp>
 
 #include <array>
-#include <vector>
+
+#include <schatten/numerics/parallel.hpp>
+#include <schatten/numerics/transposition.hpp>
+#include <schatten/numerics/vectors.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schatten/numerics/sparse_product.cpp"
@@ -101,41 +104,75 @@ void add_sparse_product(const SparseRows& sparse, std::size_t first, std::size_t
 
 /// A product with many rows and few columns. Every row draws on the same tile's width of the table, so it
 /// pays to copy that into one run of memory.
-template <std::size_t kVectors = 8>
-void set_tiles(const SparseRows& sparse, std::size_t first, const Table& table, std::size_t left, Table& out,
-               std::size_t column) {
-  constexpr std::size_t kTile = kVectors * kLanes;
-  // Enough for a visit to a band to have several terms, and little more than a first-level cache holds.
-  constexpr std::size_t kBandBytes = 50 << 10;
-  constexpr std::size_t kBand = kBandBytes / sizeof(float) / kTile;
-  const auto fits = [&] { return column + kTile <= padded(out.columns()); };
-  const auto end = [&](std::size_t i) { return std::to_address(sparse[first + i].end()); };
-  Table room(1, fits() ? table.rows() * kTile : 0);
-  std::vector<const Term*> next(fits() ? out.rows() : 0);
-  for (; fits(); column += kTile) {
-    float* slab = room[0].data();
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      for (std::size_t k = 0; k < kTile; k += kLanes)
-        store(load(table[row].data() + left + column + k), slab + row * kTile + k);
-    }
-    for (std::size_t i = 0; i < out.rows(); ++i)
-      next[i] = add_tile<kVectors, true>(sparse[first + i].data(), end(i), kBand, slab, kTile,
-                                         out[i].data() + column);
+struct TallProduct {
+  const SparseRows& sparse;
+  std::size_t first;
+  std::size_t count;
+  const Table& table;
+  std::size_t left;
+  std::size_t columns;
+  Table& out;
+  bool transposed;
+
+  /// Enough for a visit to a band to have several terms, and little more than a first-level cache holds.
+  static constexpr std::size_t band_of(std::size_t tile) { return (50 << 10) / sizeof(float) / tile; }
+
+  /// Rows [begin, end) go to `to`, `stride` apart.
+  template <std::size_t kVectors>
+  void set_rows(std::size_t begin, std::size_t end, const float* slab, float* to, std::size_t stride) const {
+    constexpr std::size_t kTile = kVectors * kLanes;
+    constexpr std::size_t kBand = band_of(kTile);
+    const auto last = [&](std::size_t i) { return std::to_address(sparse[first + i].end()); };
+    std::array<const Term*, Patch::kMostRows> next;
+    for (std::size_t i = begin; i < end; ++i)
+      next[i - begin] = add_tile<kVectors, true>(sparse[first + i].data(), last(i), kBand, slab, kTile,
+                                                 to + (i - begin) * stride);
     for (std::size_t top = kBand; top < table.rows(); top += kBand) {
-      for (std::size_t i = 0; i < out.rows(); ++i) {
-        if (next[i] != end(i) && next[i]->index < top + kBand)
-          next[i] =
-              add_tile<kVectors, false>(next[i], end(i), top + kBand, slab, kTile, out[i].data() + column);
+      for (std::size_t i = begin; i < end; ++i) {
+        const Term*& term = next[i - begin];
+        if (term != last(i) && term->index < top + kBand)
+          term =
+              add_tile<kVectors, false>(term, last(i), top + kBand, slab, kTile, to + (i - begin) * stride);
       }
     }
   }
-  if constexpr (kTile > kPadding)
-    set_tiles<kVectors - kPadding / kLanes>(sparse, first, table, left, out, column);
-}
 
-void set_sparse_product(const SparseRows& sparse, std::size_t first, const Table& table, std::size_t left,
-                        Table& out) {
-  set_tiles(sparse, first, table, left, out, 0);
+  template <std::size_t kVectors>
+  void set_tile(std::size_t column) const {
+    constexpr std::size_t kTile = kVectors * kLanes;
+    // With one band, few rows at a time lose nothing, and are transposed from the first-level cache.
+    const std::size_t rows_at_once = table.rows() <= band_of(kTile) ? kPadding : Patch::kMostRows;
+    Table room(1, table.rows() * kTile);
+    Table unturned(transposed ? rows_at_once : 0, kTile);
+    float* slab = room[0].data();
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const float* from = table[row].data() + left + column;
+      for (std::size_t k = 0; k < kTile; k += kLanes) store(load(from + k), slab + row * kTile + k);
+    }
+    for (std::size_t begin = 0; begin < count; begin += rows_at_once) {
+      const std::size_t end = HWY_MIN(count, begin + rows_at_once);
+      const Table& target = transposed ? unturned : out;
+      float* to = transposed ? unturned[0].data() : out[begin].data() + column;
+      set_rows<kVectors>(begin, end, slab, to, target.stride());
+      if (transposed)
+        transpose(to, unturned.stride(), end - begin, HWY_MIN(kTile, columns - column),
+                  out[column].data() + begin, out.stride());
+    }
+  }
+
+  template <std::size_t kVectors = 8>
+  void from_column(std::size_t column) const {
+    for (; column < columns && column + kVectors * kLanes <= padded(columns); column += kVectors * kLanes)
+      set_tile<kVectors>(column);
+    if constexpr (kVectors * kLanes > kPadding) from_column<kVectors - kPadding / kLanes>(column);
+  }
+};
+
+Table tall_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
+                   std::size_t left, std::size_t columns, bool transposed) {
+  Table out = transposed ? Table(columns, count) : Table(count, columns);
+  TallProduct{sparse, first, count, table, left, columns, out, transposed}.from_column(0);
+  return out;
 }
 
 }  // namespace schatten::HWY_NAMESPACE
@@ -145,7 +182,28 @@ HWY_AFTER_NAMESPACE();
 namespace schatten {
 
 HWY_EXPORT(add_sparse_product);
-HWY_EXPORT(set_sparse_product);
+HWY_EXPORT(tall_product);
+
+namespace {
+
+Table product_patch(const SparseRows& sparse, const Table& table, bool transposed, const Patch& patch) {
+  if (transposed) return product(sparse, patch.left, patch.columns, table, patch.top, patch.rows);
+  return HWY_DYNAMIC_DISPATCH(tall_product)(sparse, patch.top, patch.rows, table, patch.left, patch.columns,
+                                            true);
+}
+
+void add_patches(const SparseRows& sparse, const Table& table, bool transposed, double* sums) {
+  const std::size_t rows = transposed ? table.columns() : sparse.rows();
+  const std::vector<Patch> patches = patches_of(rows, transposed ? sparse.rows() : table.columns());
+  parallel_for(patches.size(), 1, [&](std::size_t index, std::size_t /*end*/) {
+    const Patch& patch = patches[index];
+    const Table part = product_patch(sparse, table, transposed, patch);
+    for (std::size_t j = 0; j < patch.columns; ++j)
+      add_widened(part[j], sums + (patch.left + j) * rows + patch.top);
+  });
+}
+
+}  // namespace
 
 void add_product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
                  Table& out, std::size_t out_first) {
@@ -154,9 +212,21 @@ void add_product(const SparseRows& sparse, std::size_t first, std::size_t count,
 
 Table product(const SparseRows& sparse, std::size_t first, std::size_t count, const Table& table,
               std::size_t left, std::size_t columns) {
-  Table out(count, columns);
-  HWY_DYNAMIC_DISPATCH(set_sparse_product)(sparse, first, table, left, out);
-  return out;
+  return HWY_DYNAMIC_DISPATCH(tall_product)(sparse, first, count, table, left, columns, false);
+}
+
+Table SparseProduct::operator[](const Patch& patch) const {
+  return product_patch(sparse, *dense, transposed, patch);
+}
+
+void SparseProduct::add_to(double* sums) const { add_patches(sparse, *dense, transposed, sums); }
+
+void add_product_by_rows(const SparseRows& sparse, const Table& table, double* sums) {
+  add_patches(sparse, table, true, sums);
+}
+
+void add_product_by_columns(const SparseRows& sparse, const Table& table, double* sums) {
+  add_patches(sparse, table, false, sums);
 }
 
 }  // namespace schatten

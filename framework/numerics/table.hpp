@@ -68,10 +68,19 @@ class SparseRows {
 
   /// One row for each of the `columns`; row i's terms are scaled by row_weights[i].
   SparseRows transposed(std::size_t columns, std::span<const float> row_weights) const;
+  /// The same, straight from rows of 0/1 bytes.
+  static SparseRows of_columns(std::span<const std::uint8_t* const> bits, std::size_t columns,
+                               std::span<const float> row_weights);
 
  private:
+  /// Leaves new terms unset.
+  template <class T>
+  struct Unzeroed : std::allocator<T> {
+    void construct(T* /*place*/) {}
+  };
+
   std::vector<std::size_t> ends_{0};
-  std::vector<Term> terms_;
+  std::vector<Term, Unzeroed<Term>> terms_;
 };
 
 /// out[out_first + i] += sum over the terms of sparse[first + i] of value * table[index], for i < count.

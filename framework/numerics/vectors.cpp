@@ -32,6 +32,16 @@ std::ptrdiff_t count_word_ones(std::span<const std::uint64_t> words, const std::
   return count;
 }
 
+void unpack_words(const std::uint64_t* words, std::span<std::uint8_t> bits) {
+  const hn::CappedTag<std::uint8_t, 64> d;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= bits.size(); i += hn::Lanes(d)) {
+    const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(words[i / 64] >> (i % 64));
+    hn::StoreU(hn::IfThenElseZero(hn::LoadMaskBits(d, bytes.data()), hn::Set(d, 1)), d, &bits[i]);
+  }
+  for (; i < bits.size(); ++i) bits[i] = words[i / 64] >> (i % 64) & 1;
+}
+
 constexpr std::array<float, 2> kSigns{-1, 1};
 
 /// The terms of four bits, as the bits of each Term: at 16 * (those that changed) + (those that are now on).
@@ -245,6 +255,7 @@ HWY_EXPORT(target_name);
 HWY_EXPORT(narrow_row);
 HWY_EXPORT(add_widened_row);
 HWY_EXPORT(count_word_ones);
+HWY_EXPORT(unpack_words);
 HWY_EXPORT(list_word_changes);
 HWY_EXPORT(sum_row_where_on);
 HWY_EXPORT(sigmoid_row);
@@ -265,6 +276,10 @@ void add_widened(std::span<const float> from, double* to) {
 
 std::ptrdiff_t count_ones(std::span<const std::uint64_t> words, const std::uint64_t* other) {
   return HWY_DYNAMIC_DISPATCH(count_word_ones)(words, other);
+}
+
+void unpack_bits(const std::uint64_t* words, std::span<std::uint8_t> bits) {
+  HWY_DYNAMIC_DISPATCH(unpack_words)(words, bits);
 }
 
 Term* list_changes(std::span<const std::uint64_t> now, const std::uint64_t* before, Term* terms) {

@@ -61,15 +61,6 @@ inline std::uint64_t pack_bits(std::span<const std::uint8_t> bits) {
   for (; i < 64 && i < bits.size(); ++i) word |= std::uint64_t{bits[i]} << i;
   return word;
 }
-
-inline void unpack_bits(const std::uint64_t* words, std::span<std::uint8_t> bits) {
-  std::size_t i = 0;
-  for (; i + 8 <= bits.size(); i += 8) {
-    const std::uint64_t spread = (words[i / 64] >> (i % 64) & 0xFF) * 0x0101010101010101 & 0x8040201008040201;
-    const std::uint64_t bytes = (spread + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
-    std::memcpy(&bits[i], &bytes, 8);
-  }
-  for (; i < bits.size(); ++i) bits[i] = words[i / 64] >> (i % 64) & 1;
-}
+void unpack_bits(const std::uint64_t* words, std::span<std::uint8_t> bits);
 
 }  // namespace schatten

@@ -112,12 +112,14 @@ States ChainPool::advance_front(const Path& path, std::size_t count, std::uint64
     std::vector<std::size_t> coldest;
     for (std::size_t i = 0; i < rows; i += rungs) coldest.push_back(row_at_rung[i]);
     States statistics = chains->statistics();
-    next[1 + block.begin / rows_per_block] = chains->states().select(row_at_rung);
-    return rungs == 1 ? std::move(statistics) : statistics.select(coldest);
+    States& ends = next[1 + block.begin / rows_per_block] = chains->states();
+    if (rungs == 1) return statistics;
+    ends = ends.select(row_at_rung);
+    return statistics.select(coldest);
   };
   States statistics = in_blocks(count * rungs, {context_.seed, "persistent chains", position * rungs},
                                 advance_block, rows_per_block);
-  states_ = States::join(next);
+  states_ = next.size() == 2 && next[0].rows() == 0 ? std::move(next[1]) : States::join(next);
   return statistics;
 }
 

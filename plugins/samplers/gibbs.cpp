@@ -56,15 +56,16 @@ class Gibbs final : public Sampler {
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     const auto path = require<GibbsChains>(bound)->clamped();
     if (persistent_ && seen_.empty()) make_room();
-    std::vector<States> ends((batch.rows.size() + kRowsPerBlock - 1) / kRowsPerBlock);
-    States states =
-        in_blocks(batch.rows.size(), {context_.seed, "gibbs", batch.position}, [&](const RowBlock& block) {
-          const auto rows = std::span(batch.rows).subspan(block.begin, block.streams.size());
-          const auto chains = path->chains(start(*path, batch, block), block.streams);
-          States samples = run(*chains, rows);
-          if (persistent_) ends[block.begin / kRowsPerBlock] = chains->states();
-          return samples;
-        });
+    const std::size_t width = block_rows(*path, batch.rows.size());
+    std::vector<States> ends((batch.rows.size() + width - 1) / width);
+    const auto draw = [&](const RowBlock& block) {
+      const auto rows = std::span(batch.rows).subspan(block.begin, block.streams.size());
+      const auto chains = path->chains(start(*path, batch, block), block.streams);
+      States samples = run(*chains, rows);
+      if (persistent_) ends[block.begin / width] = chains->states();
+      return samples;
+    };
+    States states = in_blocks(batch.rows.size(), {context_.seed, "gibbs", batch.position}, draw, width);
     if (persistent_) keep(States::join(ends), batch.rows);
     return states;
   }

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <armadillo>
 #include <cmath>
 
 #include <schatten/numerics/random.hpp>
@@ -144,6 +145,53 @@ TEST_CASE("the bits that are on are listed in order, however many a word has") {
     listed.push_back(std::vector<float>(bits.begin(), bits.end()));
     CHECK(std::ranges::equal(listed[0], listed[1],
                              [](Term a, Term b) { return a.index == b.index && a.value == b.value; }));
+  });
+}
+
+TEST_CASE("bits are listed by columns with their rows' weights, and unpacked as they were packed") {
+  testing::on_every_simd_target([] {
+    for (const auto& [rows, columns] : {std::pair(0UL, 3UL), {1, 1}, {64, 128}, {203, 99}}) {
+      Stream stream(1, "bits");
+      Bits bits(rows, columns);
+      for (std::uint8_t& bit : bits.values()) bit = stream.below(2);
+      std::vector<float> weights(rows);
+      stream.fill(weights);
+      std::vector<const std::uint8_t*> starts;
+      for (std::size_t row = 0; row < rows; ++row) starts.push_back(bits[row].data());
+      const SparseRows listed = SparseRows::of_columns(starts, columns, weights);
+      REQUIRE(listed.rows() == columns);
+      for (std::size_t column = 0; column < columns; ++column) {
+        std::vector<std::pair<std::uint32_t, float>> expected;
+        for (std::size_t row = 0; row < rows; ++row) {
+          if (bits[row][column] != 0) expected.emplace_back(row, weights[row]);
+        }
+        CHECK(std::ranges::equal(listed[column], expected, {},
+                                 [](Term term) { return std::pair(term.index, term.value); }));
+      }
+      std::vector<std::uint64_t> words(words_for(rows * columns));
+      for (std::size_t i = 0; i < words.size(); ++i) words[i] = pack_bits(bits.values().subspan(64 * i));
+      Bits unpacked(rows, columns, 7);
+      unpack_bits(words.data(), unpacked.values());
+      CHECK((unpacked == bits));
+    }
+  });
+}
+
+TEST_CASE("a rounded table knows each row's largest entry, whichever tile holds it") {
+  constexpr std::size_t kRows = 131;
+  constexpr std::size_t kColumns = 2100;
+  Stream stream(1, "weights");
+  arma::mat steps(kColumns, kRows);
+  for (double& step : steps) step = stream.below(8001) - 4000.0;
+  const arma::mat weights = steps / 512;
+  const arma::rowvec in_rows = arma::max(arma::abs(steps), 0);
+  const arma::vec in_columns = arma::max(arma::abs(steps), 1);
+  testing::on_every_simd_target([&] {
+    const RoundedMatrix matrix = RoundedMatrix::of(kRows, kColumns, weights.memptr()).value();
+    std::size_t wrong = 0;
+    for (std::size_t i = 0; i < kRows; ++i) wrong += matrix.table.largest(i) != in_rows[i];
+    for (std::size_t j = 0; j < kColumns; ++j) wrong += matrix.transposed.largest(j) != in_columns[j];
+    CHECK(wrong == 0);
   });
 }
 

@@ -31,17 +31,22 @@ inline std::vector<Piece> pieces_of(const std::vector<Block>& blocks) {
 }
 
 /// Calls work(piece), on all threads if there is enough of it. Returns whether every call returned true.
+/// Each block is shared out on its own, so that a thread has the same part of it in every pass.
 template <class Work>
 bool all_pieces(std::span<const Piece> pieces, const Work& work) {
-  std::size_t entries = 0;
-  for (const Piece& piece : pieces) entries += piece.rows * piece.columns;
   std::atomic<bool> all = true;
-  parallel_for(pieces.size(), entries > entrywise::kPiece ? 1 : pieces.size(),
-               [&](std::size_t begin, std::size_t end) {
-                 for (const Piece& piece : pieces.subspan(begin, end - begin)) {
-                   if (!work(piece)) all = false;
-                 }
-               });
+  while (!pieces.empty()) {
+    std::size_t count = 0;
+    std::size_t entries = 0;
+    for (; count < pieces.size() && pieces[count].block == pieces[0].block; ++count)
+      entries += pieces[count].rows * pieces[count].columns;
+    parallel_for(count, entries > entrywise::kPiece ? 1 : count, [&](std::size_t begin, std::size_t end) {
+      for (const Piece& piece : pieces.subspan(begin, end - begin)) {
+        if (!work(piece)) all = false;
+      }
+    });
+    pieces = pieces.subspan(count);
+  }
   return all;
 }
 

@@ -16,6 +16,7 @@ bool all_in_range(std::size_t count, const Body& shared) {
     constexpr std::uint64_t kCarry = kSign - std::bit_cast<std::uint64_t>(0x1p128);
     const Body body = shared;
     std::uint64_t flags = 0;
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i)
       flags |= (std::bit_cast<std::uint64_t>(body(i)) & ~kSign) + kCarry;
     return (flags & kSign) == 0;

@@ -225,6 +225,12 @@ class BeliefPath final : public Path {
   double point(double fraction, double /*stop*/) const override {
     return fraction * (has_informed_base() ? std::sqrt(fraction) : fraction);
   }
+  /// In training's short runs the first logits are a good part of the work, and more rows share their
+  /// weights.
+  std::optional<std::size_t> widest_block() const override {
+    constexpr std::size_t kWidest = 2 * flip_kernels::kLargestGroup;
+    return warm_ ? std::optional(kWidest) : std::nullopt;
+  }
   std::string base_name() const override {
     return has_informed_base() ? "the prior's frequencies" : "uniform";
   }

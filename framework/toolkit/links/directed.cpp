@@ -1,6 +1,7 @@
 // A directed link makes the layer below a distribution given the one above, which sums to 1:
 //     log p(x | y) = x.a + log m(x) - D A(a),   a = b + W y
 
+#include <schatten/core/draws.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/toolkit/links/link.hpp>
 #include <schatten/toolkit/stack/gradient_sum.hpp>
@@ -8,7 +9,8 @@
 namespace schatten::layers {
 namespace {
 
-constexpr std::size_t kRowsPerPiece = 25;
+/// More rows share each weight that is fetched.
+constexpr std::size_t kWidestBlock = 64;
 
 class DirectedLink final : public Link {
  public:
@@ -31,10 +33,10 @@ class DirectedLink final : public Link {
     const SparseRows& parents = sum.sparse(link);
     const SparseRows& children = sum.sparse(child);
     const Table& columns = sum.tables.downward(link);
-    Table pull(sum.states.rows(), network.sizes[child]);
-    parallel_for(pull.rows(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+    Table pull(sum.rows(), network.sizes[child]);
+    parallel_for(pull.rows(), block_rows(kWidestBlock, pull.rows()), [&](std::size_t begin, std::size_t end) {
       for (std::size_t row = begin; row < end; ++row)
-        std::ranges::copy(sum.tables.bias(child)[0], pull[row].begin());
+        std::copy_n(sum.tables.bias(child)[0].data(), pull.columns(), pull[row].data());
       add_product(parents, begin, end - begin, columns, pull, begin);
       for (std::size_t row = begin; row < end; ++row) {
         kind.to_float_means(pull[row], child == 0 ? sum.lengths[row] : 1);

@@ -18,7 +18,7 @@ class Link {
   /// dE/da for the input a = b + W y of the layer below, in double.
   virtual arma::mat pull(const Network& network, std::size_t link, const arma::mat& below,
                          const arma::mat& above, const arma::rowvec& lengths) const = 0;
-  /// Adds dE/db, and gives dE/dW as a product, in float.
+  /// Gives dE/dW as a product, in float, and adds dE/db if that depends on the layer above.
   virtual void add_gradient(GradientSum& sum, std::size_t link) const = 0;
   /// Its terms of centring.
   virtual std::vector<Offset> offsets(const Architecture& architecture, std::size_t link) const = 0;

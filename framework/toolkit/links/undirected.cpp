@@ -18,11 +18,8 @@ class UndirectedLink final : public Link {
 
   /// dE/dW = -below above', summed over whichever side is sparse.
   void add_gradient(GradientSum& sum, std::size_t link) const override {
-    sum.subtract_values(link - 1);
-    const std::vector<std::size_t>& sizes = sum.tables.network().sizes;
-    const bool sparse_above = sum.states[link].has_values() && sum.states[link - 1].is<Means>();
-    const std::size_t sparse = sparse_above ? link : link - 1;
-    sum.products[weights_block(link)] = {sum.sparse(sparse).transposed(sizes[sparse], sum.negated_weights),
+    const bool sparse_above = sum.form(link).has_values() && sum.form(link - 1).is<Means>();
+    sum.products[weights_block(link)] = {sum.take_by_unit(sparse_above ? link : link - 1),
                                          sum.dense(sparse_above ? link - 1 : link), sparse_above};
   }
 

@@ -97,9 +97,12 @@ class BoltzmannMeanField final : public MeanField {
     } else {
       add_product(sparse[0], tables_.upward(1), from_visible);
     }
-    if (top == 1) return {{examples, means_of(from_visible)}};
-
     States states = States::clamped(examples, top + 1);
+    if (top == 1) {
+      states[1] = means_of(from_visible);
+      return states;
+    }
+
     std::vector<Table> inputs;
     for (std::size_t layer = 1; layer <= top; ++layer)
       inputs.emplace_back(examples.rows(), network.sizes[layer]);
@@ -159,18 +162,15 @@ class AncestralDraws final : public ExactDraws {
   const Tables& tables_;
 };
 
-/// States of one form can be summed together, with signed weights: the passes over W cost more than the
-/// products.
-std::optional<States> signed_together(const States& posterior, const States& free) {
+/// Phases of one form can be summed together: the passes over W cost more than the products.
+bool have_one_form(const States& posterior, const States& free) {
   const auto form = [](const LayerStates& layer) { return layer.storage().index(); };
-  if (posterior.exact || free.exact || !std::ranges::equal(posterior.layers, free.layers, {}, form, form))
-    return std::nullopt;
-  States both = posterior.with_room_for(posterior.rows() + free.rows());
-  both.append(posterior);
-  both.append(free);
-  for (std::size_t row = 0; row < posterior.rows(); ++row) both.weights.push_back(posterior.weight(row));
-  for (std::size_t row = 0; row < free.rows(); ++row) both.weights.push_back(-free.weight(row));
-  return both;
+  return !posterior.exact && !free.exact && std::ranges::equal(posterior.layers, free.layers, {}, form, form);
+}
+
+std::vector<ScaledStates> contrast(const States& posterior, const States& free) {
+  if (free.rows() == 0) return {{posterior, 1}};
+  return {{posterior, 1}, {free, -1}};
 }
 
 class BoundNetwork final : public BoundModel {
@@ -189,18 +189,17 @@ class BoundNetwork final : public BoundModel {
   }
 
   void add_contrast(const States& posterior, const States& free, Parameters& gradient) const override {
-    if (const auto both = signed_together(posterior, free))
-      return add_fast_gradient(tables_, *both, 1, gradient);
+    if (have_one_form(posterior, free))
+      return add_fast_gradient(tables_, contrast(posterior, free), gradient);
     BoundModel::add_contrast(posterior, free, gradient);
   }
 
   GradientProducts set_gradient(const States& posterior, const States& free,
                                 Parameters& gradient) const override {
-    const std::optional<States> both = signed_together(posterior, free);
-    if (posterior.exact || (free.rows() > 0 && !both))
+    if (posterior.exact || (free.rows() > 0 && !have_one_form(posterior, free)))
       return BoundModel::set_gradient(posterior, free, gradient);
     for (std::size_t layer = 0; layer <= network_.depth(); ++layer) gradient[bias_block(layer)].zeros();
-    GradientProducts products = add_bias_gradients(tables_, both ? *both : posterior, 1, gradient);
+    GradientProducts products = add_bias_gradients(tables_, contrast(posterior, free), gradient);
     for (std::size_t link = 1; link <= network_.depth(); ++link) {
       if (!products.contains(weights_block(link))) gradient[weights_block(link)].zeros();
     }

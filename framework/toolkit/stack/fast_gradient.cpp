@@ -1,7 +1,9 @@
 #include <schatten/toolkit/stack/fast_gradient.hpp>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <utility>
 
 #include <schatten/numerics/logs.hpp>
 #include <schatten/numerics/parallel.hpp>
@@ -11,36 +13,62 @@
 
 namespace schatten::layers {
 
-GradientSum::GradientSum(const Tables& tables, const States& states, double scale, Parameters& gradient)
+GradientSum::GradientSum(const Tables& tables, std::span<const ScaledStates> parts, Parameters& gradient)
     : tables(tables),
-      states(states),
       gradient(gradient),
-      lengths(tables.network().lengths(states[0])),
-      sparse_(states.layers.size()),
-      dense_(states.layers.size()) {
-  for (std::size_t row = 0; row < states.rows(); ++row) {
-    weights.push_back(static_cast<float>(scale * states.weight(row)));
-    negated_weights.push_back(-weights.back());
+      parts_(parts),
+      sparse_(tables.network().depth() + 1),
+      by_unit_(sparse_.size()),
+      dense_(sparse_.size()) {
+  const Network& network = tables.network();
+  for (const auto& [states, scale] : parts) {
+    std::ranges::copy(network.lengths(states[0]), std::back_inserter(lengths));
+    for (std::size_t row = 0; row < states.rows(); ++row) {
+      weights.push_back(static_cast<float>(scale * states.weight(row)));
+      negated_weights.push_back(-weights.back());
+    }
   }
-  parallel_for(sparse_.size(), 1, [&](std::size_t layer, std::size_t) {
-    if (states[layer].has_values()) to_sparse(states[layer], sparse_[layer]);
-    if (states[layer].is<Means>()) dense(layer);
+  parallel_for(sparse_.size(), 1, [&](std::size_t task, std::size_t /*end*/) {
+    // From the top, since the calling thread has the hidden layers' means in its cache.
+    const std::size_t layer = network.depth() - task;
+    if (form(layer).is<Unset>()) return;
+    if (network.directed > 0 && layer <= network.directed) sparse(layer);
+    if (layer >= network.directed) subtract_values(layer);
   });
 }
 
 const SparseRows& GradientSum::sparse(std::size_t layer) {
-  if (sparse_[layer].rows() == 0) to_sparse(states[layer], sparse_[layer]);
+  if (sparse_[layer].rows() == 0) {
+    for (const ScaledStates& part : parts_) append_sparse(part.states[layer], sparse_[layer]);
+  }
   return sparse_[layer];
+}
+
+SparseRows GradientSum::take_by_unit(std::size_t layer) {
+  if (by_unit_[layer].rows() > 0) return std::exchange(by_unit_[layer], {});
+  const std::size_t units = tables.network().sizes[layer];
+  if (!form(layer).is<Bits>()) return sparse(layer).transposed(units, negated_weights);
+  std::vector<const std::uint8_t*> bits;
+  for (const ScaledStates& part : parts_) {
+    for (std::size_t row = 0; row < part.states.rows(); ++row)
+      bits.push_back(part.states[layer].as<Bits>()[row].data());
+  }
+  return SparseRows::of_columns(bits, units, negated_weights);
 }
 
 std::shared_ptr<const Table> GradientSum::dense(std::size_t layer) {
   if (dense_[layer]) return dense_[layer];
-  Table values(states.rows(), tables.network().sizes[layer]);
-  for (std::size_t row = 0; row < values.rows(); ++row) {
-    if (states[layer].is<Means>()) {
-      std::ranges::copy(states[layer].as<Means>()[row], values[row].begin());
+  Table values(rows(), tables.network().sizes[layer]);
+  std::size_t next = 0;
+  const auto append = [&](const auto& part) {
+    for (std::size_t row = 0; row < part.rows(); ++row)
+      std::copy_n(part[row].data(), part.columns(), values[next++].data());
+  };
+  for (const ScaledStates& part : parts_) {
+    if (form(layer).is<Means>()) {
+      append(part.states[layer].as<Means>());
     } else {
-      std::ranges::copy(states[layer].as<Bits>()[row], values[row].begin());
+      append(part.states[layer].as<Bits>());
     }
   }
   return dense_[layer] = std::make_shared<Table>(std::move(values));
@@ -48,13 +76,17 @@ std::shared_ptr<const Table> GradientSum::dense(std::size_t layer) {
 
 void GradientSum::subtract_values(std::size_t layer) {
   arma::mat& sums = gradient[bias_block(layer)];
-  std::vector<float> factors = negated_weights;
-  if (tables.network().scales_bias(layer)) {
-    for (std::size_t row = 0; row < factors.size(); ++row) factors[row] *= lengths[row];
+  std::vector<float> factors(rows(), 1);
+  if (tables.network().scales_bias(layer)) std::ranges::copy(lengths, factors.begin());
+  if (form(layer).is<Means>()) {
+    std::ranges::transform(negated_weights, factors, factors.begin(), std::multiplies());
+    return add_weighted_rows(*dense(layer), factors, sums);
   }
-  if (states[layer].is<Means>()) return add_weighted_rows(*dense(layer), factors, sums);
-  for (std::size_t row = 0; row < factors.size(); ++row) {
-    for (const auto [unit, value] : sparse(layer)[row]) sums[unit] += factors[row] * value;
+  by_unit_[layer] = take_by_unit(layer);
+  for (std::size_t unit = 0; unit < sums.n_elem; ++unit) {
+    double sum = sums[unit];
+    for (const auto [row, value] : by_unit_[layer][unit]) sum += factors[row] * value;
+    sums[unit] = sum;
   }
 }
 
@@ -67,17 +99,15 @@ void add_weighted_rows(const Table& table, std::span<const float> weights, arma:
   add_widened(total[0], sums.memptr());
 }
 
-GradientProducts add_bias_gradients(const Tables& tables, const States& states, double scale,
+GradientProducts add_bias_gradients(const Tables& tables, std::span<const ScaledStates> parts,
                                     Parameters& gradient) {
   const Network& network = tables.network();
   const std::size_t top = network.depth();
-  GradientSum sum(tables, states, scale, gradient);
+  GradientSum sum(tables, parts, gradient);
   for (std::size_t link = 1; link <= top; ++link) {
-    if (!states[link - 1].is<Unset>()) network.link(link).add_gradient(sum, link);
+    if (!sum.form(link - 1).is<Unset>()) network.link(link).add_gradient(sum, link);
   }
-  if (states[top].is<Unset>()) return std::move(sum.products);
-  sum.subtract_values(top);
-  if (!network.normalized()) return std::move(sum.products);
+  if (sum.form(top).is<Unset>() || !network.normalized()) return std::move(sum.products);
   // The top layer's prior has a normaliser.
   const double total = std::accumulate(sum.weights.begin(), sum.weights.end(), 0.0);
   arma::mat& sums = gradient[bias_block(top)];
@@ -86,9 +116,18 @@ GradientProducts add_bias_gradients(const Tables& tables, const States& states, 
   return std::move(sum.products);
 }
 
-void add_fast_gradient(const Tables& tables, const States& states, double scale, Parameters& gradient) {
-  for (const auto& [block, product] : add_bias_gradients(tables, states, scale, gradient))
+void add_fast_gradient(const Tables& tables, std::span<const ScaledStates> parts, Parameters& gradient) {
+  for (const auto& [block, product] : add_bias_gradients(tables, parts, gradient))
     product.add_to(gradient[block].memptr());
+}
+
+GradientProducts add_bias_gradients(const Tables& tables, const States& states, double scale,
+                                    Parameters& gradient) {
+  return add_bias_gradients(tables, std::array{ScaledStates{states, scale}}, gradient);
+}
+
+void add_fast_gradient(const Tables& tables, const States& states, double scale, Parameters& gradient) {
+  add_fast_gradient(tables, std::array{ScaledStates{states, scale}}, gradient);
 }
 
 }  // namespace schatten::layers

@@ -10,4 +10,13 @@ void add_fast_gradient(const Tables& tables, const States& states, double scale,
 GradientProducts add_bias_gradients(const Tables& tables, const States& states, double scale,
                                     Parameters& gradient);
 
+struct ScaledStates {
+  const States& states;
+  double scale;
+};
+/// These two for the sum over states whose layers are stored alike, with one pass over each W.
+void add_fast_gradient(const Tables& tables, std::span<const ScaledStates> parts, Parameters& gradient);
+GradientProducts add_bias_gradients(const Tables& tables, std::span<const ScaledStates> parts,
+                                    Parameters& gradient);
+
 }  // namespace schatten::layers

@@ -2,23 +2,26 @@
 
 #include <memory>
 
-#include <schatten/toolkit/stack/tables.hpp>
+#include <schatten/toolkit/stack/fast_gradient.hpp>
 
 namespace schatten::layers {
 
-/// A batch of states in the forms that the links' gradients take, and the sums that they add to.
+/// A batch of states in the forms that the links' gradients take, and the sums that they add to. It begins
+/// with the terms -b.x of the layers that no directed link is above.
 class GradientSum {
  public:
-  GradientSum(const Tables& tables, const States& states, double scale, Parameters& gradient);
+  GradientSum(const Tables& tables, std::span<const ScaledStates> parts, Parameters& gradient);
 
+  std::size_t rows() const { return weights.size(); }
+  /// Says how the layer is stored.
+  const LayerStates& form(std::size_t layer) const { return parts_[0].states[layer]; }
   const SparseRows& sparse(std::size_t layer);
+  /// A row for each unit, with the negated weights.
+  SparseRows take_by_unit(std::size_t layer);
   /// Of a layer of bits or means.
   std::shared_ptr<const Table> dense(std::size_t layer);
-  /// dE/db = -x, times the length where that multiplies the bias.
-  void subtract_values(std::size_t layer);
 
   const Tables& tables;
-  const States& states;
   Parameters& gradient;
   /// The weights' gradients.
   GradientProducts products;
@@ -28,7 +31,12 @@ class GradientSum {
   std::vector<float> negated_weights;
 
  private:
+  /// dE/db = -x, times the length where that multiplies the bias.
+  void subtract_values(std::size_t layer);
+
+  std::span<const ScaledStates> parts_;
   std::vector<SparseRows> sparse_;
+  std::vector<SparseRows> by_unit_;
   std::vector<std::shared_ptr<const Table>> dense_;
 };
 

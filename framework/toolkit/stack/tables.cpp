@@ -116,6 +116,10 @@ void to_sparse(const Bits& bits, SparseRows& sparse) {
 
 void to_sparse(const LayerStates& layer, SparseRows& sparse) {
   sparse.clear();
+  append_sparse(layer, sparse);
+}
+
+void append_sparse(const LayerStates& layer, SparseRows& sparse) {
   const auto add_rows = [&]<class T>(const T& values) {
     for (std::size_t row = 0; row < values.rows(); ++row) {
       if constexpr (requires { sparse.push_back(values[row]); }) {
@@ -139,12 +143,13 @@ void draw_rows(const Table& input, std::span<const double> betas, std::span<Stre
 }
 
 Means means_of(const Table& input) {
-  Means means(input.rows(), input.columns());
+  Means means(0, input.columns());
+  means.reserve(input.rows());
   Table row_means(1, input.columns());
   for (std::size_t row = 0; row < input.rows(); ++row) {
-    std::ranges::copy(input[row], row_means[0].begin());
+    std::copy_n(input[row].data(), input.columns(), row_means[0].data());
     sigmoid_in_place(row_means[0]);
-    std::ranges::copy(row_means[0], means[row].begin());
+    means.push_back(row_means[0]);
   }
   return means;
 }
