@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <new>
 #include <utility>
@@ -78,6 +79,7 @@ struct ShortSums {
   /// For each output row, the first term that is in no sum yet.
   std::vector<const Term*> next;
 
+  template <bool kAllPositive>
   void assign(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
               Table& out, std::size_t out_first) {
     sums.clear();
@@ -101,11 +103,15 @@ struct ShortSums {
              ++term) {
           room -= table.largest(term->index);
           if (room < 0) break;
-          // No branch on the sign, which is as good as random.
-          const std::uint32_t negative = std::bit_cast<std::uint32_t>(term->value) >> 31;
-          *plus = *minus = term->index * kStrip;
-          plus += 1 - negative;
-          minus += negative;
+          if constexpr (kAllPositive) {
+            *plus++ = term->index * kStrip;
+          } else {
+            // No branch on the sign, which is as good as random.
+            const std::uint32_t negative = std::bit_cast<std::uint32_t>(term->value) >> 31;
+            *plus = *minus = term->index * kStrip;
+            plus += 1 - negative;
+            minus += negative;
+          }
         }
         if (std::exchange(next[i], term) != term) sums.push_back({out[out_first + i].data(), plus, minus});
       }
@@ -150,12 +156,13 @@ void add_strip(const ShortSums& terms, const std::int16_t* strip, std::size_t co
   }
 }
 
-/// On the bits, so that the loop vectorises.
-HWY_INLINE bool are_signs(std::span<const Term> terms) {
-  std::uint32_t differences = 0;
-  for (const Term term : terms)
-    differences |= __builtin_bit_cast(std::uint32_t, term.value) ^ __builtin_bit_cast(std::uint32_t, 1.0F);
-  return differences << 1 == 0;
+/// The bits in which any value differs from 1. Whole terms are read, so that the loop vectorises.
+HWY_INLINE std::uint32_t differences_from_one(std::span<const Term> terms) {
+  using Whole [[gnu::may_alias, gnu::aligned(alignof(Term))]] = std::uint64_t;
+  const Whole* whole = reinterpret_cast<const Whole*>(terms.data());
+  std::uint64_t differences = 0;
+  for (std::size_t i = 0; i < terms.size(); ++i) differences |= whole[i] ^ __builtin_bit_cast(std::uint64_t, Term{0, 1});
+  return __builtin_bit_cast(std::uint32_t, __builtin_bit_cast(Term, differences).value);
 }
 
 HWY_INLINE void add_multiple(Term term, const RoundedTable& table, float* HWY_RESTRICT out) {
@@ -167,10 +174,10 @@ HWY_INLINE void add_multiple(Term term, const RoundedTable& table, float* HWY_RE
   }
 }
 
+template <bool kAllPositive>
 void add_signs(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
-               Table& out, std::size_t out_first) {
-  thread_local ShortSums terms;
-  terms.assign(signs, first, count, table, out, out_first);
+               Table& out, std::size_t out_first, ShortSums& terms) {
+  terms.assign<kAllPositive>(signs, first, count, table, out, out_first);
   for (std::size_t column = 0; column < table.columns(); column += kStrip)
     add_strip(terms, table.at(0, column), column, table.columns() - column);
 }
@@ -179,12 +186,15 @@ void add_rounded_product(const SparseRows& sparse, std::size_t first, std::size_
                          const RoundedTable& table, Table& out, std::size_t out_first) {
   if (count == 0) return;
   const std::span<const Term> terms(sparse[first].data(), std::to_address(sparse[first + count - 1].end()));
-  if (are_signs(terms)) return add_signs(sparse, first, count, table, out, out_first);
+  thread_local ShortSums sums;
+  const std::uint32_t differences = differences_from_one(terms);
+  if (differences == 0) return add_signs<true>(sparse, first, count, table, out, out_first, sums);
+  if (differences << 1 == 0) return add_signs<false>(sparse, first, count, table, out, out_first, sums);
   SparseRows signs;
   for (std::size_t i = 0; i < count; ++i) {
     Term* next = signs.begin_row(sparse[first + i].size());
     for (const Term term : sparse[first + i]) {
-      if (are_signs({&term, 1})) {
+      if (std::abs(term.value) == 1) {
         *next++ = term;
       } else {
         add_multiple(term, table, out[out_first + i].data());
@@ -192,7 +202,7 @@ void add_rounded_product(const SparseRows& sparse, std::size_t first, std::size_
     }
     signs.end_row(next);
   }
-  add_signs(signs, 0, count, table, out, out_first);
+  add_signs<false>(signs, 0, count, table, out, out_first, sums);
 }
 
 }  // namespace schatten::HWY_NAMESPACE

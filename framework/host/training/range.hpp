@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
+#include <type_traits>
 
 #include <schatten/numerics/entrywise.hpp>
 
@@ -12,13 +14,14 @@ namespace schatten::training {
 template <class Body>
 bool all_in_range(std::size_t count, const Body& shared) {
   return entrywise::vectorised([&, count] {
-    constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
-    constexpr std::uint64_t kCarry = kSign - std::bit_cast<std::uint64_t>(0x1p128);
+    using Real = std::invoke_result_t<Body, std::size_t>;
+    using Word = std::conditional_t<std::is_same_v<Real, float>, std::uint32_t, std::uint64_t>;
+    constexpr Word kSign = std::bit_cast<Word>(-Real{0});
+    constexpr Word kCarry = kSign - 1 - std::bit_cast<Word>(Real{std::numeric_limits<float>::max()});
     const Body body = shared;
-    std::uint64_t flags = 0;
+    Word flags = 0;
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i)
-      flags |= (std::bit_cast<std::uint64_t>(body(i)) & ~kSign) + kCarry;
+    for (std::size_t i = 0; i < count; ++i) flags |= (std::bit_cast<Word>(body(i)) & ~kSign) + kCarry;
     return (flags & kSign) == 0;
   });
 }

@@ -51,6 +51,8 @@ class DrawnBits final : public DrawnLayer {
   const SparseRows& take_changes(Neighbour neighbour) override {
     Words& seen = seen_[index(neighbour)];
     changes_.clear();
+    // Room for all the rows, or it would move them as it grows.
+    changes_.begin_row(count_ones(bits_.values(), seen.values().data()) + size_ + kSpareTerms);
     for (std::size_t row = 0; row < bits_.rows(); ++row) {
       changes_.end_row(list_changes(bits_[row], seen[row].data(), changes_.begin_row(size_ + kSpareTerms)));
     }
