@@ -22,6 +22,8 @@ using Floats = hn::CappedTag<float, kPadding>;
 using Integers = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 inline constexpr std::size_t kLanes = hn::MaxLanes(Floats());
+using Shorts = hn::CappedTag<std::int16_t, 32>;
+inline constexpr std::size_t kShortLanes = hn::MaxLanes(Shorts());
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }

@@ -94,16 +94,17 @@ SparseRows random_words(std::size_t rows, std::size_t size, double density) {
 }
 
 void check_rounded_products(std::size_t rows, std::size_t columns, double lowest, double highest,
-                            double density, decltype(&random_changes) make_terms = random_changes) {
+                            double density, decltype(&random_changes) make_terms = random_changes,
+                            std::size_t chains = 3) {
   Stream stream(1, "weights");
   std::vector<double> weights(rows * columns);
   for (double& weight : weights) weight = static_cast<float>(lowest + (highest - lowest) * stream.uniform());
   const RoundedMatrix matrix = RoundedMatrix::of(rows, columns, weights.data()).value();
   for (const bool turned : {false, true}) {
     const RoundedTable& table = turned ? matrix.transposed : matrix.table;
-    const SparseRows changes = make_terms(4, table.rows(), density);
-    Table out(3, table.columns(), std::vector<double>(3 * table.columns(), 1).data());
-    add_product(changes, 1, 3, table, out, 0);
+    const SparseRows changes = make_terms(chains + 1, table.rows(), density);
+    Table out(chains, table.columns(), std::vector<double>(chains * table.columns(), 1).data());
+    add_product(changes, 1, chains, table, out, 0);
     std::size_t wrong = 0;
     for (std::size_t row = 0; row < out.rows(); ++row) {
       for (std::size_t j = 0; j < padded(out.columns()); ++j) {
@@ -131,6 +132,33 @@ TEST_CASE("rounded products are exact for words, which come in any order and any
   testing::on_every_simd_target([] {
     check_rounded_products(1701, 50, -3, 3, 0.4, random_words);
     check_rounded_products(130, 67, 15, 16, 2, random_words);
+  });
+}
+
+TEST_CASE("rounded products are exact where many chains' long sums are cut in parts") {
+  testing::on_every_simd_target([] {
+    check_rounded_products(1701, 70, 0.2, 0.25, 0.5, random_changes, 9);
+    check_rounded_products(1701, 70, 0.1, 0.15, 1, random_changes, 5);
+    check_rounded_products(901, 70, 0.2, 0.25, 0.5, random_words, 9);
+    check_rounded_products(1301, 1203, -0.1, 0.1, 0.5, random_changes, 7);
+  });
+}
+
+TEST_CASE("a chain's rounded product has the same bits alone as among many") {
+  constexpr std::size_t kChains = 20;
+  Stream stream(1, "weights");
+  std::vector<double> values(std::size_t{1701} * 70);
+  for (double& value : values) value = stream.uniform() / 4;
+  const RoundedMatrix matrix = RoundedMatrix::of(1701, 70, values.data()).value();
+  const SparseRows changes = random_changes(kChains, 1701, 0.3);
+  testing::on_every_simd_target([&] {
+    Table together(kChains, 70, values.data());
+    Table alone(kChains, 70, values.data());
+    add_product(changes, 0, kChains, matrix.table, together, 0);
+    for (std::size_t row = 0; row < kChains; ++row) {
+      add_product(changes, row, 1, matrix.table, alone, row);
+      CHECK(std::ranges::equal(alone[row], together[row]));
+    }
   });
 }
 
