@@ -48,13 +48,13 @@ std::int32_t round_row(const double* from, std::size_t size, std::int16_t* to, s
 /// Raises each of `largest` to the magnitudes in its column, in kStrip rows of a strip.
 void raise_to_largest(const std::int16_t* square, std::int16_t* largest) {
   const Shorts d;
-  hn::Vec<Shorts> so_far[kStrip / kShortLanes];
-  for (std::size_t k = 0; k < kStrip / kShortLanes; ++k) so_far[k] = hn::LoadU(d, largest + k * kShortLanes);
-  for (std::size_t row = 0; row < kStrip; ++row) {
-    for (std::size_t k = 0; k < kStrip / kShortLanes; ++k)
-      so_far[k] = hn::Max(so_far[k], hn::Abs(hn::Load(d, square + row * kStrip + k * kShortLanes)));
+  for (std::size_t column = 0; column < kStrip; column += kShortLanes) {
+    auto so_far = hn::LoadU(d, largest + column);
+    HWY_UNROLL(8)
+    for (std::size_t row = 0; row < kStrip; ++row)
+      so_far = hn::Max(so_far, hn::Abs(hn::Load(d, square + row * kStrip + column)));
+    hn::StoreU(so_far, d, largest + column);
   }
-  for (std::size_t k = 0; k < kStrip / kShortLanes; ++k) hn::StoreU(so_far[k], d, largest + k * kShortLanes);
 }
 
 }  // namespace schatten::HWY_NAMESPACE

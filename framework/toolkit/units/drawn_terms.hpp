@@ -10,6 +10,10 @@ class DrawnTerms : public DrawnLayer {
   void set(const LayerStates& values, std::span<Stream> /*streams*/) override {
     terms_.clear();
     for (std::size_t row = 0; row < values.rows(); ++row) {
+      if (values.is<Bits>()) {
+        terms_.push_back(values.as<Bits>()[row]);
+        continue;
+      }
       Term* next = terms_.begin_row(values.columns());
       values.for_each_nonzero(row, [&](std::size_t unit, double value) {
         *next++ = {static_cast<std::uint32_t>(unit), static_cast<float>(value)};
