@@ -9,6 +9,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -63,13 +64,23 @@ def manifest_of(update: Update, model: Trained, optimizer: str) -> Entry:
     )
 
 
-def ours(manifest: Entry, threads: int = 1) -> Timer:
-    return lambda: workloads.update_seconds(manifest, threads)
+def ours(manifest: Entry) -> Timer:
+    return lambda: workloads.update_seconds(manifest, 1)
 
 
 def without_avx512(timer: Timer) -> float:
     with mock.patch.dict(os.environ, LD_PRELOAD=str(workloads.ROOT / "build/lib/libwithout_avx512.so")):
         return timer()
+
+
+def thread_sides(timer: Callable[[int], float]) -> dict[str, Timer]:
+    """The last side is what the machine allows: two equal halves that share nothing wait for the slower."""
+
+    def halves() -> float:
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(timer, [1, 1])) / 2
+
+    return {"2 threads": lambda: timer(2), "1 thread": lambda: timer(1), "2 runs at once, halved": halves}
 
 
 def in_process(call: Callable[[], object], share: float = 1) -> Timer:
@@ -247,7 +258,8 @@ class Bench:
         for update in UPDATES:
             if model := model_of(update.plugin):
                 manifest = manifest_of(update, model, "sgd")
-                self.compare(update.title, {"2 threads": ours(manifest, 2), "1 thread": ours(manifest)})
+                timer = functools.partial(workloads.update_seconds, manifest)
+                self.compare(f"{update.title}, by threads", thread_sides(timer))
         for plugin, steps, chains in (("rbm", 3000, CHAINS), ("sbn", 300, 1)):
             if model := model_of(plugin):
                 gradient = {"gradient": model.gradient()}
@@ -258,10 +270,7 @@ class Bench:
                         functools.partial(workloads.helper_seconds, "sharp", gradient),
                     ),
                 ):
-                    self.compare(
-                        title,
-                        {"2 threads": functools.partial(timer, 2), "1 thread": functools.partial(timer, 1)},
-                    )
+                    self.compare(f"{title}, by threads", thread_sides(timer))
         if sbn := model_of("sbn"):
             batch = {**manifest_of(UPDATES[0], sbn, "sgd"), "seeds": [1, 2, 3, 4], "train": {"updates": 300}}
             self.compare(
