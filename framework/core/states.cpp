@@ -34,17 +34,6 @@ void copy_row(const T& from, std::size_t row, T& to) {
   }
 }
 
-/// A batch's rows lie anywhere in the data, where the processor cannot foresee them.
-template <class T>
-void prefetch_row(const T& layer, std::size_t row) {
-  if constexpr (!kIsUnset<T>) {
-    constexpr std::size_t kLine = 64;
-    constexpr std::size_t kMostBytes = 1024;
-    const auto bytes = std::as_bytes(layer[row]);
-    for (std::size_t i = 0; i < std::min(bytes.size(), kMostBytes); i += kLine) __builtin_prefetch(&bytes[i]);
-  }
-}
-
 std::vector<std::size_t> range(std::size_t begin, std::size_t end) {
   std::vector<std::size_t> rows(end - begin);
   std::iota(rows.begin(), rows.end(), begin);
@@ -147,10 +136,7 @@ LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
   LayerStates selected = std::visit(
       [&](const auto& layer) -> LayerStates {
         auto chosen = empty_like(layer, rows.size());
-        for (std::size_t i = 0; i < rows.size(); ++i) {
-          if (i + 2 < rows.size()) prefetch_row(layer, rows[i + 2]);
-          copy_row(layer, rows[i], chosen);
-        }
+        for (const std::size_t row : rows) copy_row(layer, row, chosen);
         return {std::move(chosen), units_};
       },
       storage_);
