@@ -59,8 +59,10 @@ bool GradientSource::pass(const GradientProducts& products, const Use& use) {
       if (use && j + 2 < piece.columns)
         prefetch(parameters_[piece.block].memptr() + piece.first(j + 2), piece.rows);
       if (is_product) {
-        finite &=
-            all_in_range(piece.rows, [g, from = patch[j].data()](std::size_t i) { g[i] = from[i]; return from[i]; });
+        finite &= all_in_range(piece.rows, [g, from = patch[j].data()](std::size_t i) {
+          g[i] = from[i];
+          return from[i];
+        });
       } else {
         finite &= all_in_range(piece.rows, [g](std::size_t i) { return g[i]; });
       }
