@@ -220,15 +220,16 @@ void Flipper::sweep(const Table& fields, std::span<const double> scales, bool re
 }
 
 /// Where the odds must come from the second-level cache, one pass over them tries two units. The few rows
-/// that the first one changes then try the second again. Joint trials spare them that. They round in their
-/// own way, so their use must not depend on the size of the group.
+/// that the first one changes then try the second again; under Metropolis they are too many for that to pay.
+/// Joint trials spare them that. They round in their own way, so their use must not depend on the size of the
+/// group.
 void Flipper::sweep_group(GroupSweep& group, bool reverse) {
   constexpr std::size_t kCachedOdds = 8192;
   const std::size_t units = parents_.columns();
   const std::size_t count = group.count;
   const bool jointly = tables_.kernel.try_jointly != nullptr;
-  const bool in_pairs =
-      jointly || (tables_.kernel.try_pairs != nullptr && count * odds_.columns() > kCachedOdds);
+  const bool in_pairs = jointly || (tables_.kernel.try_pairs != nullptr && rule_ == Rule::gibbs &&
+                                    count * odds_.columns() > kCachedOdds);
   const auto pay_all = [&] {
     for (std::size_t i = 0; jointly && i < count; ++i) {
       pay_owed(group.first + i);
