@@ -79,7 +79,7 @@ Plugin plugin_of() {
 
 // The ABI is the name of a section, which the loader can read without loading the file, even a stripped one.
 #ifndef SCHATTEN_ABI_VERSION
-#define SCHATTEN_ABI_VERSION 8
+#define SCHATTEN_ABI_VERSION 9
 #endif
 #ifdef ARMA_64BIT_WORD
 #define SCHATTEN_WORD_BITS 64

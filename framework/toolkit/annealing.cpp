@@ -11,7 +11,7 @@ constexpr std::size_t kFirstStepsPerExample = 128;
 constexpr std::size_t kMostStepsPerExample = 16384;
 /// Each example gets its share of these, but at least two.
 constexpr std::size_t kChainsForAllExamples = 1000;
-constexpr std::size_t kPilotExamples = 200;
+constexpr std::size_t kTrialExamples = 200;
 constexpr std::int64_t kSearchStarts = 600;
 
 std::optional<std::size_t> optional_count(const Options& options, const std::string& name) {
@@ -98,6 +98,12 @@ std::vector<Option> Annealer::options_per_example() {
           .at_most(1e6),
       Option::flag("plain_path",
                    "Anneal directed layers by Gibbs sweeps from fair coins, which takes more steps"),
+      Option::word(
+          "coins",
+          "Where deep directed layers start: at the prior's frequencies, at those of a pilot chain for "
+          "each example, or at whichever wins a short race",
+          {"auto", "prior", "pilot"})
+          .by_default(std::string("auto")),
   };
 }
 
@@ -139,7 +145,8 @@ Annealer::Annealer(const Options& options)
       tolerance_(options.real("tolerance")),
       second_opinion_(!steps_ ||
                       (options.values().contains("second_opinion") && options.flag("second_opinion"))),
-      plain_path_(options.values().contains("plain_path") && options.flag("plain_path")) {
+      plain_path_(options.values().contains("plain_path") && options.flag("plain_path")),
+      coins_(options.values().contains("coins") ? options.text("coins") : "auto") {
   if (!example_chains_) example_chains_ = chains_;
   if (!enumerate_ && (steps_ || !options.values().contains("enumerate"))) enumerate_ = 0;
 }
@@ -229,16 +236,16 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
   Estimate estimate;
   std::optional<double> change;
   if (!steps_) {
-    const States pilot = starts.rows() <= kPilotExamples
-                             ? starts
-                             : starts.select(random_subset(starts.rows(), kPilotExamples, {0, "pilot"}));
-    const auto run_pilot = [&](std::size_t steps) {
-      Estimate latest = run_per_example(recipe, pilot, steps, chains, evaluation);
+    const States subset = starts.rows() <= kTrialExamples
+                              ? starts
+                              : starts.select(random_subset(starts.rows(), kTrialExamples, {0, "pilot"}));
+    const auto run_subset = [&](std::size_t steps) {
+      Estimate latest = run_per_example(recipe, subset, steps, chains, evaluation);
       if (is_likelihood) evaluation.figure_so_far(latest.mean());
       return latest;
     };
     std::tie(estimate, change) =
-        double_until_settled(run_pilot, kFirstStepsPerExample, max_steps_.value_or(kMostStepsPerExample),
+        double_until_settled(run_subset, kFirstStepsPerExample, max_steps_.value_or(kMostStepsPerExample),
                              tolerance_, [](const Estimate&) { return true; });
   }
   if (estimate.logs.size() < starts.rows()) {
@@ -249,6 +256,28 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
   return estimate;
 }
 
+/// A pilot shortens the path, but where the posterior is all but frozen it leads chains into its own mode.
+/// The race has chains of its own, so its outcome biases nothing.
+bool Annealer::takes_pilot(const Path& clamped, const States& starts, Evaluation& evaluation) const {
+  constexpr std::size_t kRacers = 64;
+  constexpr std::size_t kRaceSteps = 128;
+  constexpr std::size_t kRacesInRun = 8;
+  if (!clamped.has_pilot() || coins_ == "prior") return false;
+  if (coins_ == "pilot") return true;
+  const std::size_t count = starts.rows();
+  const std::size_t steps = std::min(steps_.value_or(kRaceSteps), kRaceSteps);
+  if (steps_ && *steps_ * count * chains_per_example(count) < kRacesInRun * 2 * kRacers * steps) return false;
+  std::vector<std::size_t> rows = random_subset(count, kRacers, {0, "race"});
+  for (std::size_t i = 0; rows.size() < kRacers; ++i) rows.push_back(rows[i]);
+  const auto race = [&](ChainRecipe recipe) {
+    recipe.name += " in a race";
+    return arma::vec(run_per_example(recipe, starts.select(rows), steps, 1, evaluation).logs);
+  };
+  arma::vec leads = race(piloted_recipe(clamped));
+  leads -= race(forward_recipe(clamped));
+  return arma::mean(leads) > arma::stddev(leads) / std::sqrt(kRacers);
+}
+
 Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& examples,
                                  Evaluation& evaluation) const {
   const auto annealing = require<Annealing>(bound);
@@ -256,13 +285,25 @@ Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& exampl
   if (auto exact = path->log_sums(examples)) return {std::move(*exact)};
   if (auto exact = enumerated(bound, examples, Phase::posterior, evaluation)) return {std::move(*exact)};
   const auto plain = annealing->plain_clamped();
-  ChainRecipe recipe = forward_recipe(*path);
+  const States starts = States::clamped(examples, bound.model().layers().size());
+  ChainRecipe recipe = takes_pilot(*path, starts, evaluation) ? piloted_recipe(*path) : forward_recipe(*path);
   if (plain->base_name() != path->base_name()) recipe.second_opinion = forward_recipe(*plain).log_weights;
-  return per_example(recipe, States::clamped(examples, bound.model().layers().size()), evaluation,
-                     bound.model().normalized());
+  return per_example(recipe, starts, evaluation, bound.model().normalized());
 }
 
 ChainRecipe forward_recipe(const Path& clamped) { return recipe_along(clamped, Order::forward); }
+
+ChainRecipe piloted_recipe(const Path& clamped) {
+  const auto log_weights = [&clamped](ChainBlock& block) {
+    const std::size_t sweeps = block.steps / 5;
+    const auto path = clamped.after_pilot(block.start[0], sweeps, block.other_streams());
+    block.counter.add(sweeps);
+    block.steps -= sweeps;
+    return forward_recipe(*path).log_weights(block);
+  };
+  return {.name = "piloted forward", .log_weights = log_weights};
+}
+
 ChainRecipe reverse_recipe(const Path& clamped) { return recipe_along(clamped, Order::reverse); }
 
 Result annealing_result(ResultKind kind, const Estimate& log_marginals, const Estimate* log_z,

@@ -46,6 +46,7 @@ class Annealer {
   Estimate per_example(const ChainRecipe& recipe, const States& starts, Evaluation& evaluation,
                        bool is_likelihood) const;
   std::size_t chains_per_example(std::size_t examples) const;
+  bool takes_pilot(const Path& clamped, const States& starts, Evaluation& evaluation) const;
   /// The exact sums of this phase, if the options allow them and they are cheaper than annealing.
   std::optional<std::vector<double>> enumerated(const BoundModel& bound, const Examples& examples,
                                                 Phase phase, Evaluation& evaluation) const;
@@ -65,10 +66,13 @@ class Annealer {
   double tolerance_;
   bool second_opinion_;
   bool plain_path_;
+  std::string coins_;
 };
 
 /// Plain AIS along a clamped path: an estimate of f(v).
 ChainRecipe forward_recipe(const Path& clamped);
+/// The same for a path that has a pilot, which takes a fifth of the steps.
+ChainRecipe piloted_recipe(const Path& clamped);
 /// From the start's hidden states back to the base: an estimate of 1 / f(v), unbiased if those are exact
 /// draws from the posterior.
 ChainRecipe reverse_recipe(const Path& clamped);

@@ -73,7 +73,13 @@ TEST_CASE("one chain gives a sparse deep sbn a tighter bound than by the plain p
   fixture.bind();
   const double exact = fixture.evaluate({"exact"}).value;
   const auto gap = [&](bool plain) {
-    return exact - fixture.evaluate({"ais", {{"steps", 20.0}, {"chains", 1.0}, {"plain_path", plain}}}).value;
+    return exact - fixture
+                       .evaluate({"ais",
+                                  {{"steps", 20.0},
+                                   {"chains", 1.0},
+                                   {"plain_path", plain},
+                                   {"coins", std::string("prior")}}})
+                       .value;
   };
   CHECK(gap(false) > 0);
   CHECK(gap(false) < 0.6 * gap(true));

@@ -161,10 +161,13 @@ void check_annealing(const Toy& toy) {
     compare_per_example(what, estimate.logs, expected, allowed / std::max(1.0, arma::abs(expected).min()));
   };
   const auto clamped = annealing->clamped();
-  compare(*clamped, Phase::posterior, [&] {
-    return run_per_example(forward_recipe(*clamped), States::clamped(examples, layers.size()), kSteps,
-                           kChains, evaluation);
-  });
+  std::vector<ChainRecipe> recipes{forward_recipe(*clamped)};
+  if (clamped->has_pilot()) recipes.push_back(piloted_recipe(*clamped));
+  for (const ChainRecipe& recipe : recipes) {
+    compare(*clamped, Phase::posterior, [&] {
+      return run_per_example(recipe, States::clamped(examples, layers.size()), kSteps, kChains, evaluation);
+    });
+  }
   const auto free = annealing->free(toy.data.summary());
   if (free.empty() && !toy.model->normalized()) throw Error("free() gives no path, but the model has a Z");
   for (const auto& path : free) {

@@ -76,7 +76,7 @@ class BeliefChains final : public Chains {
         if (link <= network_.directed) tempered -= length(link, row) * flippers_[link - 1].normalizer(row);
         if (!keeps_prior_)
           tempered +=
-              dot(bits(link)[row], tables_.bias(link)[0]) - dot(bits(link)[row], base_.logits[link][0]);
+              dot(bits(link)[row], tables_.bias(link)[0]) - dot(bits(link)[row], base_.logits_for(link, row));
       }
       log_weights[row] += (to[row] - from[row]) * tempered;
     }
@@ -109,7 +109,7 @@ class BeliefChains final : public Chains {
   Bits draw_base(std::size_t layer) {
     Table logits(rows(), network_.sizes[layer]);
     for (std::size_t row = 0; row < rows(); ++row)
-      std::ranges::copy(base_.logits[layer][0], logits[row].begin());
+      std::ranges::copy(base_.logits_for(layer, row), logits[row].begin());
     Bits drawn(rows(), logits.columns());
     draw_rows(logits, {}, streams_, drawn);
     return drawn;
@@ -159,7 +159,7 @@ class BeliefChains final : public Chains {
       const float child_beta = keeps_prior_ && layer > 1 ? 1 : at[row];
       const std::span<float> field = fields[row];
       const std::span<const float> below = from_below_[layer - 1][row];
-      const std::span<const float> base = base_.logits[layer][0];
+      const std::span<const float> base = base_.logits_for(layer, row);
       for (std::size_t j = 0; j < field.size(); ++j)
         field[j] = prior_beta * field[j] + (1 - prior_beta) * base[j] + child_beta * below[j];
       scales_[row] = child_beta * length(layer, row);
@@ -206,6 +206,26 @@ void prepare(const Tables& tables) {
   }
 }
 
+/// From coins that are each example's own.
+class PilotedPath final : public Path {
+ public:
+  PilotedPath(const Tables& tables, Coins base) : tables_(tables), base_(std::move(base)) {}
+
+  std::unique_ptr<Chains> chains(States start, std::vector<Stream> streams) const override {
+    return std::make_unique<BeliefChains>(tables_, std::move(start), std::move(streams), false, base_,
+                                          Flipper::Rule::metropolis);
+  }
+  double log_base(const Examples& examples, std::size_t row) const override {
+    return log_visible_base(tables_.network(), examples, row) + base_.log_sum_for(row);
+  }
+  double point(double fraction, double /*stop*/) const override { return std::pow(fraction, 1.2); }
+  std::string base_name() const override { return "a pilot's frequencies"; }
+
+ private:
+  const Tables& tables_;
+  Coins base_;
+};
+
 class BeliefPath final : public Path {
  public:
   BeliefPath(const Tables& tables, bool warm, bool informed)
@@ -219,7 +239,8 @@ class BeliefPath final : public Path {
   }
   double log_base(const Examples& examples, std::size_t row) const override {
     const Network& network = tables_.network();
-    return log_visible_base(network, examples, row) + (keeps_prior(network, warm_) ? 0 : base().log_sum);
+    return log_visible_base(network, examples, row) +
+           (keeps_prior(network, warm_) ? 0 : base().log_sum_for(row));
   }
   /// The energy varies most at the base, so the steps start small.
   double point(double fraction, double /*stop*/) const override {
@@ -230,6 +251,16 @@ class BeliefPath final : public Path {
   std::optional<std::size_t> widest_block() const override {
     constexpr std::size_t kWidest = 2 * flip_kernels::kLargestGroup;
     return warm_ ? std::optional(kWidest) : std::nullopt;
+  }
+  bool has_pilot() const override { return has_informed_base(); }
+  std::unique_ptr<Path> after_pilot(const Examples& examples, std::size_t sweeps,
+                                    std::span<const Stream> streams) const override {
+    if (!has_pilot()) return Path::after_pilot(examples, sweeps, streams);
+    const Network& network = tables_.network();
+    const auto pilot =
+        chains(States::clamped(examples, network.depth() + 1), {streams.begin(), streams.end()});
+    return std::make_unique<PilotedPath>(tables_,
+                                         coins_like_pilot(network, base(), *pilot, examples.rows(), sweeps));
   }
   std::string base_name() const override {
     return has_informed_base() ? "the prior's frequencies" : "uniform";

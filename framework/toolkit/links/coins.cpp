@@ -5,15 +5,19 @@
 namespace schatten::layers {
 namespace {
 
+/// logits_of_layer() gives a column for each row of the coins.
 template <class Logits>
 Coins coins_of(const Network& network, const Logits& logits_of_layer) {
   Coins coins;
   coins.logits.emplace_back();
   for (std::size_t layer = 1; layer <= network.depth(); ++layer) {
-    const arma::vec logits = logits_of_layer(layer);
-    // The sum is that of the floats, which the chains see.
-    const std::span<const float> row = coins.logits.emplace_back(1, logits.n_elem, logits.memptr())[0];
-    coins.log_sum += network.kind(layer).normalizer(std::vector<double>(row.begin(), row.end()));
+    const arma::mat logits = logits_of_layer(layer);
+    const Table& table = coins.logits.emplace_back(logits.n_cols, logits.n_rows, logits.memptr());
+    coins.log_sums.resize(table.rows());
+    // The sums are those of the floats, which the chains see.
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      coins.log_sums[row] +=
+          network.kind(layer).normalizer(std::vector<double>(table[row].begin(), table[row].end()));
   }
   return coins;
 }
@@ -53,6 +57,32 @@ Coins coins_like_prior(const Tables& tables) {
     const arma::vec on = arma::sum(to_columns(draws[layer]), 1);
     return kTowardFair * arma::log((on + kAddedCount) / (kDraws - on + kAddedCount));
   });
+}
+
+Coins coins_like_pilot(const Network& network, const Coins& prior, Chains& pilot, std::size_t rows,
+                       std::size_t sweeps) {
+  constexpr double kLastBeta = 0.8;
+  constexpr double kPriorSweeps = 2;
+  const std::size_t cooling = 2 * sweeps / 5;
+  std::vector<arma::mat> on(network.depth() + 1);
+  for (std::size_t layer = 1; layer <= network.depth(); ++layer) {
+    const arma::fvec logits(prior.logits[layer][0].data(), network.sizes[layer]);
+    on[layer] =
+        arma::repmat(kPriorSweeps / (1 + arma::exp(-arma::conv_to<arma::vec>::from(logits))), 1, rows);
+  }
+  for (std::size_t sweep = 1; sweep <= sweeps; ++sweep) {
+    const bool counts = sweep > cooling;
+    pilot.sweep(std::vector(rows, counts ? kLastBeta : kLastBeta * sweep / cooling), Order::forward);
+    if (!counts) continue;
+    const States states = pilot.states();
+    for (std::size_t layer = 1; layer <= network.depth(); ++layer) {
+      const auto bits = states[layer].as<Bits>().values();
+      std::transform(bits.begin(), bits.end(), on[layer].begin(), on[layer].begin(), std::plus());
+    }
+  }
+  const double total = kPriorSweeps + (sweeps - cooling);
+  return coins_of(network,
+                  [&](std::size_t layer) -> arma::mat { return arma::log(on[layer] / (total - on[layer])); });
 }
 
 }  // namespace schatten::layers

@@ -1,19 +1,32 @@
 #pragma once
 
+#include <schatten/core/capabilities.hpp>
 #include <schatten/toolkit/stack/tables.hpp>
 
 namespace schatten::layers {
 
 /// Independent coins for the hidden units: the base of a path that tempers the prior.
 struct Coins {
-  /// For each layer, one row. The visible layer's is empty.
+  /// For each layer, a row for each chain or one for all. The visible layer's is empty.
   std::vector<Table> logits;
-  double log_sum = 0;
+  std::vector<double> log_sums;
+
+  std::span<const float> logits_for(std::size_t layer, std::size_t chain) const {
+    return logits[layer][row_for(chain)];
+  }
+  double log_sum_for(std::size_t chain) const { return log_sums[row_for(chain)]; }
+
+ private:
+  std::size_t row_for(std::size_t chain) const { return log_sums.size() == 1 ? 0 : chain; }
 };
 
 Coins fair_coins(const Network& network);
 /// Any base gives an unbiased estimate. Trained codes are sparse, and fair coins waste steps on the way
 /// there.
 Coins coins_like_prior(const Tables& tables);
+/// Coins for each of the pilot's `rows`, on about as often as its units are in so many sweeps. It starts from
+/// `prior`, and stays short of the posterior, where it would keep to one mode.
+Coins coins_like_pilot(const Network& network, const Coins& prior, Chains& pilot, std::size_t rows,
+                       std::size_t sweeps);
 
 }  // namespace schatten::layers
