@@ -39,8 +39,7 @@ States in_blocks(std::size_t rows, Stream stream, const std::function<States(con
   parallel_for(rows, rows_per_block, [&](std::size_t begin, std::size_t end) {
     blocks[begin / rows_per_block] = draw({begin, end, {streams.begin() + begin, streams.begin() + end}});
   });
-  if (blocks.size() == 1) return {std::move(blocks[0].layers)};
-  return States::join(blocks);
+  return States::join(std::move(blocks));
 }
 
 std::vector<Stream> branches(std::span<Stream> streams) {

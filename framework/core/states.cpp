@@ -186,6 +186,12 @@ States States::join(std::span<const States> parts) {
   return all;
 }
 
+States States::join(std::vector<States>&& parts) {
+  if (!parts.empty() && std::none_of(parts.begin(), parts.end() - 1, std::mem_fn(&States::rows)))
+    return {std::move(parts.back().layers)};
+  return join(std::span<const States>(parts));
+}
+
 States States::with_room_for(std::size_t rows) const {
   States room;
   for (const LayerStates& layer : layers) {

@@ -164,6 +164,8 @@ struct States {
 
   /// The parts' rows, one part after another, with equal weights.
   static States join(std::span<const States> parts);
+  /// The same, without a copy if the last part has all the rows.
+  static States join(std::vector<States>&& parts);
 
   const LayerStates& operator[](std::size_t layer) const { return layers[layer]; }
   LayerStates& operator[](std::size_t layer) { return layers[layer]; }

@@ -75,6 +75,23 @@ double UnitKind::unobserved_normalizer(std::vector<double> logits, const Example
   return std::inner_product(logits.begin(), logits.end(), examples.unobserved()[row].begin(), 0.0);
 }
 
+void append_sparse(const LayerStates& layer, SparseRows& sparse) {
+  const auto add_rows = [&]<class T>(const T& values) {
+    for (std::size_t row = 0; row < values.rows(); ++row) {
+      if constexpr (requires { sparse.push_back(values[row]); }) {
+        sparse.push_back(values[row]);
+      } else {
+        Term* next = sparse.begin_row(values.columns());
+        layer.for_each_nonzero(row, [&](std::size_t unit, double value) {
+          *next++ = {static_cast<std::uint32_t>(unit), static_cast<float>(value)};
+        });
+        sparse.end_row(next);
+      }
+    }
+  };
+  std::visit(add_rows, layer.storage());
+}
+
 arma::mat UnitKind::means(arma::mat logits, const arma::rowvec& lengths) const {
   for (std::size_t i = 0; i < logits.n_cols; ++i) to_means({logits.colptr(i), logits.n_rows});
   if (!lengths.empty()) logits.each_row() %= lengths;

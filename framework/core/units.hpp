@@ -21,6 +21,9 @@
 
 namespace schatten {
 
+/// Adds the nonzero values of each row as a new sparse row.
+void append_sparse(const LayerStates& layer, SparseRows& sparse);
+
 /// One layer of a block of chains, held as its kernels want it. It is used by one thread.
 class DrawnLayer {
  public:
@@ -47,6 +50,11 @@ class DrawnLayer {
   /// The neighbour has started this row afresh, so its next changes are from zero.
   virtual void forget(std::size_t row, Neighbour neighbour) = 0;
   virtual const SparseRows& take_changes(Neighbour neighbour) = 0;
+
+  /// A row, 64 units to a word, if the layer keeps it so. Where many are on, a neighbour sums it from these.
+  virtual std::span<const std::uint64_t> bits(std::size_t /*row*/) const { return {}; }
+  /// The neighbour has done so, and its next changes are from the row as it is.
+  virtual void skip_changes(std::size_t /*row*/, Neighbour /*neighbour*/) {}
 };
 
 /// How a flip of one parent is tried from the odds exp(a): see Flipper.

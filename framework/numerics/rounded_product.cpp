@@ -184,10 +184,8 @@ template <bool kAllPositive>
 void add_signs(const SparseRows& signs, std::size_t first, std::size_t count, const RoundedTable& table,
                Table& out, std::size_t out_first, ShortSums& terms) {
   constexpr std::size_t kBand = ShortSums::kBand;
-  constexpr std::size_t kCachedEntries = 1500000;
   const std::size_t total = terms.start(signs, first, count, out, out_first);
-  // Caching pays only if each row of the table is used several times, and a table that is in the caches is
-  // slowed by prefetching.
+  // Caching pays only if each row of the table is used several times.
   const bool reused = total > 3 * table.rows();
   const bool distant = reused && table.rows() * table.columns() > kCachedEntries;
   const bool in_quarters = reused && has_long_sums(table, 1.0 * total / count / table.rows());

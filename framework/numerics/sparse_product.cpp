@@ -42,7 +42,6 @@ struct Product {
   static constexpr std::size_t kMostRows = 64;
   static constexpr std::size_t kWidestTile = 12;
   static constexpr std::size_t kBand = 72;
-  static constexpr std::size_t kCachedEntries = 1500000;
 
   const SparseRows& sparse;
   std::size_t first;
@@ -51,7 +50,7 @@ struct Product {
   Table& out;
   std::size_t out_first;
   std::size_t band;
-  /// Whether the table is too large to be found in any cache. Otherwise prefetching costs more than it saves.
+  /// Whether the table is worth prefetching.
   bool distant;
 
   /// Output row i's share of the patch after this one.
@@ -94,7 +93,7 @@ void add_sparse_product(const SparseRows& sparse, std::size_t first, std::size_t
     const std::size_t terms =
         std::to_address(sparse[first + done + rows - 1].end()) - sparse[first + done].data();
     // Bands only pay if each of the table's rows is used several times, and each visit has several terms.
-    const bool distant = table.rows() * table.columns() > Product::kCachedEntries && terms > 2 * table.rows();
+    const bool distant = table.rows() * table.columns() > kCachedEntries && terms > 2 * table.rows();
     const bool banded = distant || (terms > 3 * table.rows() && 8 * terms > rows * table.rows());
     Product{sparse, first + done, rows, table, out, out_first + done, banded ? Product::kBand : table.rows(),
             distant}

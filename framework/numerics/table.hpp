@@ -14,6 +14,9 @@ namespace schatten {
 inline constexpr std::size_t kPadding = 16;
 constexpr std::size_t padded(std::size_t count) { return (count + kPadding - 1) / kPadding * kPadding; }
 
+/// A table with more entries than this is found in no cache. Prefetching only slows a smaller one.
+inline constexpr std::size_t kCachedEntries = 1500000;
+
 /// Rows of floats for the kernels: aligned, and padded so that no loop needs a remainder.
 /// A new table's padding is zero and its entries are not set.
 class Table {

@@ -119,7 +119,7 @@ States ChainPool::advance_front(const Path& path, std::size_t count, std::uint64
   };
   States statistics = in_blocks(count * rungs, {context_.seed, "persistent chains", position * rungs},
                                 advance_block, rows_per_block);
-  states_ = next.size() == 2 && next[0].rows() == 0 ? std::move(next[1]) : States::join(next);
+  states_ = States::join(std::move(next));
   return statistics;
 }
 

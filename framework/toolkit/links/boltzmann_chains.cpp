@@ -1,9 +1,11 @@
 #include <schatten/toolkit/links/boltzmann_chains.hpp>
 
 #include <algorithm>
+#include <array>
 #include <numbers>
 #include <utility>
 
+#include <schatten/numerics/subset_sums.hpp>
 #include <schatten/numerics/vectors.hpp>
 #include <schatten/toolkit/links/unobserved.hpp>
 #include <schatten/toolkit/stack/enumeration.hpp>
@@ -182,43 +184,83 @@ class BoltzmannChains final : public Chains {
                                      base != nullptr ? (*base)[0].data() : nullptr);
   }
 
-  /// Few units change from one sweep to the next, so adding their rows of W is usually cheaper than adding
-  /// the rows of all that are on. Each chain takes the cheaper way.
+  /// A layer as the source of a neighbour's input.
+  struct Source {
+    DrawnLayer& drawn;
+    Neighbour neighbour;
+    std::size_t link;
+    /// Null if the link is not rounded.
+    const RoundedTable* rounded;
+    std::vector<Subset> subsets{};
+  };
+
+  std::vector<Source> sources_of(std::size_t layer) const {
+    std::vector<Source> sources;
+    const auto add = [&](std::size_t from, Neighbour neighbour, std::size_t link, auto table) {
+      sources.push_back({*layers_[from].drawn, neighbour, link,
+                         rounded_[link] != nullptr ? &(rounded_[link]->*table) : nullptr});
+    };
+    if (layer > lowest_) add(layer - 1, Neighbour::above, layer, &RoundedMatrix::transposed);
+    if (layer < network_.depth()) add(layer + 1, Neighbour::below, layer + 1, &RoundedMatrix::table);
+    return sources;
+  }
+
+  /// How many terms cheaper it is to sum the row as a subset than unit by unit, if at all.
+  std::ptrdiff_t saved_as_subset(const Source& source, std::size_t row) const {
+    const auto cost =
+        source.rounded != nullptr && row_is_rounded_[row] ? subset_cost(*source.rounded) : std::nullopt;
+    return cost ? std::max<std::ptrdiff_t>(
+                      0, count_ones(source.drawn.bits(row), nullptr) - static_cast<std::ptrdiff_t>(*cost))
+                : 0;
+  }
+
+  /// Few units change from one sweep to the next, so adding their rows of W is usually cheaper than summing
+  /// afresh. Each chain takes the cheaper way.
   void update_input(std::size_t layer) {
     LayerState& state = layers_[layer];
     if (!std::exchange(state.stale, false)) return;
-    DrawnLayer* below = layer > lowest_ ? layers_[layer - 1].drawn.get() : nullptr;
-    DrawnLayer* above = layer < network_.depth() ? layers_[layer + 1].drawn.get() : nullptr;
+    std::vector<Source> sources = sources_of(layer);
     const bool rebuild_all = state.updates++ % kUpdatesPerRebuild == 0;
     const bool scales_bias = network_.scales_bias(layer);
-    const auto excess_changes = [&](std::size_t row) {
-      return (below != nullptr ? below->excess_changes(row, Neighbour::above) : 0) +
-             (above != nullptr ? above->excess_changes(row, Neighbour::below) : 0);
-    };
     for (std::size_t row = 0; row < rows(); ++row) {
-      if (!rebuild_all && !state.outdated[row] && excess_changes(row) < 0) continue;
+      std::array<std::ptrdiff_t, 2> saved{};
+      std::ptrdiff_t excess = 0;
+      for (std::size_t i = 0; i < sources.size(); ++i) {
+        saved[i] = saved_as_subset(sources[i], row);
+        excess += sources[i].drawn.excess_changes(row, sources[i].neighbour) + saved[i];
+      }
+      if (!rebuild_all && !state.outdated[row] && excess < 0) continue;
       state.outdated[row] = false;
       const float scale = scales_bias ? lengths_[row] : 1;
       std::ranges::transform(tables_.bias(layer)[0], state.input[row].begin(),
                              [scale](float b) { return scale * b; });
-      if (below != nullptr) below->forget(row, Neighbour::above);
-      if (above != nullptr) above->forget(row, Neighbour::below);
+      for (std::size_t i = 0; i < sources.size(); ++i) {
+        Source& source = sources[i];
+        if (saved[i] > 0) {
+          source.subsets.push_back({source.drawn.bits(row).data(), state.input[row].data()});
+          source.drawn.skip_changes(row, source.neighbour);
+        } else {
+          source.drawn.forget(row, source.neighbour);
+        }
+      }
     }
-    if (below != nullptr) add_input(below->take_changes(Neighbour::above), layer, true, state.input);
-    if (above != nullptr) add_input(above->take_changes(Neighbour::below), layer + 1, false, state.input);
+    for (const Source& source : sources) add_input(source, state.input);
   }
 
   /// One product for each run of rows that use the same weights.
-  void add_input(const SparseRows& changes, std::size_t link, bool upward, Table& input) const {
+  void add_input(const Source& source, Table& input) const {
+    if (!source.subsets.empty()) add_subset_sums(source.subsets, *source.rounded);
+    const SparseRows& changes = source.drawn.take_changes(source.neighbour);
     for (std::size_t first = 0, end = 0; first < rows(); first = end) {
       while (end < rows() && row_is_rounded_[end] == row_is_rounded_[first]) ++end;
       const auto add = [&](const auto& table) {
         add_product(changes, first, end - first, table, input, first);
       };
-      if (const RoundedMatrix* rounded = row_is_rounded_[first] ? rounded_[link] : nullptr) {
-        add(upward ? rounded->transposed : rounded->table);
+      if (row_is_rounded_[first] && source.rounded != nullptr) {
+        add(*source.rounded);
       } else {
-        add(upward ? tables_.upward(link) : tables_.downward(link));
+        add(source.neighbour == Neighbour::above ? tables_.upward(source.link)
+                                                 : tables_.downward(source.link));
       }
     }
   }

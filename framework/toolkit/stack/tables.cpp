@@ -119,23 +119,6 @@ void to_sparse(const LayerStates& layer, SparseRows& sparse) {
   append_sparse(layer, sparse);
 }
 
-void append_sparse(const LayerStates& layer, SparseRows& sparse) {
-  const auto add_rows = [&]<class T>(const T& values) {
-    for (std::size_t row = 0; row < values.rows(); ++row) {
-      if constexpr (requires { sparse.push_back(values[row]); }) {
-        sparse.push_back(values[row]);
-      } else {
-        Term* next = sparse.begin_row(values.columns());
-        layer.for_each_nonzero(row, [&](std::size_t unit, double value) {
-          *next++ = {static_cast<std::uint32_t>(unit), static_cast<float>(value)};
-        });
-        sparse.end_row(next);
-      }
-    }
-  };
-  std::visit(add_rows, layer.storage());
-}
-
 void draw_rows(const Table& input, std::span<const double> betas, std::span<Stream> streams, Bits& bits) {
   for (std::size_t row = 0; row < input.rows(); ++row) {
     draw_row({input[row], betas.empty() ? 1 : static_cast<float>(betas[row])}, streams[row], bits[row]);

@@ -66,7 +66,7 @@ class Tables {
 /// Replaces `sparse` by the layer's nonzero values.
 void to_sparse(const LayerStates& layer, SparseRows& sparse);
 void to_sparse(const Bits& bits, SparseRows& sparse);
-void append_sparse(const LayerStates& layer, SparseRows& sparse);
+using schatten::append_sparse;
 /// Draws each row's units with logits betas[row] * input; no betas stand for ones.
 void draw_rows(const Table& input, std::span<const double> betas, std::span<Stream> streams, Bits& bits);
 /// sigmoid(input)

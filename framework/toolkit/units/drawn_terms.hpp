@@ -9,17 +9,7 @@ class DrawnTerms : public DrawnLayer {
  public:
   void set(const LayerStates& values, std::span<Stream> /*streams*/) override {
     terms_.clear();
-    for (std::size_t row = 0; row < values.rows(); ++row) {
-      if (values.is<Bits>()) {
-        terms_.push_back(values.as<Bits>()[row]);
-        continue;
-      }
-      Term* next = terms_.begin_row(values.columns());
-      values.for_each_nonzero(row, [&](std::size_t unit, double value) {
-        *next++ = {static_cast<std::uint32_t>(unit), static_cast<float>(value)};
-      });
-      terms_.end_row(next);
-    }
+    append_sparse(values, terms_);
   }
 
   double dot(std::size_t row, const float* slopes, const float* base) const override {
