@@ -146,9 +146,7 @@ void add_strip(const ShortSums& terms, const std::int16_t* strip, std::size_t co
     HWY_UNROLL(8)
     for (std::size_t i = 0; i < kVectors * kShortLanes; i += kLanes) {
       if (i >= width) break;
-      const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), steps + i));
-      float* to = out + column + i;
-      store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(RoundedTable::kStep), load(to)), to);
+      add_shorts(steps + i, RoundedTable::kStep, out + column + i);
     }
   }
 }

@@ -31,6 +31,12 @@ HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to)
 HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(Floats(), value)); }
 HWY_INLINE float max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(Floats(), value)); }
 
+/// to += scale * from, for one vector of floats.
+HWY_INLINE void add_shorts(const std::int16_t* from, float scale, float* to) {
+  const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), from));
+  store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(scale), load(to)), to);
+}
+
 /// Otherwise GCC loads or computes a vector again for each use.
 HWY_INLINE Vector in_register(Vector value) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4

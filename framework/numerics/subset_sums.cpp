@@ -21,13 +21,6 @@ struct alignas(64) Steps {
   std::int16_t in_column[kStrip];
 };
 
-HWY_INLINE void add_steps(const std::int16_t* steps, std::size_t count, float* out) {
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    const auto whole = hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::int16_t, Floats>(), steps + i));
-    store(hn::MulAdd(hn::ConvertTo(Floats(), whole), all(RoundedTable::kStep), load(out + i)), out + i);
-  }
-}
-
 /// The lookups of so many rows take half of a first-level cache.
 constexpr std::size_t kBand = 32;
 constexpr std::size_t kFours = kBand / 4;
@@ -66,8 +59,11 @@ class SubsetSums {
           add_by_fours<kVectors>(top, table_.at(top, column));
         }
       }
-      for (std::size_t i = 0; i < sums_.size(); ++i)
-        add_steps(sums_[i].in_column, width, subsets_[i].out + column);
+      for (std::size_t i = 0; i < sums_.size(); ++i) {
+        float* out = subsets_[i].out + column;
+        for (std::size_t k = 0; k < width; k += kLanes)
+          add_shorts(sums_[i].in_column + k, RoundedTable::kStep, out + k);
+      }
     }
   }
 
@@ -146,8 +142,8 @@ HWY_EXPORT(add_strips);
 
 std::optional<std::size_t> subset_cost(const RoundedTable& table) {
   if (table.run_ends().empty()) return std::nullopt;
-  // A quarter as many loads, and the lookups to make.
-  return table.rows() * 3 / 10;
+  // A quarter as many loads, and a share in making the lookups. Both constants are measured.
+  return table.rows() / 3 + 16;
 }
 
 void add_subset_sums(std::span<const Subset> subsets, const RoundedTable& table) {

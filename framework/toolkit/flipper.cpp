@@ -192,6 +192,11 @@ struct Flipper::GroupSweep : flip_kernels::Group {
   const Averaging* averaging;
 };
 
+void Flipper::settle(GroupSweep& group, std::size_t i) {
+  pay_owed(group.first + i);
+  group.totals[i] = rows_[group.first + i].total;
+}
+
 void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
                     std::span<Stream> streams, const Averaging* averaging) {
   refresh_if_due();
@@ -231,10 +236,7 @@ void Flipper::sweep_group(GroupSweep& group, bool reverse) {
   const bool in_pairs = jointly || (tables_.kernel.try_pairs != nullptr && rule_ == Rule::gibbs &&
                                     count * odds_.columns() > kCachedOdds);
   const auto pay_all = [&] {
-    for (std::size_t i = 0; jointly && i < count; ++i) {
-      pay_owed(group.first + i);
-      group.totals[i] = rows_[group.first + i].total;
-    }
+    for (std::size_t i = 0; jointly && i < count; ++i) settle(group, i);
   };
   std::array<std::array<Trial, kLargestGroup>, 3> room;
   const auto prepare = [&](std::size_t visit, std::array<Trial, kLargestGroup>& trials) {
@@ -302,8 +304,7 @@ std::uint32_t Flipper::take_joint_totals(GroupSweep& group, std::uint32_t change
       second[i].total = joint.total;
       changed ^= std::uint32_t{1} << i;
     } else {
-      pay_owed(group.first + i);
-      group.totals[i] = rows_[group.first + i].total;
+      settle(group, i);
     }
   }
   return changed;

@@ -91,6 +91,8 @@ class Flipper {
   std::uint32_t take_joint_totals(GroupSweep& group, std::uint32_t changed,
                                   std::span<flip_kernels::Trial> second);
   void pay_owed(std::size_t row);
+  /// pay_owed() for a row of a group, whose total may then be new.
+  void settle(GroupSweep& group, std::size_t i);
   /// From its trials. Returns the rows in which other trials no longer hold.
   std::uint32_t draw_unit(GroupSweep& group, std::size_t unit, std::span<flip_kernels::Trial> trials);
   void run(std::span<flip_kernels::Trial> trials) const;

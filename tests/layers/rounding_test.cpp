@@ -137,6 +137,30 @@ TEST_CASE("rounded chains hold on a trained 784 x 200 model, and at large weight
   }
 }
 
+TEST_CASE(
+    "a layer's input holds between two dense layers, as chains go from summing afresh to following changes") {
+  constexpr std::size_t kChains = 40;
+  Fixture fixture({"dbm", {150, 130}}, clustered_examples(false, 10, 200));
+  fixture.randomize(0.5);
+  on_every_simd_target([&] {
+    fixture.bind();
+    fixture.bound->allow_rounding();
+    const auto path = require<GibbsChains>(*fixture.bound)->free(fixture.data.summary());
+    const auto chains = path->chains(States::clamped(Unset{std::vector<std::uint64_t>(kChains, 1)}, 3),
+                                     Stream(1, "chains").successive(kChains));
+    for (const double hottest : {0.0, 1.0, 0.0, 0.1, 1.0, 1.0}) {
+      chains->sweep(arma::conv_to<std::vector<double>>::from(
+                        arma::linspace(hottest, std::min(1.0, hottest + 0.3), kChains)),
+                    Order::forward);
+      const States states = chains->statistics();
+      arma::mat logits = rounded(fixture.parameters[1]).t() * to_columns(states[0]) +
+                         rounded(fixture.parameters[3]) * to_columns(states[2]);
+      logits.each_col() += fixture.parameters[2];
+      CHECK(arma::abs(to_columns(states[1]) - layers::conditional_means(logits, false, {})).max() < 1e-3);
+    }
+  });
+}
+
 TEST_CASE("an annealing path has rounded weights on the way and the true ones at its end, row by row") {
   const Fixture fixture = wide_rbm(0.05);
   const std::vector<double> from{0.5, 0.75, 1, 1, 0, 0.25, 1};
