@@ -63,9 +63,9 @@ class Path {
   /// Up to how many rows gain from sharing a block. Only a path whose rows get the same bits in any block may
   /// say, since the blocks then depend on the threads.
   virtual std::optional<std::size_t> widest_block() const { return std::nullopt; }
+  virtual bool has_pilot() const { return false; }
   /// A clamped path to the same target, whose base is fitted to each example by a pilot chain of so many
   /// sweeps. Its chains must be given these examples, and other streams.
-  virtual bool has_pilot() const { return false; }
   virtual std::unique_ptr<Path> after_pilot(const Examples& /*examples*/, std::size_t /*sweeps*/,
                                             std::span<const Stream> /*streams*/) const {
     throw Unsupported("the model's annealing path has no pilot");

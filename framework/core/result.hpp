@@ -53,6 +53,8 @@ struct Result {
   /// Whether the figure is about data that the evaluator drew itself, rather than the examples given. Where
   /// that is not stated, as by a plugin of interface 1, an empty `per_example` says so.
   std::optional<bool> simulated{};
+  /// "prior" or "pilot", where annealing had that choice.
+  std::optional<std::string> coins{};
 };
 
 /// Adds a warning to log-likelihoods that should agree and do not, such as those of a forward and a reverse

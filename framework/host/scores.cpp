@@ -142,6 +142,7 @@ Json to_json(const Score& score) {
     if (result.*figure) json[name] = *(result.*figure);
   }
   if (result.steps) json["steps"] = *result.steps;
+  if (result.coins) json["coins"] = *result.coins;
   if (const std::optional<Baseline>& baseline = score.baseline) {
     json["baseline"] = baseline->value;
     json["baseline_fitted_to"] = baseline->fitted_to;
@@ -168,6 +169,7 @@ Score score_of(const Json& json) {
   };
   for (const auto& [name, figure] : kOptionalFigures) result.*figure = optional(name);
   if (json.contains("steps")) result.steps = json["steps"].get<std::size_t>();
+  if (json.contains("coins")) result.coins = json["coins"].get<std::string>();
   Score score{json.at("evaluator"), json.at("label"), json.at("split"), std::move(result)};
   if (json.contains("baseline")) {
     score.baseline = {number_of(json["baseline"]), json.at("baseline_fitted_to"),

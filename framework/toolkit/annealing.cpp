@@ -100,8 +100,8 @@ std::vector<Option> Annealer::options_per_example() {
                    "Anneal directed layers by Gibbs sweeps from fair coins, which takes more steps"),
       Option::word(
           "coins",
-          "Where deep directed layers start: at the prior's frequencies, at those of a pilot chain for "
-          "each example, or at whichever wins a short race",
+          "Where forward runs of deep directed models start: at the prior's frequencies, at those of a "
+          "pilot chain for each example, or at whichever wins a short race",
           {"auto", "prior", "pilot"})
           .by_default(std::string("auto")),
   };
@@ -147,6 +147,8 @@ Annealer::Annealer(const Options& options)
                       (options.values().contains("second_opinion") && options.flag("second_opinion"))),
       plain_path_(options.values().contains("plain_path") && options.flag("plain_path")),
       coins_(options.values().contains("coins") ? options.text("coins") : "auto") {
+  if (plain_path_ && coins_ == "pilot")
+    throw InputError(R"("plain_path" starts from fair coins, so it cannot go with "coins": "pilot")");
   if (!example_chains_) example_chains_ = chains_;
   if (!enumerate_ && (steps_ || !options.values().contains("enumerate"))) enumerate_ = 0;
 }
@@ -286,9 +288,15 @@ Estimate Annealer::log_marginals(const BoundModel& bound, const Examples& exampl
   if (auto exact = enumerated(bound, examples, Phase::posterior, evaluation)) return {std::move(*exact)};
   const auto plain = annealing->plain_clamped();
   const States starts = States::clamped(examples, bound.model().layers().size());
-  ChainRecipe recipe = takes_pilot(*path, starts, evaluation) ? piloted_recipe(*path) : forward_recipe(*path);
+  const bool piloted = takes_pilot(*path, starts, evaluation);
+  ChainRecipe recipe = piloted ? piloted_recipe(*path) : forward_recipe(*path);
   if (plain->base_name() != path->base_name()) recipe.second_opinion = forward_recipe(*plain).log_weights;
-  return per_example(recipe, starts, evaluation, bound.model().normalized());
+  Estimate estimate = per_example(recipe, starts, evaluation, bound.model().normalized());
+  if (path->has_pilot()) estimate.coins = piloted ? "pilot" : "prior";
+  // Only a race shows that the pilot is not the cause.
+  if (piloted && coins_ == "pilot" && !estimate.warnings.empty())
+    estimate.warnings.back() += R"(. A pilot can loosen the bound, so try "coins": "auto" too)";
+  return estimate;
 }
 
 ChainRecipe forward_recipe(const Path& clamped) { return recipe_along(clamped, Order::forward); }
@@ -311,6 +319,7 @@ Result annealing_result(ResultKind kind, const Estimate& log_marginals, const Es
   std::vector<double> logs = log_marginals.logs;
   for (std::size_t row = 0; log_z != nullptr && row < logs.size(); ++row) logs[row] -= log_z->logs[row];
   Result result = likelihood_result(kind, std::move(logs), examples);
+  result.coins = log_marginals.coins;
   if (log_z != nullptr) {
     result.log_z = log_z->mean();
     result.log_z_floor = log_z->floor;

@@ -27,6 +27,8 @@ struct Estimate {
   /// For log Z: the mean of its certain lower bounds, and the modes that the search found.
   std::optional<double> floor;
   HeavyModes modes;
+  /// As Result::coins.
+  std::optional<std::string> coins;
 
   double mean() const;
 };

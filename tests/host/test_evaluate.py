@@ -110,6 +110,15 @@ def test_a_model_that_does_not_fit(experiment, weights, change, part):
     assert "w.npz" in message and part in message
 
 
+def test_a_deep_net_says_from_which_coins_it_was_annealed(experiment, weights):
+    deep = {**weights, "W2": np.ones((4, 2)), "b2": np.zeros(2)}
+    command = words(experiment, deep, "--with", "ais", "--set", "ais.steps=20", model="sbn")
+    assert schatten_json(*command)["results"][0]["coins"] == "prior"
+    command += ["--set", "ais.coins=pilot"]
+    assert schatten_json(*command)["results"][0]["coins"] == "pilot"
+    assert "plain_path" in refusal(*command, "--set", "ais.plain_path=true")
+
+
 def test_bad_usage(experiment, weights):
     assert "--model" in refusal(*words(experiment, weights, model=None))
     assert 'did you mean "steps"' in refusal(*words(experiment, weights, "--set", "ais.step=5"))

@@ -58,7 +58,9 @@ TEST_CASE("a pilot tightens the bound where the posterior has one mode, and then
   const Result piloted = ais(fixture, "pilot", 40);
   CHECK(piloted.value < exact + 3 * piloted.monte_carlo_error.value());
   CHECK(exact - piloted.value < 0.6 * (exact - ais(fixture, "prior", 40).value));
-  CHECK(ais(fixture, "auto", 40).per_example == piloted.per_example);
+  const Result automatic = ais(fixture, "auto", 40);
+  CHECK(automatic.per_example == piloted.per_example);
+  CHECK(automatic.coins == "pilot");
 }
 
 TEST_CASE("a pilot loses the race where the posterior is frozen") {
@@ -66,8 +68,12 @@ TEST_CASE("a pilot loses the race where the posterior is frozen") {
   Fixture fixture({"sbn", {20, 20}}, stroke_images(1100));
   fixture.train({"ssd_white"}, 500, 50);
   const Result from_prior = ais(fixture, "prior", 40);
-  CHECK(ais(fixture, "pilot", 40).value < from_prior.value - 0.5);
-  CHECK(ais(fixture, "auto", 40).per_example == from_prior.per_example);
+  const Result piloted = ais(fixture, "pilot", 40);
+  CHECK(piloted.value < from_prior.value - 0.5);
+  CHECK(piloted.warnings.at(piloted.warnings.size() - 1).ends_with(R"(try "coins": "auto" too)"));
+  const Result automatic = ais(fixture, "auto", 40);
+  CHECK(automatic.per_example == from_prior.per_example);
+  CHECK(automatic.coins == "prior");
 }
 
 TEST_CASE("a run that is too short to afford the race takes no pilot") {
@@ -83,4 +89,11 @@ TEST_CASE("a pilot gives the same bits on any number of threads, down to a singl
     CHECK(ais(fixture, "pilot", steps).per_example == expected);
     set_threads(2);
   }
+}
+
+TEST_CASE("a result names no coins where there is no choice, and the plain path allows none") {
+  const Fixture shallow({"sbn", {4}}, clustered_examples(false, 5, 6));
+  CHECK_FALSE(ais(shallow, "pilot", 10).coins.has_value());
+  CHECK_THROWS_WITH_AS(shallow.evaluate({"ais", {{"plain_path", true}, {"coins", std::string("pilot")}}}),
+                       doctest::Contains("fair coins"), InputError);
 }
