@@ -250,7 +250,7 @@ class Bench:
         for seed in range(1, self.rounds + 1):
             theirs = jobs.scoring_effort(other, model, seed, 1000)
             attempt = functools.partial(jobs.scoring_effort, workloads.PROGRAM, model, seed)
-            needed = jobs.effort_to_reach(theirs.value, 250, attempt)
+            needed = jobs.effort_to_reach(theirs.value, 150, attempt)
             print(f"  {theirs.value:.2f} nats in {theirs.seconds:.1f} s; ours in {needed.work:.0f} steps and "
                   f"{needed.seconds:.1f} s {theirs.seconds / needed.seconds:7.2f}x{needed.note}", flush=True)
 
