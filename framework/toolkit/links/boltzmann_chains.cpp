@@ -205,10 +205,11 @@ class BoltzmannChains final : public Chains {
     return sources;
   }
 
-  /// How many terms cheaper it is to sum the row as a subset than unit by unit, if at all.
+  /// How many terms cheaper it is to sum the row as a subset than unit by unit, if at all. Clamped chains
+  /// come in blocks that are too small to pay for the lookups.
   std::ptrdiff_t saved_as_subset(const Source& source, std::size_t row) const {
-    const auto cost =
-        source.rounded != nullptr && row_is_rounded_[row] ? subset_cost(*source.rounded) : std::nullopt;
+    if (base_ == nullptr || source.rounded == nullptr || !row_is_rounded_[row]) return 0;
+    const auto cost = subset_cost(*source.rounded);
     return cost ? std::max<std::ptrdiff_t>(
                       0, count_ones(source.drawn.bits(row), nullptr) - static_cast<std::ptrdiff_t>(*cost))
                 : 0;
