@@ -65,11 +65,11 @@ struct FlipKernel {
   /// If it wants the units in another order: the unit at each place, or -1 for a place that it ignores.
   std::span<const std::int32_t> order{};
   /// If it has one: try_flips() for two trials of each row, in one pass over the row's odds.
-  void (*try_pairs)(std::span<flip_kernels::Trial> first, std::span<flip_kernels::Trial> second,
+  void (*try_pairs)(const std::array<flip_kernels::PairedParent, 2>& parents,
+                    flip_kernels::GroupTrials& trials, std::size_t count, std::size_t size) = nullptr;
+  /// Or, for an exponential kernel whose flips can mostly be guessed: several trials of each row in one pass.
+  void (*try_ahead)(std::span<const flip_kernels::Lookahead> guesses, flip_kernels::GroupTrials& trials,
                     std::size_t size) = nullptr;
-  /// Or, where flips are so common that it pays to try the two together as well: see JointTrial.
-  void (*try_jointly)(std::span<flip_kernels::Trial> first, std::span<flip_kernels::Trial> second,
-                      std::span<flip_kernels::JointTrial> joint, std::size_t size) = nullptr;
 };
 
 class UnitKind {

@@ -43,122 +43,6 @@ void logs_of_row(float* uniforms, std::size_t size) {
     store(hn::Log(Floats(), unless_padding(load(uniforms + i), i, size, 1)), uniforms + i);
 }
 
-/// Running products start this far below 1, so that four of them together have the whole range of float.
-constexpr int kStartExponent = -31;
-constexpr std::size_t kRunning = 4;
-
-/// For trials of one row, the products of 1 + odds * factor over values [begin, end). Nothing cancels, and no
-/// factor is below 1, so an overflow on the way cannot come undone.
-template <std::size_t kTrials>
-HWY_INLINE void products_of(const std::array<Trial*, kTrials>& trials, std::size_t begin, std::size_t end,
-                            Vector* results) {
-  Vector products[kTrials][kRunning];
-  for (auto& of_trial : products) {
-    for (Vector& product : of_trial) product = all(1.0F / (std::int64_t{1} << -kStartExponent));
-  }
-  const auto multiply = [&](std::size_t k, std::size_t i) HWY_ATTR {
-    const Vector odds = load_once(trials[0]->odds + i);
-    for (std::size_t t = 0; t < kTrials; ++t)
-      products[t][k] = hn::MulAdd(products[t][k], hn::Mul(odds, load(trials[t]->factor + i)), products[t][k]);
-  };
-  std::size_t i = begin;
-  for (; i + kRunning * kLanes <= end; i += kRunning * kLanes) {
-    for (std::size_t k = 0; k < kRunning; ++k) multiply(k, i + k * kLanes);
-  }
-  for (; i < end; i += kLanes) multiply(0, i);
-  for (std::size_t t = 0; t < kTrials; ++t)
-    results[t] = hn::Mul(hn::Mul(products[t][0], products[t][1]), hn::Mul(products[t][2], products[t][3]));
-}
-
-/// In each lane, a product of any size.
-struct LongProduct {
-  /// From 1 up; NaN after an overflow.
-  Vector mantissa;
-  hn::Vec<Integers> exponent;
-
-  static HWY_INLINE LongProduct one() { return {all(1), hn::Zero(Integers())}; }
-  /// value * 2^exponent, with a mantissa below 2.
-  static HWY_INLINE LongProduct of(Vector value, hn::Vec<Integers> exponent) {
-    const auto bits = hn::BitCast(Integers(), value);
-    const auto unit = hn::BitCast(Integers(), all(1));
-    const Vector mantissa = hn::BitCast(Floats(), hn::Or(hn::And(bits, hn::Set(Integers(), 0x7FFFFF)), unit));
-    return {hn::MulAdd(value, all(0), mantissa), hn::Add(exponent, hn::ShiftRight<23>(hn::Sub(bits, unit)))};
-  }
-
-  HWY_INLINE Vector log() const {
-    // log m = 2 atanh(z) with z = (m - sqrt 2) / (m + sqrt 2), plus (log 2) / 2
-    const auto [m, twos] = of(mantissa, exponent);
-    const Vector root = all(std::numbers::sqrt2_v<float>);
-    const Vector z = hn::Div(hn::Sub(m, root), hn::Add(m, root));
-    const Vector z2 = hn::Mul(z, z);
-    const Vector series =
-        hn::MulAdd(hn::MulAdd(hn::MulAdd(all(2.0F / 7), z2, all(0.4F)), z2, all(2.0F / 3)), z2, all(2));
-    return hn::MulAdd(hn::Add(hn::ConvertTo(Floats(), twos), all(0.5F)), all(std::numbers::ln2_v<float>),
-                      hn::Mul(series, z));
-  }
-};
-
-/// Trial t's product goes to totals[t * kLanes].
-template <std::size_t kTrials>
-HWY_INLINE void long_products_of(const std::array<Trial*, kTrials>& trials, std::size_t size,
-                                 LongProduct* totals) {
-  const std::size_t stretch = (trials[0]->careful ? 2 : 13) * kRunning * kLanes;
-  const auto start = hn::Set(Integers(), -kStartExponent * static_cast<int>(kRunning));
-  Vector products[kTrials];
-  products_of(trials, 0, HWY_MIN(size, stretch), products);
-  for (std::size_t t = 0; t < kTrials; ++t) totals[t * kLanes] = LongProduct::of(products[t], start);
-  for (std::size_t i = stretch; i < size; i += stretch) {
-    products_of(trials, i, HWY_MIN(size, i + stretch), products);
-    for (std::size_t t = 0; t < kTrials; ++t) {
-      LongProduct& total = totals[t * kLanes];
-      total = LongProduct::of(hn::Mul(total.mantissa, products[t]), hn::Add(total.exponent, start));
-    }
-  }
-}
-
-/// Multiplies the lanes of each of the kLanes products together, into one lane of the result. That takes one
-/// step for each product, where each on its own would take one for every halving.
-template <std::size_t kCount = kLanes>
-HWY_INLINE LongProduct across_lanes(const LongProduct* products) {
-  if constexpr (kCount == 1) {
-    return *products;
-  } else {
-    const LongProduct low = across_lanes<kCount / 2>(products);
-    const LongProduct high = across_lanes<kCount / 2>(products + kCount / 2);
-    const hn::CappedTag<float, kLanes + 0 * kCount> d;
-    const hn::RebindToSigned<decltype(d)> di;
-    return {hn::Mul(ConcatEven(d, high.mantissa, low.mantissa), ConcatOdd(d, high.mantissa, low.mantissa)),
-            hn::Add(ConcatEven(di, high.exponent, low.exponent), ConcatOdd(di, high.exponent, low.exponent))};
-  }
-}
-
-/// Each of `trials` begins a list with one trial for each of the rows.
-template <std::size_t kTrials>
-HWY_INLINE void try_binary_lists(std::array<Trial*, kTrials> trials, std::size_t rows, std::size_t size) {
-  for (std::size_t first = 0; first < rows; first += kLanes) {
-    const std::size_t count = HWY_MIN(kLanes, rows - first);
-    LongProduct products[kTrials * kLanes];
-    for (std::size_t i = 0; i < count; ++i) {
-      long_products_of(trials, size, products + i);
-      for (Trial*& trial : trials) ++trial;
-    }
-    for (std::size_t t = 0; t < kTrials; ++t) {
-      for (std::size_t i = count; i < kLanes; ++i) products[t * kLanes + i] = LongProduct::one();
-      HWY_ALIGN float logs[kLanes];
-      store(across_lanes(products + t * kLanes).log(), logs);
-      for (std::size_t i = 0; i < count; ++i) (trials[t] - count)[i].total = logs[i];
-    }
-  }
-}
-
-void try_binary_rows(std::span<Trial> trials, std::size_t size) {
-  try_binary_lists<1>({trials.data()}, trials.size(), size);
-}
-
-void try_binary_row_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size) {
-  try_binary_lists<2>({first.data(), second.data()}, first.size(), size);
-}
-
 void try_count_rows(std::span<Trial> trials, std::size_t size) {
   constexpr std::size_t kSums = 4;
   for (Trial& trial : trials) {
@@ -175,6 +59,25 @@ void try_count_rows(std::span<Trial> trials, std::size_t size) {
   }
 }
 
+/// Which of the rows from `first` on flip, for one vector of changes of A.
+HWY_INLINE std::uint32_t flipping_rows(Vector change, std::size_t first, const flip_kernels::Group& group,
+                                       const float* margins, std::uint32_t on) {
+  // On, a unit's log-odds are field + scale * change, and off they are field - scale * change.
+  const Vector pull = hn::Mul(load(&group.scales[first]), change);
+  const Vector margin = load(margins + first);
+  const std::uint32_t go_off = bits_of(hn::Ge(margin, pull));
+  const std::uint32_t come_on = bits_of(hn::Lt(margin, hn::Neg(pull)));
+  return (on & (go_off << first)) | (~on & (come_on << first));
+}
+
+std::uint32_t foresee_rows(std::span<const float> changes, const flip_kernels::Group& group,
+                           const float* margins, std::uint32_t on) {
+  std::uint32_t flipping = 0;
+  for (std::size_t i = 0; i < changes.size(); i += kLanes)
+    flipping |= flipping_rows(load(&changes[i]), i, group, margins, on);
+  return flipping;
+}
+
 flip_kernels::Verdicts judge_rows(std::span<const Trial> trials, const flip_kernels::Group& group,
                                   const float* margins, std::uint32_t on) {
   HWY_ALIGN std::array<float, flip_kernels::kLargestGroup> tried{};
@@ -189,12 +92,8 @@ flip_kernels::Verdicts judge_rows(std::span<const Trial> trials, const flip_kern
       sure = hn::And(hn::IsFinite(ratio), hn::Gt(ratio, all(std::numeric_limits<float>::min())));
       change = hn::Log(Floats(), ratio);
     }
-    // On, a unit's log-odds are field + scale * change, and off they are field - scale * change.
-    const Vector pull = hn::Mul(load(&group.scales[i]), change);
-    const Vector margin = load(margins + i);
-    const std::uint32_t go_off = bits_of(hn::Ge(margin, pull));
-    const std::uint32_t come_on = bits_of(hn::Lt(margin, hn::Neg(pull)));
-    verdicts.flipping |= (on & (go_off << i)) | (~on & (come_on << i));
+    store(hn::IfThenElseZero(sure, change), &verdicts.changes[i]);
+    verdicts.flipping |= flipping_rows(change, i, group, margins, on);
     verdicts.unsure |= bits_of(hn::Not(sure)) << i;
   }
   return verdicts;
@@ -263,10 +162,9 @@ namespace schatten {
 HWY_EXPORT(exponentiate_row);
 HWY_EXPORT(logits_of_row);
 HWY_EXPORT(logs_of_row);
-HWY_EXPORT(try_binary_rows);
-HWY_EXPORT(try_binary_row_pairs);
 HWY_EXPORT(try_count_rows);
 HWY_EXPORT(judge_rows);
+HWY_EXPORT(foresee_rows);
 HWY_EXPORT(apply_to_row);
 HWY_EXPORT(extent_of_row);
 HWY_EXPORT(odds_from_row);
@@ -281,18 +179,16 @@ void flip_kernels::logits_of(float* uniforms, std::size_t size) {
 void flip_kernels::logs_of(float* uniforms, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(logs_of_row)(uniforms, size);
 }
-void flip_kernels::try_binary(std::span<Trial> trials, std::size_t size) {
-  HWY_DYNAMIC_DISPATCH(try_binary_rows)(trials, size);
-}
-void flip_kernels::try_binary_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size) {
-  HWY_DYNAMIC_DISPATCH(try_binary_row_pairs)(first, second, size);
-}
 void flip_kernels::try_counts(std::span<Trial> trials, std::size_t size) {
   HWY_DYNAMIC_DISPATCH(try_count_rows)(trials, size);
 }
 flip_kernels::Verdicts flip_kernels::judge(std::span<const Trial> trials, const Group& group,
                                            const float* margins, std::uint32_t on) {
   return HWY_DYNAMIC_DISPATCH(judge_rows)(trials, group, margins, on);
+}
+std::uint32_t flip_kernels::foresee(std::span<const float> changes, const Group& group, const float* margins,
+                                    std::uint32_t on) {
+  return HWY_DYNAMIC_DISPATCH(foresee_rows)(changes, group, margins, on);
 }
 bool flip_kernels::apply(float* odds, const float* factor, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(apply_to_row)(odds, factor, size);

@@ -32,25 +32,39 @@ struct Trial {
   float total;
 };
 void try_binary(std::span<Trial> trials, std::size_t size);
-/// The same bits as two such calls. first[i] and second[i] differ only in their factor.
-void try_binary_pairs(std::span<Trial> first, std::span<Trial> second, std::size_t size);
 void try_counts(std::span<Trial> trials, std::size_t size);
 
 /// Rows that try each unit together, and so share the cost of fetching its factors. Each has a bit in a mask.
 inline constexpr std::size_t kLargestGroup = 32;
 
-/// A row whose odds are passed over once for two parents: to take its last flips, and to try the next two.
-struct JointTrial {
-  float* odds;
-  /// The factors of flips that were taken, and that the odds do not have yet.
-  std::array<const float*, 2> owed;
-  std::size_t owed_count;
-  /// The answer: Trial::total with both flips.
-  float total;
+/// The most parents that one pass over the odds tries.
+inline constexpr std::size_t kAhead = 3;
+/// For each of those parents, a trial for each row of a group.
+using GroupTrials = std::array<std::array<Trial, kLargestGroup>, kAhead>;
+
+/// One of two parents that a group tries in one pass over its odds.
+struct PairedParent {
+  /// exp(W) and exp(-W)
+  std::array<const float*, 2> factors;
+  /// modest_sum() of W
+  float weight_sum;
+  /// The rows in which it is on.
+  std::uint32_t on;
 };
-/// Pays what each row of a group owes, and then answers its three trials. It does not test the odds' range.
-void try_counts_jointly(std::span<Trial> first, std::span<Trial> second, std::span<JointTrial> joint,
-                        std::size_t size);
+/// The sum of the weights if they are small enough for the faster form of a pair's trials, and otherwise NaN.
+float modest_sum(const float* weights, std::size_t size);
+/// Answers the first two trials of each of `count` rows.
+void try_binary_pairs(const std::array<PairedParent, 2>& parents, GroupTrials& trials, std::size_t count,
+                      std::size_t size);
+
+/// A guess of a row's next flips.
+struct Lookahead {
+  float* odds;
+  /// With bit k, the odds take the factor of trial k before the later trials, and keep it.
+  std::uint32_t flips;
+};
+/// Answers every trial of the rows that have a guess. It does not test the odds' range.
+void try_counts_ahead(std::span<const Lookahead> guesses, GroupTrials& trials, std::size_t size);
 
 struct Group {
   /// Whether a total is exp(A), rather than A.
@@ -63,10 +77,15 @@ struct Verdicts {
   std::uint32_t flipping;
   /// The rows whose change of A left the range of float. Their other bit means nothing.
   std::uint32_t unsure;
+  /// Each row's change of A, or zero if it is unsure.
+  std::array<float, kLargestGroup> changes;
 };
 /// Draws one unit in every row from its trials. `margins` holds a random threshold less the unit's field,
 /// and `on` has the rows in which it is on. Bits past the last trial mean nothing.
 Verdicts judge(std::span<const Trial> trials, const Group& group, const float* margins, std::uint32_t on);
+/// Verdicts::flipping, if these were the changes.
+std::uint32_t foresee(std::span<const float> changes, const Group& group, const float* margins,
+                      std::uint32_t on);
 
 /// odds *= factor. Returns whether they are still within range.
 bool apply(float* odds, const float* factor, std::size_t size);

@@ -5,6 +5,7 @@ target_sources(schatten_core PRIVATE
   annealing_runs.cpp
   chain_pool.cpp
   far_modes.cpp
+  flip_tables.cpp
   flipper.cpp
   log_z_runs.cpp
   mode_search.cpp

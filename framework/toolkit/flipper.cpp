@@ -6,48 +6,26 @@
 #include <cmath>
 #include <utility>
 
-#include <schatten/numerics/parallel.hpp>
-
 namespace schatten {
 namespace {
 
+using flip_kernels::kAhead;
 using flip_kernels::kLargestGroup;
-using flip_kernels::kLargestOdds;
 using flip_kernels::kOddsRange;
 using flip_kernels::Trial;
 
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
 constexpr std::size_t kSweepsPerRefresh = 8;
 
+/// Calls visit(i) for each row i that has its bit set.
+template <class Visit>
+void for_each_row(std::uint32_t rows, const Visit& visit) {
+  for (; rows != 0; rows &= rows - 1) visit(std::countr_zero(rows));
+}
+
+bool has_row(std::uint32_t rows, std::size_t i) { return (rows >> i & 1) != 0; }
+
 }  // namespace
-
-FlipTables::FlipTables(const Table& bias, const Table& columns, const UnitKind& child)
-    : bias(bias),
-      columns(columns),
-      child(child),
-      kernel(child.flip_kernel()),
-      up(columns.rows(), width()),
-      down(columns.rows(), width()),
-      ones(1, width()),
-      in_range(columns.rows()),
-      reach(columns.rows()) {
-  std::ranges::fill(ones[0], 1.0F);
-  parallel_for(columns.rows(), 1 + 16384 / columns.columns(), [&](std::size_t begin, std::size_t end) {
-    Table room(1, width());
-    for (std::size_t j = begin; j < end; ++j) {
-      in_range[j] =
-          flip_kernels::exponentiate(in_order(columns[j], room), width(), up[j].data(), down[j].data());
-      if (kernel.try_jointly != nullptr) reach[j] = flip_kernels::extent(up[j].data(), width());
-    }
-  });
-}
-
-const float* FlipTables::in_order(std::span<const float> row, Table& room) const {
-  if (kernel.order.empty()) return row.data();
-  std::ranges::transform(kernel.order, room[0].begin(),
-                         [&](std::int32_t unit) { return unit < 0 ? 0 : row[unit]; });
-  return room[0].data();
-}
 
 Flipper::Flipper(const FlipTables& tables, Bits parents, Rule rule)
     : tables_(tables),
@@ -60,7 +38,13 @@ Flipper::Flipper(const FlipTables& tables, Bits parents, Rule rule)
       margins_(parents_.columns(), kLargestGroup),
       on_(parents_.columns()),
       rows_(parents_.rows()) {
-  for (std::size_t row = 0; row < rows_.size(); ++row) joint_.push_back({odds_[row].data()});
+  if (tables.kernel.try_ahead == nullptr) return;
+  // The last group's vectors reach past its rows.
+  expected_ = Rows<float>(parents_.columns(), rows_.size() + kPadding);
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    for (std::size_t unit = 0; unit < parents_.columns(); ++unit)
+      expected_[unit][row] = static_cast<float>(1 - 2 * parents_[row][unit]) * tables.usual_change[unit];
+  }
 }
 
 void Flipper::refresh_if_due() {
@@ -85,13 +69,10 @@ void Flipper::compute_logits(std::size_t first, std::size_t count) {
 /// From up-to-date logits.
 void Flipper::compute_odds(std::size_t row) {
   Row& state = rows_[row];
-  const float* logits = logits_[row].data();
-  const std::size_t size = logits_.columns();
-  const auto exact_total = [&] { return tables_.child.float_normalizer(logits, logits, 0, size); };
-  const float shift = tables_.kernel.is_exponential ? static_cast<float>(exact_total()) : 0;
+  state.exact_total.reset();
+  const float shift = tables_.kernel.is_exponential ? static_cast<float>(exact_total(row)) : 0;
   state.shift = shift;
   state.extent = kOddsRange;
-  joint_[row].owed_count = 0;
   const bool unclamped = flip_kernels::odds_from(tables_.in_order(logits_[row], ordered_), shift,
                                                  odds_[row].data(), odds_.columns());
 
@@ -103,7 +84,6 @@ void Flipper::compute_odds(std::size_t row) {
   }
   state.total = as_it_is.total;
   state.wide = !unclamped || !std::isfinite(state.total);
-  if (state.wide) state.wide_total = exact_total();
 }
 
 void Flipper::recompute(std::size_t row) {
@@ -114,26 +94,25 @@ void Flipper::recompute(std::size_t row) {
 void Flipper::widen(std::size_t row) {
   if (rows_[row].wide) return;
   compute_logits(row, 1);
-  const float* logits = logits_[row].data();
-  rows_[row].wide_total = tables_.child.float_normalizer(logits, logits, 0, logits_.columns());
+  rows_[row].exact_total.reset();
   rows_[row].wide = true;
+}
+
+double Flipper::exact_total(std::size_t row) {
+  std::optional<double>& total = rows_[row].exact_total;
+  const float* logits = logits_[row].data();
+  if (!total) total = tables_.child.float_normalizer(logits, logits, 0, logits_.columns());
+  return *total;
 }
 
 inline void Flipper::run(std::span<Trial> trials) const {
   tables_.child.try_flips(tables_.kernel, trials, odds_.columns());
 }
 
-inline float Flipper::change_in_odds(std::size_t row, const Trial& tried) const {
+inline float Flipper::change_in_odds(std::size_t row, std::size_t unit, const Trial& tried) const {
+  if (tables_.in_range[unit] == 0) return NAN;
   return tables_.kernel.is_exponential ? std::log(tried.total / rows_[row].total)
                                        : tried.total - rows_[row].total;
-}
-
-inline double Flipper::change(std::size_t row, std::size_t unit, Trial& tried) {
-  const float difference = change_in_odds(row, tried);
-  if (tables_.in_range[unit] != 0 && std::isfinite(difference)) [[likely]] {
-    return difference;
-  }
-  return change_from_logits(row, unit, tried);
 }
 
 /// Leaves the row wide unless the trial could be mended.
@@ -141,16 +120,17 @@ double Flipper::change_from_logits(std::size_t row, std::size_t unit, Trial& tri
   if (tables_.in_range[unit] != 0 && !tried.careful) {
     tried.careful = rows_[row].careful = true;
     run({&tried, 1});
-    if (std::isfinite(change_in_odds(row, tried))) return change_in_odds(row, tried);
+    const float change = change_in_odds(row, unit, tried);
+    if (std::isfinite(change)) return change;
   }
   widen(row);
   const float sign = parents_[row][unit] != 0 ? -1 : 1;
   return tables_.child.float_normalizer(logits_[row].data(), tables_.columns[unit].data(), sign,
                                         logits_.columns()) -
-         rows_[row].wide_total;
+         exact_total(row);
 }
 
-void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
+void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried, bool was_guessed) {
   Row& state = rows_[row];
   const bool on = (parents_[row][unit] ^= 1) != 0;
   if (state.wide) {
@@ -162,16 +142,9 @@ void Flipper::flip(std::size_t row, std::size_t unit, const Trial& tried) {
     return;
   }
   state.total = tried.total;
+  if (was_guessed) return;
   state.extent += tables_.reach[unit];
-  joint_[row].owed[joint_[row].owed_count++] = tried.factor;
-  if (tables_.kernel.try_jointly == nullptr) pay_owed(row);
-}
-
-void Flipper::pay_owed(std::size_t row) {
-  flip_kernels::JointTrial& joint = joint_[row];
-  for (const float* factor : std::span(joint.owed).first(std::exchange(joint.owed_count, 0))) {
-    if (!flip_kernels::apply(joint.odds, factor, odds_.columns())) return recompute(row);
-  }
+  if (!flip_kernels::apply(odds_[row].data(), tried.factor, odds_.columns())) recompute(row);
 }
 
 /// A unit will be on if its log-odds are above its threshold.
@@ -190,12 +163,18 @@ struct Flipper::GroupSweep : flip_kernels::Group {
   const Table& fields;
   std::span<const double> row_scales;
   const Averaging* averaging;
-};
 
-void Flipper::settle(GroupSweep& group, std::size_t i) {
-  pay_owed(group.first + i);
-  group.totals[i] = rows_[group.first + i].total;
-}
+  // Of the present pass over the odds.
+  std::array<std::size_t, kAhead> units{};
+  flip_kernels::GroupTrials trials{};
+  /// For each unit, the rows whose odds have its flip before it has been drawn.
+  std::array<std::uint32_t, kAhead> guessed{};
+  /// The rows whose later trials do not hold.
+  std::uint32_t astray = 0;
+
+  std::span<Trial> trials_of(std::size_t k) { return std::span(trials[k]).first(count); }
+  std::uint32_t every_row() const { return (std::uint64_t{1} << count) - 1; }
+};
 
 void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
                     std::span<Stream> streams, const Averaging* averaging) {
@@ -224,129 +203,152 @@ void Flipper::sweep(const Table& fields, std::span<const double> scales, bool re
   --sweeps_until_refresh_;
 }
 
-/// Where the odds must come from the second-level cache, one pass over them tries two units. The few rows
-/// that the first one changes then try the second again; under Metropolis they are too many for that to pay.
-/// Joint trials spare them that. They round in their own way, so their use must not depend on the size of the
-/// group.
+/// One pass over the odds tries several units if the kernel can. Each kind of pass rounds in its own way, so the
+/// choice must not depend on the group. Rows that the first of a pair changes try the second again, and under
+/// Metropolis they are too many for that to pay.
 void Flipper::sweep_group(GroupSweep& group, bool reverse) {
-  constexpr std::size_t kCachedOdds = 8192;
   const std::size_t units = parents_.columns();
-  const std::size_t count = group.count;
-  const bool jointly = tables_.kernel.try_jointly != nullptr;
-  const bool in_pairs = jointly || (tables_.kernel.try_pairs != nullptr && rule_ == Rule::gibbs &&
-                                    count * odds_.columns() > kCachedOdds);
-  const auto pay_all = [&] {
-    for (std::size_t i = 0; jointly && i < count; ++i) settle(group, i);
-  };
-  std::array<std::array<Trial, kLargestGroup>, 3> room;
-  const auto prepare = [&](std::size_t visit, std::array<Trial, kLargestGroup>& trials) {
-    const std::size_t unit = reverse ? units - 1 - visit : visit;
-    const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
-    for (std::size_t i = 0; i < count; ++i)
-      trials[i] = {odds_[group.first + i].data(), factors[on_[unit] >> i & 1],
-                   rows_[group.first + i].careful};
-    return std::pair(unit, std::span(trials).first(count));
-  };
-  for (std::size_t visit = 0; visit < units; ++visit) {
-    const auto [unit, trials] = prepare(visit, room[0]);
-    if (!in_pairs || visit + 1 == units) {
-      pay_all();
-      run(trials);
-      draw_unit(group, unit, trials);
-      continue;
+  const bool ahead = tables_.kernel.try_ahead != nullptr;
+  const bool in_pairs = tables_.kernel.try_pairs != nullptr && rule_ == Rule::gibbs;
+  const std::size_t most = ahead ? kAhead : 1 + static_cast<std::size_t>(in_pairs);
+  for (std::size_t visit = 0; visit < units;) {
+    const std::size_t at_once = visit + most <= units ? most : 1;
+    for (std::size_t k = 0; k < at_once; ++k, ++visit) {
+      const std::size_t unit = group.units[k] = reverse ? units - 1 - visit : visit;
+      const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
+      for (std::size_t i = 0, row = group.first; i < group.count; ++i, ++row)
+        group.trials[k][i] = {odds_[row].data(), factors[on_[unit] >> i & 1], rows_[row].careful};
     }
-    const auto [next_unit, next_trials] = prepare(++visit, room[1]);
-    if (jointly) {
-      try_jointly(group, trials, next_trials);
+    group.astray = 0;
+    if (at_once == 1) {
+      run(group.trials_of(0));
+    } else if (ahead) {
+      look_ahead(group);
     } else {
-      tables_.kernel.try_pairs(trials, next_trials, odds_.columns());
+      try_pairs(group);
     }
-    std::uint32_t changed = draw_unit(group, unit, trials);
-    if (jointly) changed = take_joint_totals(group, changed, next_trials);
-    std::size_t again = 0;
-    for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1) {
-      const int i = std::countr_zero(rest);
-      next_trials[i].careful = rows_[group.first + i].careful;
-      room[2][again++] = next_trials[i];
+    for (std::size_t k = 0; k < at_once; ++k) {
+      if (group.astray != 0) try_again(group, k);
+      draw_unit(group, k);
     }
-    run({room[2].data(), again});
-    again = 0;
-    for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1)
-      next_trials[std::countr_zero(rest)].total = room[2][again++].total;
-    draw_unit(group, next_unit, next_trials);
   }
-  pay_all();
 }
 
-void Flipper::try_jointly(GroupSweep& group, std::span<Trial> first, std::span<Trial> second) {
-  const auto joint = std::span(joint_).subspan(group.first, group.count);
-  tables_.kernel.try_jointly(first, second, joint, odds_.columns());
+void Flipper::try_pairs(GroupSweep& group) const {
+  const auto parent = [&](std::size_t unit) {
+    return flip_kernels::PairedParent{
+        {tables_.up[unit].data(), tables_.down[unit].data()}, tables_.weight_sums[unit], on_[unit]};
+  };
+  tables_.kernel.try_pairs({parent(group.units[0]), parent(group.units[1])}, group.trials, group.count,
+                           odds_.columns());
+}
+
+/// The thresholds are known, and a unit's change of A differs little from one sweep to the next. A guess only
+/// saves work: every flip is still drawn from its own trial.
+void Flipper::look_ahead(GroupSweep& group) {
+  std::array<flip_kernels::Lookahead, kLargestGroup> guesses{};
+  std::array<float, kLargestGroup> reaches{};
+  for (std::size_t k = 0; k < kAhead; ++k) {
+    const std::size_t unit = group.units[k];
+    group.guessed[k] =
+        group.every_row() & flip_kernels::foresee(expected_[unit].subspan(group.first, group.count), group,
+                                                  margins_[unit].data(), on_[unit]);
+    for_each_row(group.guessed[k], [&](std::size_t i) {
+      guesses[i].flips |= 1U << k;
+      reaches[i] += tables_.reach[unit];
+    });
+  }
   for (std::size_t i = 0; i < group.count; ++i) {
-    // The odds are looked at only when their flips, all in one direction, could have taken them out of range.
-    float& extent = rows_[group.first + i].extent;
-    if (extent <= kOddsRange) continue;
-    extent = flip_kernels::extent(joint[i].odds, odds_.columns());
-    if (extent <= kOddsRange) continue;
-    recompute(group.first + i);
-    group.totals[i] = rows_[group.first + i].total;
-    tables_.kernel.try_jointly(first.subspan(i, 1), second.subspan(i, 1), joint.subspan(i, 1),
-                               odds_.columns());
+    guesses[i].odds = odds_[group.first + i].data();
+    if (has_room(group.first + i, reaches[i])) continue;
+    guesses[i].flips = 0;
+    for (std::uint32_t& rows : group.guessed) rows &= ~(1U << i);
+  }
+  tables_.kernel.try_ahead(std::span(guesses).first(group.count), group.trials, odds_.columns());
+}
+
+/// The odds are looked at only when their flips, all in one direction, could have used up the room.
+bool Flipper::has_room(std::size_t row, float reach) {
+  Row& state = rows_[row];
+  if (state.wide) return false;
+  if (state.extent + reach > kOddsRange)
+    state.extent = flip_kernels::extent(odds_[row].data(), odds_.columns());
+  if (state.extent + reach > kOddsRange) return false;
+  state.extent += reach;
+  return true;
+}
+
+void Flipper::take_back(GroupSweep& group, std::size_t i) {
+  group.astray |= 1U << i;
+  for (std::size_t k = 0; k < kAhead; ++k) {
+    if (!has_row(group.guessed[k], i)) continue;
+    group.guessed[k] ^= 1U << i;
+    const std::size_t unit = group.units[k];
+    const Table& inverses = has_row(on_[unit], i) ? tables_.up : tables_.down;
+    flip_kernels::apply(odds_[group.first + i].data(), inverses[unit].data(), odds_.columns());
   }
 }
 
-std::uint32_t Flipper::take_joint_totals(GroupSweep& group, std::uint32_t changed, std::span<Trial> second) {
-  for (std::uint32_t rest = changed; rest != 0; rest &= rest - 1) {
-    const int i = std::countr_zero(rest);
-    const flip_kernels::JointTrial& joint = joint_[group.first + i];
-    // Two factors can take a total out of the range of float. A row that owes nothing has new odds, or no
-    // flip.
-    if (joint.owed_count == 1 && joint.total > 1 / kLargestOdds && joint.total < kLargestOdds) {
-      second[i].total = joint.total;
-      changed ^= std::uint32_t{1} << i;
-    } else {
-      settle(group, i);
-    }
-  }
-  return changed;
+void Flipper::try_again(GroupSweep& group, std::size_t k) {
+  std::array<Trial, kLargestGroup> again;
+  std::size_t count = 0;
+  for_each_row(group.astray, [&](std::size_t i) {
+    group.trials[k][i].careful = rows_[group.first + i].careful;
+    again[count++] = group.trials[k][i];
+  });
+  run({again.data(), count});
+  count = 0;
+  for_each_row(group.astray, [&](std::size_t i) { group.trials[k][i].total = again[count++].total; });
 }
 
-/// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but one loop
+/// Whether a unit flips is as good as random to the branch predictor, so nothing branches on it but loops
 /// over the rows that do.
-std::uint32_t Flipper::draw_unit(GroupSweep& group, std::size_t unit, std::span<Trial> trials) {
-  const auto every_row = static_cast<std::uint32_t>((std::uint64_t{1} << group.count) - 1);
-  auto [flipping, unsure] = group.averaging == nullptr && tables_.in_range[unit] != 0
-                                ? flip_kernels::judge(trials, group, margins_[unit].data(), on_[unit])
-                                : flip_kernels::Verdicts{0, every_row};
-  unsure &= every_row;
-  flipping &= every_row & ~unsure;
-  std::uint32_t changed = 0;
-  for (; unsure != 0; unsure &= unsure - 1) {
-    const int i = std::countr_zero(unsure);
-    const std::size_t row = group.first + i;
-    const bool is_on = (on_[unit] >> i & 1) != 0;
-    const bool was_careful = rows_[row].careful;
-    double log_odds =
-        group.fields[row][unit] + (is_on ? 1 : -1) * group.row_scales[row] * change(row, unit, trials[i]);
-    if (group.averaging != nullptr) {
-      float& average = group.averaging->log_odds[row][unit];
-      log_odds = average += group.averaging->rate * (static_cast<float>(log_odds) - average);
-    }
-    flipping |= static_cast<std::uint32_t>((thresholds_[i][unit] < log_odds) != is_on) << i;
-    changed |= static_cast<std::uint32_t>(was_careful != rows_[row].careful) << i;
+void Flipper::draw_unit(GroupSweep& group, std::size_t k) {
+  const std::size_t unit = group.units[k];
+  const flip_kernels::Verdicts verdicts =
+      flip_kernels::judge(group.trials_of(k), group, margins_[unit].data(), on_[unit]);
+  const std::uint32_t unsure = group.averaging == nullptr && tables_.in_range[unit] != 0
+                                   ? verdicts.unsure & group.every_row()
+                                   : group.every_row();
+  std::uint32_t flipping = verdicts.flipping & group.every_row() & ~unsure;
+  for_each_row(unsure,
+               [&](std::size_t i) { flipping |= static_cast<std::uint32_t>(draw_slowly(group, k, i)) << i; });
+  if (tables_.kernel.try_ahead != nullptr) {
+    for_each_row(flipping ^ group.guessed[k], [&](std::size_t i) { take_back(group, i); });
+    float* expected = &expected_[unit][group.first];
+    for (std::size_t i = 0; i < group.count; ++i) expected[i] = (expected[i] + verdicts.changes[i]) / 2;
+    for_each_row(flipping, [&](std::size_t i) { expected[i] = -expected[i]; });
   }
-  changed |= flipping;
-  for (; flipping != 0; flipping &= flipping - 1) {
-    const int i = std::countr_zero(flipping);
-    flip(group.first + i, unit, trials[i]);
+  const std::uint32_t guessed = std::exchange(group.guessed[k], 0);
+  group.astray |= flipping & ~guessed;
+  for_each_row(flipping, [&](std::size_t i) {
+    flip(group.first + i, unit, group.trials[k][i], has_row(guessed, i));
     group.totals[i] = rows_[group.first + i].total;
+  });
+}
+
+/// Returns whether the unit flips in the group's row i.
+bool Flipper::draw_slowly(GroupSweep& group, std::size_t k, std::size_t i) {
+  const std::size_t row = group.first + i;
+  const std::size_t unit = group.units[k];
+  double change = change_in_odds(row, unit, group.trials[k][i]);
+  if (!std::isfinite(change)) {
+    take_back(group, i);
+    change = change_from_logits(row, unit, group.trials[k][i]);
   }
-  return changed;
+  const bool is_on = has_row(on_[unit], i);
+  double log_odds = group.fields[row][unit] + (is_on ? 1 : -1) * group.row_scales[row] * change;
+  if (group.averaging != nullptr) {
+    float& average = group.averaging->log_odds[row][unit];
+    log_odds = average += group.averaging->rate * (static_cast<float>(log_odds) - average);
+  }
+  return (thresholds_[i][unit] < log_odds) != is_on;
 }
 
 double Flipper::normalizer(std::size_t row) {
   refresh_if_due();
   const Row& state = rows_[row];
-  if (state.wide) return state.wide_total;
+  if (state.wide) return exact_total(row);
   return tables_.kernel.is_exponential ? state.shift + std::log(double{state.total}) : state.total;
 }
 
@@ -356,7 +358,8 @@ void Flipper::flip_changes(std::size_t row, std::span<double> changes) {
     const Table& factors = parents_[row][unit] != 0 ? tables_.down : tables_.up;
     Trial tried{odds_[row].data(), factors[unit].data(), rows_[row].careful};
     run({&tried, 1});
-    changes[unit] = change(row, unit, tried);
+    const float change = change_in_odds(row, unit, tried);
+    changes[unit] = std::isfinite(change) ? change : change_from_logits(row, unit, tried);
   }
 }
 

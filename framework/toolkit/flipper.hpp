@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,8 +34,12 @@ struct FlipTables {
   Table down;
   Table ones;
   std::vector<std::uint8_t> in_range;
-  /// For joint trials: the most that a flip of each parent moves a logit.
+  /// For trials in pairs: see PairedParent.
+  std::vector<float> weight_sums;
+  /// For looking ahead: the most that a flip of each parent moves a logit, and about what turning it on adds
+  /// to A.
   std::vector<float> reach;
+  std::vector<float> usual_change;
 };
 
 /// Gibbs sweeps over parents whose log-odds are field[j] - scale * (A with j on - A with j off).
@@ -69,11 +74,12 @@ class Flipper {
     /// Trial::total for the odds as they are, and what was taken off the logits before exp.
     float total = 0;
     double shift = 0;
-    /// Whether the logits are kept up to date, with A from them. They are when some odds are clamped.
+    /// Whether the logits are kept up to date. They are when some odds are clamped.
     bool wide = false;
-    double wide_total = 0;
+    /// A from those logits, once it has been asked for.
+    std::optional<double> exact_total;
     bool careful = false;
-    /// For joint trials: no |log odds| is larger, once the flips that are owed have been taken.
+    /// For looking ahead: no |log odds| is larger.
     float extent = 0;
   };
 
@@ -82,24 +88,26 @@ class Flipper {
   void compute_odds(std::size_t row);
   void recompute(std::size_t row);
   void widen(std::size_t row);
+  /// Of a row whose logits are up to date.
+  double exact_total(std::size_t row);
   void draw_thresholds(std::size_t row, Stream& stream, std::span<float> thresholds) const;
   struct GroupSweep;
   void sweep_group(GroupSweep& group, bool reverse);
-  void try_jointly(GroupSweep& group, std::span<flip_kernels::Trial> first,
-                   std::span<flip_kernels::Trial> second);
-  /// After the first of two joint trials changed these rows. Returns those that must try the second again.
-  std::uint32_t take_joint_totals(GroupSweep& group, std::uint32_t changed,
-                                  std::span<flip_kernels::Trial> second);
-  void pay_owed(std::size_t row);
-  /// pay_owed() for a row of a group, whose total may then be new.
-  void settle(GroupSweep& group, std::size_t i);
-  /// From its trials. Returns the rows in which other trials no longer hold.
-  std::uint32_t draw_unit(GroupSweep& group, std::size_t unit, std::span<flip_kernels::Trial> trials);
+  void try_pairs(GroupSweep& group) const;
+  void look_ahead(GroupSweep& group);
+  /// Whether the row's odds stay in range when they move by this much.
+  bool has_room(std::size_t row, float reach);
+  /// Takes the guessed flips out of the odds of a group's row i, whose later trials then no longer hold.
+  void take_back(GroupSweep& group, std::size_t i);
+  void try_again(GroupSweep& group, std::size_t k);
+  /// The k-th unit of the pass, from its trials.
+  void draw_unit(GroupSweep& group, std::size_t k);
+  bool draw_slowly(GroupSweep& group, std::size_t k, std::size_t i);
   void run(std::span<flip_kernels::Trial> trials) const;
-  float change_in_odds(std::size_t row, const flip_kernels::Trial& tried) const;
-  double change(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
+  /// Not finite if the trial cannot tell.
+  float change_in_odds(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried) const;
   double change_from_logits(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
-  void flip(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried);
+  void flip(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried, bool was_guessed);
 
   const FlipTables& tables_;
   Rule rule_;
@@ -112,8 +120,8 @@ class Flipper {
   Rows<float> margins_;
   std::vector<std::uint32_t> on_;
   std::vector<Row> rows_;
-  /// One for each row. Between sweeps none owes anything.
-  std::vector<flip_kernels::JointTrial> joint_;
+  /// For looking ahead: for each unit and row, a running mean of what its flip would add to A.
+  Rows<float> expected_;
   SparseRows active_;
   std::size_t sweeps_until_refresh_ = 0;
 };

@@ -53,30 +53,39 @@ void check_flips(const Fixture& fixture, std::size_t sweeps, double scale) {
   }
 }
 
-/// From no parents on, one sweep at each of the fields.
-void check_joint_trials(const arma::mat& weights, const std::vector<double>& fields) {
+/// From no parents on, one sweep at each of the fields: plain, and then with averaged log-odds.
+void check_passes(const arma::mat& weights, bool counts, const std::vector<double>& fields, double bias = 0) {
   constexpr std::size_t kMoreThanAGroup = 37;
-  const arma::vec zeros(weights.n_rows, arma::fill::zeros);
-  const Table bias(1, weights.n_rows, zeros.memptr());
+  const arma::vec biases(weights.n_rows, arma::fill::value(bias));
+  const Table bias_row(1, weights.n_rows, biases.memptr());
   const Table columns(weights.n_cols, weights.n_rows, weights.memptr());
-  const FlipTables joint_tables(bias, columns, true);
-  FlipTables single_tables(bias, columns, true);
-  REQUIRE(static_cast<bool>(std::exchange(single_tables.kernel.try_jointly, nullptr)));
-  Flipper jointly(joint_tables, Bits(kMoreThanAGroup, weights.n_cols));
-  Flipper singly(single_tables, jointly.parents());
-  const std::vector<double> scales(kMoreThanAGroup, 1 / arma::abs(weights).max());
-  for (std::size_t sweep = 0; sweep < fields.size(); ++sweep) {
-    const Bits before = singly.parents();
-    const arma::mat field(weights.n_cols, kMoreThanAGroup, arma::fill::value(fields[sweep]));
-    for (Flipper* flipper : {&jointly, &singly}) {
-      auto streams = Stream(sweep, "flips").successive(kMoreThanAGroup);
-      flipper->sweep(Table(field.n_cols, field.n_rows, field.memptr()), scales, sweep % 2 == 1, streams);
+  const FlipTables tables(bias_row, columns, counts);
+  REQUIRE((counts ? tables.kernel.try_ahead != nullptr : tables.kernel.try_pairs != nullptr));
+  FlipTables single_tables(bias_row, columns, counts);
+  single_tables.kernel = {tables.kernel.try_flips, tables.kernel.is_exponential};
+  const std::vector<double> scales(kMoreThanAGroup,
+                                   1 / arma::abs(weights).max() / (counts ? 1 : 1 + weights.n_rows / 4.0));
+  for (const bool averaged : {false, true}) {
+    std::array flippers{Flipper(tables, Bits(kMoreThanAGroup, weights.n_cols)),
+                        Flipper(single_tables, Bits(kMoreThanAGroup, weights.n_cols))};
+    std::vector log_odds(2, Means(kMoreThanAGroup, weights.n_cols));
+    for (std::size_t sweep = 0; sweep < fields.size(); ++sweep) {
+      const Bits before = flippers[0].parents();
+      const arma::mat field(weights.n_cols, kMoreThanAGroup, arma::fill::value(fields[sweep]));
+      for (std::size_t i = 0; i < 2; ++i) {
+        auto streams = Stream(sweep, "flips").successive(kMoreThanAGroup);
+        const Flipper::Averaging averaging{log_odds[i], 0.75F};
+        flippers[i].sweep(Table(field.n_cols, field.n_rows, field.memptr()), scales, sweep % 2 == 1, streams,
+                          averaged ? &averaging : nullptr);
+      }
+      REQUIRE((averaged || flippers[0].parents() != before));
+      REQUIRE(flippers[0].parents() == flippers[1].parents());
+      const arma::rowvec expected =
+          layers::normalizers(bias + weights * to_columns(flippers[0].parents()), counts);
+      for (std::size_t row = 0; row < kMoreThanAGroup; ++row)
+        CHECK(flippers[0].normalizer(row) == doctest::Approx(expected[row]).epsilon(1e-5).scale(20));
     }
-    REQUIRE(singly.parents() != before);
-    REQUIRE(jointly.parents() == singly.parents());
-    const arma::rowvec expected = layers::normalizers(weights * to_columns(jointly.parents()), true);
-    for (std::size_t row = 0; row < kMoreThanAGroup; ++row)
-      CHECK(jointly.normalizer(row) == doctest::Approx(expected[row]).epsilon(1e-5));
+    CHECK(arma::approx_equal(to_columns(log_odds[0]), to_columns(log_odds[1]), "absdiff", 1e-3));
   }
 }
 
@@ -167,15 +176,22 @@ TEST_CASE("kernels hold at sizes that no vector width divides, and at large weig
   });
 }
 
-TEST_CASE("joint trials take the flips that trials of one unit at a time take") {
+TEST_CASE("passes that try several units take the flips that trials of one at a time take") {
   on_every_simd_target([] {
-    for (const auto& [words, hidden] : std::vector<std::pair<std::size_t, std::int64_t>>{{5, 4}, {1331, 9}}) {
-      for (const double magnitude : {0.5, 8.0, 18.0, 30.0}) {
-        CAPTURE(words);
-        CAPTURE(magnitude);
-        Fixture fixture({"rsbn", {hidden}}, clustered_examples(true, kRows, words));
-        set_weights_near(fixture, magnitude);
-        check_joint_trials(fixture.parameters[1], {0, 0, 0, 0});
+    for (const bool counts : {false, true}) {
+      for (const auto& [visible, hidden] :
+           std::vector<std::pair<std::size_t, std::int64_t>>{{5, 4}, {1331, 11}}) {
+        for (const double magnitude : {0.1, 0.5, 8.0, 18.0, 30.0}) {
+          CAPTURE(counts);
+          CAPTURE(visible);
+          CAPTURE(magnitude);
+          Fixture fixture({counts ? "rsbn" : "sbn", {hidden}}, clustered_examples(counts, kRows, visible));
+          set_weights_near(fixture, magnitude);
+          check_passes(fixture.parameters[1], counts, {0, 0, 0, 0});
+          // One parent beyond the kernels' range, among others within it.
+          fixture.parameters[1](0, 1) = -25;
+          check_passes(fixture.parameters[1], counts, {0, 0, 0, 0});
+        }
       }
     }
     // Every parent moves the second of two words, whose odds leave the range of float and come back.
@@ -183,7 +199,18 @@ TEST_CASE("joint trials take the flips that trials of one unit at a time take") 
       CAPTURE(weight);
       arma::mat weights = arma::repmat(arma::vec{0, weight}, 1, 24);
       weights.tail_cols(16) *= -1;
-      check_joint_trials(weights, {1.5, -30, 1.5, -30});
+      check_passes(weights, true, {1.5, -30, 1.5, -30});
+    }
+    // Weights of one sign and tiny odds take a pair's products down as far as they can go: to just within
+    // the range of float, beyond it, and so far in all that little is left of their logs. Large odds
+    // overflow.
+    for (const auto& [visible, weight] : {std::pair(1100, 0.45), {700, 0.7}, {700, -0.7}, {9000, 0.41}}) {
+      for (const double bias : {-40.0, 3.0}) {
+        CAPTURE(weight);
+        CAPTURE(bias);
+        check_passes(arma::mat(visible, 6, arma::fill::value(weight)), false,
+                     {bias > 0 ? 8 * weight : 0, -1e3, 1e3, -4}, bias);
+      }
     }
   });
 }
@@ -272,22 +299,31 @@ TEST_CASE("units and words are drawn with their probabilities") {
   });
 }
 
-TEST_CASE("a row's flips are the same alone as in a group, which tries units in pairs") {
+TEST_CASE("a row's flips and normaliser are the same to the bit alone as in a group") {
   constexpr std::size_t kGroup = 25;
   on_every_simd_target([] {
-    for (const double magnitude : {0.1, 3.0, 30.0}) {
-      Fixture fixture({"sbn", {21}}, clustered_examples(false, kGroup, 700));
-      set_weights_near(fixture, magnitude);
-      const auto path = require<GibbsChains>(*fixture.bound)->clamped();
-      const auto swept = [&](const RowBlock& block) {
-        const auto chains = path->chains(
-            States::clamped(fixture.data.examples().slice(block.begin, block.end), 2), block.streams);
-        for (const Order order : {Order::forward, Order::reverse, Order::forward})
-          chains->sweep(std::vector(block.streams.size(), 0.01 / magnitude), order);
-        return chains->states();
-      };
-      CHECK(
-          (in_blocks(kGroup, {1, "rows"}, swept, kGroup)[1] == in_blocks(kGroup, {1, "rows"}, swept, 1)[1]));
+    for (const bool counts : {false, true}) {
+      for (const double magnitude : {0.1, 3.0, 30.0}) {
+        Fixture fixture({counts ? "rsbn" : "sbn", {22}}, clustered_examples(counts, kGroup, 700));
+        set_weights_near(fixture, magnitude);
+        const auto path = require<GibbsChains>(*fixture.bound)->clamped();
+        const auto swept = [&](std::size_t width) {
+          std::vector<double> log_ratios(kGroup);
+          const auto sweep = [&](const RowBlock& block) {
+            const auto chains = path->chains(
+                States::clamped(fixture.data.examples().slice(block.begin, block.end), 2), block.streams);
+            const std::vector at(block.streams.size(), 0.01 / magnitude);
+            for (const Order order : {Order::forward, Order::reverse, Order::forward})
+              chains->sweep(at, order);
+            chains->add_log_ratio(at, std::vector(at.size(), 1.0),
+                                  std::span(log_ratios).subspan(block.begin, at.size()));
+            return chains->states();
+          };
+          const States states = in_blocks(kGroup, {1, "rows"}, sweep, width);
+          return std::pair(states[1].as<Bits>(), log_ratios);
+        };
+        CHECK((swept(kGroup) == swept(1)));
+      }
     }
   });
 }

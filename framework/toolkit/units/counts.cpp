@@ -130,7 +130,7 @@ class CountUnits final : public UnitKind {
   FlipKernel flip_kernel() const override {
     return {.try_flips = flip_kernels::try_counts,
             .is_exponential = true,
-            .try_jointly = flip_kernels::try_counts_jointly};
+            .try_ahead = flip_kernels::try_counts_ahead};
   }
 };
 
