@@ -68,8 +68,7 @@ struct FlipKernel {
   void (*try_pairs)(const std::array<flip_kernels::PairedParent, 2>& parents,
                     flip_kernels::GroupTrials& trials, std::size_t count, std::size_t size) = nullptr;
   /// Or, for an exponential kernel whose flips can mostly be guessed: several trials of each row in one pass.
-  void (*try_ahead)(std::span<const flip_kernels::Lookahead> guesses, flip_kernels::GroupTrials& trials,
-                    std::size_t size) = nullptr;
+  void (*try_ahead)(std::span<flip_kernels::Lookahead> passes, std::size_t size) = nullptr;
 };
 
 class UnitKind {

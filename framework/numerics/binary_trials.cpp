@@ -116,8 +116,8 @@ void try_binary_rows(std::span<Trial> trials, std::size_t size) {
     LongProduct products[kLanes];
     for (std::size_t i = 0; i < some.size(); ++i) {
       const std::size_t stretch = some[i].careful ? kCarefulStretch : kStretch;
-      products[i] = LongProduct::of(single_product(some[i], 0, HWY_MIN(size, stretch)),
-                                    hn::Set(Integers(), kStart));
+      products[i] =
+          LongProduct::of(single_product(some[i], 0, HWY_MIN(size, stretch)), hn::Set(Integers(), kStart));
       for (std::size_t begin = stretch; begin < size; begin += stretch)
         products[i].take(single_product(some[i], begin, HWY_MIN(size, begin + stretch)), kStart);
     }
@@ -125,9 +125,10 @@ void try_binary_rows(std::span<Trial> trials, std::size_t size) {
   }
 }
 
-// Where the weights are modest, a pair's terms are log(1 / factor + odds) + log(factor). That takes an addition
-// in place of a product, which many processors do beside the other product. These terms can be below 1, so the
-// products start 2^36 above the smallest float, and a lane's weights may take them down by e^kLaneRange.
+// Where the weights are modest, a pair's terms are log(1 / factor + odds) + log(factor). That takes an
+// addition in place of a product, which many processors do beside the other product. These terms can be below
+// 1, so the products start 2^36 above the smallest float, and a lane's weights may take them down by
+// e^kLaneRange.
 constexpr int kStartByInverses = 90;
 constexpr float kLaneRange = 24;
 /// The two parts of the terms cancel, which at this sum of the weights leaves an error of 1e-4.
@@ -148,8 +149,8 @@ float modest_row_sum(const float* weights, std::size_t size) {
   return std::abs(total) <= kLargestWeightSum ? static_cast<float>(total) : NAN;
 }
 
-/// Two parents' trials of rows in which those are in the same states, and which therefore share each load of a
-/// factor. A row's result does not depend on the others.
+/// Two parents' trials of rows in which those are in the same states, and which therefore share each load of
+/// a factor. A row's result does not depend on the others.
 template <bool kByInverses, std::size_t kRows>
 HWY_INLINE void paired_products(const std::array<PairedParent, 2>& parents, const Trial* trials,
                                 const std::array<int, kRows>& rows, std::size_t size, std::size_t stretch,
@@ -196,11 +197,13 @@ HWY_INLINE void paired_products(const std::array<PairedParent, 2>& parents, cons
 }
 
 /// Takes the lowest row out of the mask.
-HWY_INLINE int next_row(std::uint32_t& rows) { return std::countr_zero(std::exchange(rows, rows & (rows - 1))); }
+HWY_INLINE int next_row(std::uint32_t& rows) {
+  return std::countr_zero(std::exchange(rows, rows & (rows - 1)));
+}
 
 template <bool kByInverses>
-void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::GroupTrials& trials, std::size_t count,
-                  std::size_t size) {
+void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::GroupTrials& trials,
+                  std::size_t count, std::size_t size) {
   LongProduct products[2][kLargestGroup];
   const Trial* const rows = trials[0].data();
   std::uint32_t careful = 0;
@@ -212,8 +215,10 @@ void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::Grou
     for (const std::uint32_t second : {parents[1].on, ~parents[1].on}) {
       std::uint32_t alike = plain & first & second;
       while ((alike & (alike - 1)) != 0)
-        paired_products<kByInverses, 2>(parents, rows, {next_row(alike), next_row(alike)}, size, kStretch, products);
-      if (alike != 0) paired_products<kByInverses, 1>(parents, rows, {next_row(alike)}, size, kStretch, products);
+        paired_products<kByInverses, 2>(parents, rows, {next_row(alike), next_row(alike)}, size, kStretch,
+                                        products);
+      if (alike != 0)
+        paired_products<kByInverses, 1>(parents, rows, {next_row(alike)}, size, kStretch, products);
     }
   }
   for (std::size_t k = 0; k < 2; ++k) {
@@ -225,7 +230,8 @@ void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::Grou
 
 void try_binary_row_pairs(const std::array<PairedParent, 2>& parents, flip_kernels::GroupTrials& trials,
                           std::size_t count, std::size_t size) {
-  if (std::isnan(parents[0].weight_sum + parents[1].weight_sum)) return try_pairs_by<false>(parents, trials, count, size);
+  if (std::isnan(parents[0].weight_sum + parents[1].weight_sum))
+    return try_pairs_by<false>(parents, trials, count, size);
   try_pairs_by<true>(parents, trials, count, size);
 }
 

@@ -57,14 +57,19 @@ float modest_sum(const float* weights, std::size_t size);
 void try_binary_pairs(const std::array<PairedParent, 2>& parents, GroupTrials& trials, std::size_t count,
                       std::size_t size);
 
-/// A guess of a row's next flips.
+/// One pass over a row's odds, which tries several factors in turn.
 struct Lookahead {
   float* odds;
-  /// With bit k, the odds take the factor of trial k before the later trials, and keep it.
+  std::array<const float*, kAhead> factors;
+  /// With bit k, the odds take factor k before they meet the later ones, and keep it.
   std::uint32_t flips;
+  /// If not zero, the pass mends a guess: it has only so many factors, and the odds keep only the first.
+  std::uint32_t mending;
+  /// The answers, as Trial::total.
+  std::array<float, kAhead> totals;
 };
-/// Answers every trial of the rows that have a guess. It does not test the odds' range.
-void try_counts_ahead(std::span<const Lookahead> guesses, GroupTrials& trials, std::size_t size);
+/// For up to a group of rows. It does not test the odds' range.
+void try_counts_ahead(std::span<Lookahead> passes, std::size_t size);
 
 struct Group {
   /// Whether a total is exp(A), rather than A.

@@ -19,38 +19,33 @@ namespace schatten::HWY_NAMESPACE {
 using flip_kernels::kAhead;
 using flip_kernels::Lookahead;
 
-/// One row on its way through the columns.
-struct RowSums {
-  HWY_ALIGN float totals[kAhead][kLanes];
-  float* odds;
-  std::array<const float*, kAhead> factors;
-};
+using Totals = float[kAhead][kLanes];
 
-/// Columns [begin, end) of a row with these guesses. The loop is bound by its loads, and a prefetch would be
-/// one more.
-template <std::size_t kFlips>
-void add_columns(RowSums& row, std::size_t begin, std::size_t end) {
+/// Columns [begin, end) of a pass over kCount factors. The odds are stored once they have met kKept of them.
+/// The loop is bound by its loads, and a prefetch would be one more.
+template <std::size_t kFlips, std::size_t kCount, std::size_t kKept>
+void add_columns(const Lookahead& pass, std::size_t begin, std::size_t end, Totals& totals) {
   // Two sums hide the latency of the multiply-add.
-  Vector sums[2][kAhead];
+  Vector sums[2][kCount];
   HWY_UNROLL(4)
-  for (std::size_t k = 0; k < kAhead; ++k) {
-    sums[0][k] = load(row.totals[k]);
+  for (std::size_t k = 0; k < kCount; ++k) {
+    sums[0][k] = load(totals[k]);
     sums[1][k] = all(0);
   }
-  float* const all_odds = row.odds;
-  const auto factors = row.factors;
-  const auto add = [&](Vector* totals, std::size_t i) HWY_ATTR {
+  float* const all_odds = pass.odds;
+  const auto factors = pass.factors;
+  const auto add = [&](Vector* sum, std::size_t i) HWY_ATTR {
     Vector odds = load_once(all_odds + i);
     HWY_UNROLL(4)
-    for (std::size_t k = 0; k < kAhead; ++k) {
+    for (std::size_t k = 0; k < kCount; ++k) {
       if ((kFlips >> k & 1) != 0) {
         odds = in_register(hn::Mul(odds, load(factors[k] + i)));
-        totals[k] = hn::Add(totals[k], odds);
+        sum[k] = hn::Add(sum[k], odds);
       } else {
-        totals[k] = hn::MulAdd(odds, load(factors[k] + i), totals[k]);
+        sum[k] = hn::MulAdd(odds, load(factors[k] + i), sum[k]);
       }
+      if (kFlips != 0 && k + 1 == kKept) store(odds, all_odds + i);
     }
-    if constexpr (kFlips != 0) store(odds, all_odds + i);
   };
   std::size_t i = begin;
   for (; i + kLanes < end; i += 2 * kLanes) {
@@ -59,36 +54,34 @@ void add_columns(RowSums& row, std::size_t begin, std::size_t end) {
   }
   if (i < end) add(sums[0], i);
   HWY_UNROLL(4)
-  for (std::size_t k = 0; k < kAhead; ++k) store(hn::Add(sums[0][k], sums[1][k]), row.totals[k]);
+  for (std::size_t k = 0; k < kCount; ++k) store(hn::Add(sums[0][k], sums[1][k]), totals[k]);
 }
 
+/// At [Lookahead::flips][Lookahead::mending].
 template <std::size_t... kFlips>
-constexpr auto for_all_guesses(std::index_sequence<kFlips...> /*guesses*/) {
-  return std::array{add_columns<kFlips>...};
+constexpr auto loops_for(std::index_sequence<kFlips...> /*flips*/) {
+  static_assert(kAhead == 3);
+  // Mending always takes its first factor, and nothing follows its last.
+  return std::array{std::array{add_columns<kFlips, kAhead, kAhead>, add_columns<1, 1, 1>,
+                               add_columns<1, 2, 1>, add_columns < 1 | (kFlips & 2), 3, 1 > }...};
 }
 
-void try_count_rows_ahead(std::span<const Lookahead> guesses, flip_kernels::GroupTrials& trials,
-                          std::size_t size) {
-  static constexpr auto kAdd = for_all_guesses(std::make_index_sequence<1 << kAhead>());
+void try_count_rows_ahead(std::span<Lookahead> passes, std::size_t size) {
+  static constexpr auto kLoops = loops_for(std::make_index_sequence<1 << kAhead>());
   // So many columns of the factors in use stay in the first-level cache, while the rows go by.
   constexpr std::size_t kColumns = 640;
-  const std::size_t count = guesses.size();
-  RowSums rows[flip_kernels::kLargestGroup];
-  for (std::size_t i = 0; i < count; ++i) {
-    rows[i].odds = guesses[i].odds;
-    for (std::size_t k = 0; k < kAhead; ++k) {
-      store(all(0), rows[i].totals[k]);
-      rows[i].factors[k] = trials[k][i].factor;
-    }
+  HWY_ALIGN Totals totals[flip_kernels::kLargestGroup];
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    for (float* total : totals[i]) store(all(0), total);
   }
   const std::size_t pieces = HWY_MAX(std::size_t{1}, (size + kColumns / 2) / kColumns);
   const std::size_t step = (size / pieces / (2 * kPadding) + 1) * 2 * kPadding;
   for (std::size_t begin = 0; begin < size; begin += step) {
-    for (std::size_t i = 0; i < count; ++i)
-      kAdd[guesses[i].flips](rows[i], begin, HWY_MIN(size, begin + step));
+    for (std::size_t i = 0; i < passes.size(); ++i)
+      kLoops[passes[i].flips][passes[i].mending](passes[i], begin, HWY_MIN(size, begin + step), totals[i]);
   }
-  for (std::size_t i = 0; i < count; ++i) {
-    for (std::size_t k = 0; k < kAhead; ++k) trials[k][i].total = sum_of(load(rows[i].totals[k]));
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    for (std::size_t k = 0; k < kAhead; ++k) passes[i].totals[k] = sum_of(load(totals[i][k]));
   }
 }
 
@@ -100,9 +93,8 @@ namespace schatten {
 
 HWY_EXPORT(try_count_rows_ahead);
 
-void flip_kernels::try_counts_ahead(std::span<const Lookahead> guesses, GroupTrials& trials,
-                                    std::size_t size) {
-  HWY_DYNAMIC_DISPATCH(try_count_rows_ahead)(guesses, trials, size);
+void flip_kernels::try_counts_ahead(std::span<Lookahead> passes, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(try_count_rows_ahead)(passes, size);
 }
 
 }  // namespace schatten

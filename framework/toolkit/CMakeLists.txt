@@ -5,6 +5,7 @@ target_sources(schatten_core PRIVATE
   annealing_runs.cpp
   chain_pool.cpp
   far_modes.cpp
+  flip_guesses.cpp
   flip_tables.cpp
   flipper.cpp
   log_z_runs.cpp
@@ -19,7 +20,7 @@ target_sources(schatten_core PRIVATE
   units/scalar.cpp
   units/table.cpp
 )
-set_source_files_properties(flipper.cpp optimizer_parts.cpp units/binary.cpp units/counts.cpp
+set_source_files_properties(flip_guesses.cpp flipper.cpp optimizer_parts.cpp units/binary.cpp units/counts.cpp
                             TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)
 
 # The stack is static, so that a model plugin's own checksum covers the kernels that it was built with.

@@ -2,28 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <utility>
+
+#include <schatten/toolkit/group_sweep.hpp>
 
 namespace schatten {
 namespace {
 
-using flip_kernels::kAhead;
 using flip_kernels::kLargestGroup;
 using flip_kernels::kOddsRange;
 using flip_kernels::Trial;
 
 /// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
 constexpr std::size_t kSweepsPerRefresh = 8;
-
-/// Calls visit(i) for each row i that has its bit set.
-template <class Visit>
-void for_each_row(std::uint32_t rows, const Visit& visit) {
-  for (; rows != 0; rows &= rows - 1) visit(std::countr_zero(rows));
-}
-
-bool has_row(std::uint32_t rows, std::size_t i) { return (rows >> i & 1) != 0; }
 
 }  // namespace
 
@@ -156,26 +148,6 @@ void Flipper::draw_thresholds(std::size_t row, Stream& stream, std::span<float> 
                          [](float log, int on) { return static_cast<float>(1 - 2 * on) * log; });
 }
 
-/// Rows [first, first + count) during one sweep.
-struct Flipper::GroupSweep : flip_kernels::Group {
-  std::size_t first;
-  std::size_t count;
-  const Table& fields;
-  std::span<const double> row_scales;
-  const Averaging* averaging;
-
-  // Of the present pass over the odds.
-  std::array<std::size_t, kAhead> units{};
-  flip_kernels::GroupTrials trials{};
-  /// For each unit, the rows whose odds have its flip before it has been drawn.
-  std::array<std::uint32_t, kAhead> guessed{};
-  /// The rows whose later trials do not hold.
-  std::uint32_t astray = 0;
-
-  std::span<Trial> trials_of(std::size_t k) { return std::span(trials[k]).first(count); }
-  std::uint32_t every_row() const { return (std::uint64_t{1} << count) - 1; }
-};
-
 void Flipper::sweep(const Table& fields, std::span<const double> scales, bool reverse,
                     std::span<Stream> streams, const Averaging* averaging) {
   refresh_if_due();
@@ -203,16 +175,16 @@ void Flipper::sweep(const Table& fields, std::span<const double> scales, bool re
   --sweeps_until_refresh_;
 }
 
-/// One pass over the odds tries several units if the kernel can. Each kind of pass rounds in its own way, so the
-/// choice must not depend on the group. Rows that the first of a pair changes try the second again, and under
-/// Metropolis they are too many for that to pay.
+/// One pass over the odds tries several units if the kernel can. Each kind of pass rounds in its own way, so
+/// the choice must not depend on the group. Rows that the first of a pair changes try the second again, and
+/// under Metropolis they are too many for that to pay.
 void Flipper::sweep_group(GroupSweep& group, bool reverse) {
   const std::size_t units = parents_.columns();
   const bool ahead = tables_.kernel.try_ahead != nullptr;
   const bool in_pairs = tables_.kernel.try_pairs != nullptr && rule_ == Rule::gibbs;
-  const std::size_t most = ahead ? kAhead : 1 + static_cast<std::size_t>(in_pairs);
+  const std::size_t most = ahead ? flip_kernels::kAhead : 1 + static_cast<std::size_t>(in_pairs);
   for (std::size_t visit = 0; visit < units;) {
-    const std::size_t at_once = visit + most <= units ? most : 1;
+    const std::size_t at_once = group.at_once = visit + most <= units ? most : 1;
     for (std::size_t k = 0; k < at_once; ++k, ++visit) {
       const std::size_t unit = group.units[k] = reverse ? units - 1 - visit : visit;
       const std::array factors{tables_.up[unit].data(), tables_.down[unit].data()};
@@ -243,52 +215,6 @@ void Flipper::try_pairs(GroupSweep& group) const {
                            odds_.columns());
 }
 
-/// The thresholds are known, and a unit's change of A differs little from one sweep to the next. A guess only
-/// saves work: every flip is still drawn from its own trial.
-void Flipper::look_ahead(GroupSweep& group) {
-  std::array<flip_kernels::Lookahead, kLargestGroup> guesses{};
-  std::array<float, kLargestGroup> reaches{};
-  for (std::size_t k = 0; k < kAhead; ++k) {
-    const std::size_t unit = group.units[k];
-    group.guessed[k] =
-        group.every_row() & flip_kernels::foresee(expected_[unit].subspan(group.first, group.count), group,
-                                                  margins_[unit].data(), on_[unit]);
-    for_each_row(group.guessed[k], [&](std::size_t i) {
-      guesses[i].flips |= 1U << k;
-      reaches[i] += tables_.reach[unit];
-    });
-  }
-  for (std::size_t i = 0; i < group.count; ++i) {
-    guesses[i].odds = odds_[group.first + i].data();
-    if (has_room(group.first + i, reaches[i])) continue;
-    guesses[i].flips = 0;
-    for (std::uint32_t& rows : group.guessed) rows &= ~(1U << i);
-  }
-  tables_.kernel.try_ahead(std::span(guesses).first(group.count), group.trials, odds_.columns());
-}
-
-/// The odds are looked at only when their flips, all in one direction, could have used up the room.
-bool Flipper::has_room(std::size_t row, float reach) {
-  Row& state = rows_[row];
-  if (state.wide) return false;
-  if (state.extent + reach > kOddsRange)
-    state.extent = flip_kernels::extent(odds_[row].data(), odds_.columns());
-  if (state.extent + reach > kOddsRange) return false;
-  state.extent += reach;
-  return true;
-}
-
-void Flipper::take_back(GroupSweep& group, std::size_t i) {
-  group.astray |= 1U << i;
-  for (std::size_t k = 0; k < kAhead; ++k) {
-    if (!has_row(group.guessed[k], i)) continue;
-    group.guessed[k] ^= 1U << i;
-    const std::size_t unit = group.units[k];
-    const Table& inverses = has_row(on_[unit], i) ? tables_.up : tables_.down;
-    flip_kernels::apply(odds_[group.first + i].data(), inverses[unit].data(), odds_.columns());
-  }
-}
-
 void Flipper::try_again(GroupSweep& group, std::size_t k) {
   std::array<Trial, kLargestGroup> again;
   std::size_t count = 0;
@@ -313,12 +239,7 @@ void Flipper::draw_unit(GroupSweep& group, std::size_t k) {
   std::uint32_t flipping = verdicts.flipping & group.every_row() & ~unsure;
   for_each_row(unsure,
                [&](std::size_t i) { flipping |= static_cast<std::uint32_t>(draw_slowly(group, k, i)) << i; });
-  if (tables_.kernel.try_ahead != nullptr) {
-    for_each_row(flipping ^ group.guessed[k], [&](std::size_t i) { take_back(group, i); });
-    float* expected = &expected_[unit][group.first];
-    for (std::size_t i = 0; i < group.count; ++i) expected[i] = (expected[i] + verdicts.changes[i]) / 2;
-    for_each_row(flipping, [&](std::size_t i) { expected[i] = -expected[i]; });
-  }
+  if (tables_.kernel.try_ahead != nullptr) check_guesses(group, k, flipping, verdicts.changes);
   const std::uint32_t guessed = std::exchange(group.guessed[k], 0);
   group.astray |= flipping & ~guessed;
   for_each_row(flipping, [&](std::size_t i) {

@@ -94,11 +94,6 @@ class Flipper {
   struct GroupSweep;
   void sweep_group(GroupSweep& group, bool reverse);
   void try_pairs(GroupSweep& group) const;
-  void look_ahead(GroupSweep& group);
-  /// Whether the row's odds stay in range when they move by this much.
-  bool has_room(std::size_t row, float reach);
-  /// Takes the guessed flips out of the odds of a group's row i, whose later trials then no longer hold.
-  void take_back(GroupSweep& group, std::size_t i);
   void try_again(GroupSweep& group, std::size_t k);
   /// The k-th unit of the pass, from its trials.
   void draw_unit(GroupSweep& group, std::size_t k);
@@ -108,6 +103,20 @@ class Flipper {
   float change_in_odds(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried) const;
   double change_from_logits(std::size_t row, std::size_t unit, flip_kernels::Trial& tried);
   void flip(std::size_t row, std::size_t unit, const flip_kernels::Trial& tried, bool was_guessed);
+
+  // Guesses. Here k counts the units of a pass, and i the rows of a group.
+  void look_ahead(GroupSweep& group);
+  /// Whether the row's odds are sure to stay in range when they move by this much. If so, it counts the move.
+  bool take_room(std::size_t row, float reach);
+  /// Mends or takes back the guesses of a unit that were wrong, and learns from its changes of A.
+  void check_guesses(GroupSweep& group, std::size_t k, std::uint32_t flipping,
+                     std::span<const float> changes);
+  /// The factor that undoes a flip.
+  const float* undoing(const GroupSweep& group, std::size_t k, std::size_t i) const;
+  /// Reverses a unit's guess in these rows, and makes their later trials again.
+  void mend(GroupSweep& group, std::size_t k, std::uint32_t rows);
+  /// Takes all guessed flips out of a row's odds. Its later trials then no longer hold.
+  void take_back(GroupSweep& group, std::size_t i);
 
   const FlipTables& tables_;
   Rule rule_;
