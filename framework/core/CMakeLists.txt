@@ -13,3 +13,4 @@ target_sources(schatten_core PRIVATE
   states.cpp
   units.cpp
 )
+set_source_files_properties(states.cpp TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)

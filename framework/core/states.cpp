@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <schatten/core/units.hpp>
+#include <schatten/numerics/entrywise.hpp>
 
 namespace schatten {
 namespace {
@@ -31,6 +32,17 @@ void copy_row(const T& from, std::size_t row, T& to) {
     to.lengths.push_back(from.lengths[row]);
   } else {
     to.push_back(from[row]);
+  }
+}
+
+/// The rows of a batch lie anywhere in the data, where the processor cannot foresee them.
+template <class T>
+void prefetch_row(const T& layer, std::size_t row) {
+  if constexpr (!kIsUnset<T>) {
+    constexpr std::size_t kLine = 64;
+    constexpr std::size_t kMostBytes = 1024;
+    const auto bytes = std::as_bytes(layer[row]);
+    for (std::size_t i = 0; i < std::min(bytes.size(), kMostBytes); i += kLine) __builtin_prefetch(&bytes[i]);
   }
 }
 
@@ -121,8 +133,10 @@ void LayerStates::add_row_to(std::size_t row, double weight, std::span<double> s
         if constexpr (kIsCounts<T>) {
           for (const auto [word, count] : layer[row]) sum[word] += weight * count;
         } else if constexpr (!kIsUnset<T>) {
-          const auto values = layer[row];
-          for (std::size_t i = 0; i < values.size(); ++i) sum[i] += weight * values[i];
+          entrywise::wide_loop(0, layer.columns(),
+                               [weight, from = layer[row].data(), to = sum.data()](std::size_t i) {
+                                 to[i] += weight * from[i];
+                               });
         }
       },
       storage_);
@@ -136,7 +150,11 @@ LayerStates LayerStates::select(std::span<const std::size_t> rows) const {
   LayerStates selected = std::visit(
       [&](const auto& layer) -> LayerStates {
         auto chosen = empty_like(layer, rows.size());
-        for (const std::size_t row : rows) copy_row(layer, row, chosen);
+        constexpr std::size_t kAhead = 8;
+        for (std::size_t i = 0; i < rows.size() + kAhead; ++i) {
+          if (i < rows.size()) prefetch_row(layer, rows[i]);
+          if (i >= kAhead) copy_row(layer, rows[i - kAhead], chosen);
+        }
         return {std::move(chosen), units_};
       },
       storage_);

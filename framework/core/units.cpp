@@ -89,7 +89,17 @@ void append_sparse(const LayerStates& layer, SparseRows& sparse) {
       }
     }
   };
-  std::visit(add_rows, layer.storage());
+  if (!layer.is<Counts>()) return std::visit(add_rows, layer.storage());
+  const auto& documents = layer.as<Counts>();
+  std::size_t words = 0;
+  for (std::size_t row = 0; row < documents.rows(); ++row) words += documents[row].size();
+  Term* next = sparse.begin_row(words);
+  for (std::size_t row = 0; row < documents.rows(); ++row) {
+    next = std::ranges::transform(documents[row], next, [](WordCount entry) {
+             return Term{entry.word, static_cast<float>(entry.count)};
+           }).out;
+    sparse.end_row(next);
+  }
 }
 
 arma::mat UnitKind::means(arma::mat logits, const arma::rowvec& lengths) const {

@@ -1,5 +1,6 @@
 #include <schatten/numerics/table.hpp>
 
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -9,25 +10,41 @@
 namespace schatten {
 namespace {
 
-/// For each column, its bits in all the rows.
-Rows<std::uint64_t> packed_columns(std::span<const std::uint8_t* const> bits, std::size_t columns) {
-  Rows<std::uint64_t> packed(columns, words_for(bits.size()));
-  Bits eight_rows(8 * packed.columns(), columns);
+/// A byte for each column of every eight rows.
+Bits packed_by_eights(std::span<const std::uint8_t* const> bits, std::size_t columns) {
+  Bits packed((bits.size() + 7) / 8, columns);
   for (std::size_t row = 0; row < bits.size(); ++row) {
     const auto place = static_cast<std::uint8_t>(1 << row % 8);
-    entrywise::wide_loop(0, columns,
-                         [place, from = bits[row], to = eight_rows[row / 8].data()](std::size_t i) {
-                           to[i] |= -from[i] & place;
-                         });
-  }
-  for (std::size_t column = 0; column < columns; ++column) {
-    for (std::size_t word = 0; word < packed.columns(); ++word) {
-      std::uint64_t whole = 0;
-      for (std::size_t k = 0; k < 8; ++k) whole |= std::uint64_t{eight_rows[8 * word + k][column]} << 8 * k;
-      packed[column][word] = whole;
-    }
+    entrywise::wide_loop(0, columns, [place, from = bits[row], to = packed[row / 8].data()](std::size_t i) {
+      to[i] |= -from[i] & place;
+    });
   }
   return packed;
+}
+
+/// For each byte, the places of its set bits.
+alignas(32) constexpr auto kPlaces = [] {
+  std::array<std::array<std::uint32_t, 8>, 256> places{};
+  for (unsigned byte = 0; byte < places.size(); ++byte) {
+    for (unsigned rest = byte, k = 0; rest != 0; rest &= rest - 1) places[byte][k++] = std::countr_zero(rest);
+  }
+  return places;
+}();
+
+/// Writes the rows in which a column is set, and returns how many they are. That is as good as random to the
+/// branch predictor, so eight are written at a time, needed or not.
+inline std::size_t list_column(const Bits& packed, std::size_t column, std::uint32_t* rows) {
+  using Eight = std::uint32_t __attribute__((vector_size(32), aligned(4), may_alias));
+  const std::span<const std::uint8_t> bytes = packed.values();
+  const std::size_t stride = packed.columns();
+  std::size_t count = 0;
+  Eight first{};
+  for (std::size_t i = column; i < bytes.size(); i += stride, first += 8) {
+    const std::uint8_t byte = bytes[i];
+    *reinterpret_cast<Eight*>(rows + count) = first + *reinterpret_cast<const Eight*>(&kPlaces[byte]);
+    count += std::popcount(byte);
+  }
+  return count;
 }
 
 }  // namespace
@@ -72,19 +89,16 @@ SparseRows SparseRows::transposed(std::size_t columns, std::span<const float> ro
 
 SparseRows SparseRows::of_columns(std::span<const std::uint8_t* const> bits, std::size_t columns,
                                   std::span<const float> row_weights) {
-  const Rows<std::uint64_t> packed = packed_columns(bits, columns);
+  const Bits packed = packed_by_eights(bits, columns);
   SparseRows result;
-  result.ends_.reserve(columns + 1);
-  Term* next = result.begin_row(count_ones(packed.values(), nullptr));
-  for (std::size_t column = 0; column < columns; ++column) {
-    for (std::uint32_t word = 0; word < packed.columns(); ++word) {
-      for (std::uint64_t rest = packed[column][word]; rest != 0; rest &= rest - 1) {
-        const std::uint32_t row = 64 * word + std::countr_zero(rest);
-        *next++ = {row, row_weights[row]};
-      }
-    }
-    result.end_row(next);
-  }
+  result.ends_.resize(columns + 1);
+  std::vector<std::uint32_t, Unzeroed<std::uint32_t>> rows(8 * packed.values().size());
+  entrywise::vectorised([&, ends = result.ends_.data()] {
+    for (std::size_t column = 0, end = 0; column < columns; ++column)
+      ends[column + 1] = end += list_column(packed, column, rows.data() + end);
+  });
+  result.terms_.resize(result.ends_.back());
+  for (std::size_t i = 0; i < result.terms_.size(); ++i) result.terms_[i] = {rows[i], row_weights[rows[i]]};
   return result;
 }
 

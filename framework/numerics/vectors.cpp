@@ -183,7 +183,7 @@ void draw_row_bits(const Tempered& logits, Stream& stream, std::uint64_t* words)
   }
 }
 
-constexpr std::size_t kTokensAtOnce = 32;
+constexpr std::size_t kTokensAtOnce = 256;
 
 /// Moves each of `at` to the first of `count` ascending values, `stride` apart, that reaches its target. All
 /// take each step together, which hides the latency of the gathers.
@@ -228,10 +228,10 @@ void draw_row_tokens(const Tempered& logits, std::size_t length, Stream& stream,
   HWY_ALIGN std::array<float, 2 * kTokensAtOnce> uniforms;
   HWY_ALIGN std::array<std::int32_t, kTokensAtOnce> words;
   for (std::size_t first = 0; first < length; first += kTokensAtOnce) {
-    stream.fill(uniforms);
     const std::size_t count = HWY_MIN(kTokensAtOnce, length - first);
+    stream.fill_fast(std::span(uniforms).first(2 * padded(count)));
     for (std::size_t i = 0; i < count; i += kLanes) {
-      const Vector target = hn::Mul(load(&uniforms[kTokensAtOnce + i]), all(sum));
+      const Vector target = hn::Mul(load(&uniforms[padded(count) + i]), all(sum));
       auto column = hn::Zero(Integers());
       for (std::size_t passed = 0; passed + 1 < kPadding; ++passed) {
         column = hn::Sub(

@@ -49,6 +49,6 @@ add_library(schatten_layers STATIC
 )
 add_library(Schatten::layers ALIAS schatten_layers)
 target_link_libraries(schatten_layers PUBLIC Schatten::core)
-set_source_files_properties(links/belief_chains.cpp links/boltzmann_chains.cpp stack/tables.cpp
-                            PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(links/belief_chains.cpp links/boltzmann_chains.cpp stack/fast_gradient.cpp
+                            stack/tables.cpp PROPERTIES COMPILE_OPTIONS -O3)
 schatten_precompile(schatten_layers)

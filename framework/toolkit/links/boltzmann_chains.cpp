@@ -191,6 +191,8 @@ class BoltzmannChains final : public Chains {
     std::size_t link;
     /// Null if the link is not rounded.
     const RoundedTable* rounded;
+    /// Unset if rows are never summed as subsets.
+    std::optional<std::ptrdiff_t> subset_cost{};
     std::vector<Subset> subsets{};
   };
 
@@ -199,20 +201,19 @@ class BoltzmannChains final : public Chains {
     const auto add = [&](std::size_t from, Neighbour neighbour, std::size_t link, auto table) {
       sources.push_back({*layers_[from].drawn, neighbour, link,
                          rounded_[link] != nullptr ? &(rounded_[link]->*table) : nullptr});
+      // Clamped chains come in blocks that are too small to pay for the lookups.
+      if (base_ != nullptr && rounded_[link] != nullptr)
+        sources.back().subset_cost = subset_cost(*sources.back().rounded);
     };
     if (layer > lowest_) add(layer - 1, Neighbour::above, layer, &RoundedMatrix::transposed);
     if (layer < network_.depth()) add(layer + 1, Neighbour::below, layer + 1, &RoundedMatrix::table);
     return sources;
   }
 
-  /// How many terms cheaper it is to sum the row as a subset than unit by unit, if at all. Clamped chains
-  /// come in blocks that are too small to pay for the lookups.
+  /// How many terms cheaper it is to sum the row as a subset than unit by unit, if at all.
   std::ptrdiff_t saved_as_subset(const Source& source, std::size_t row) const {
-    if (base_ == nullptr || source.rounded == nullptr || !row_is_rounded_[row]) return 0;
-    const auto cost = subset_cost(*source.rounded);
-    return cost ? std::max<std::ptrdiff_t>(
-                      0, count_ones(source.drawn.bits(row), nullptr) - static_cast<std::ptrdiff_t>(*cost))
-                : 0;
+    if (!source.subset_cost || !row_is_rounded_[row]) return 0;
+    return std::max<std::ptrdiff_t>(0, count_ones(source.drawn.bits(row), nullptr) - *source.subset_cost);
   }
 
   /// Few units change from one sweep to the next, so adding their rows of W is usually cheaper than summing
@@ -222,7 +223,6 @@ class BoltzmannChains final : public Chains {
     if (!std::exchange(state.stale, false)) return;
     std::vector<Source> sources = sources_of(layer);
     const bool rebuild_all = state.updates++ % kUpdatesPerRebuild == 0;
-    const bool scales_bias = network_.scales_bias(layer);
     for (std::size_t row = 0; row < rows(); ++row) {
       std::array<std::ptrdiff_t, 2> saved{};
       std::ptrdiff_t excess = 0;
@@ -232,9 +232,7 @@ class BoltzmannChains final : public Chains {
       }
       if (!rebuild_all && !state.outdated[row] && excess < 0) continue;
       state.outdated[row] = false;
-      const float scale = scales_bias ? lengths_[row] : 1;
-      std::ranges::transform(tables_.bias(layer)[0], state.input[row].begin(),
-                             [scale](float b) { return scale * b; });
+      tables_.set_to_bias(layer, lengths_, state.input, row);
       for (std::size_t i = 0; i < sources.size(); ++i) {
         Source& source = sources[i];
         if (saved[i] > 0) {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include <schatten/numerics/entrywise.hpp>
 #include <schatten/numerics/logs.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/numerics/vectors.hpp>
@@ -12,6 +13,24 @@
 #include <schatten/toolkit/stack/gradient_sum.hpp>
 
 namespace schatten::layers {
+namespace {
+
+/// A phase's rows mostly have one weight, so their bits are first counted in bytes.
+void add_weighted_bits(std::span<const std::uint8_t* const> rows, std::span<const float> weights,
+                       std::span<double> sums) {
+  std::vector<std::uint8_t> counts(sums.size());
+  for (std::size_t first = 0, row = 0; first < rows.size(); first = row) {
+    for (; row < rows.size() && row - first < UINT8_MAX && (row == first || weights[row] == weights[first]);
+         ++row)
+      entrywise::wide_loop(0, sums.size(),
+                           [from = rows[row], to = counts.data()](std::size_t i) { to[i] += from[i]; });
+    entrywise::wide_loop(0, sums.size(),
+                         [weight = double{weights[first]}, from = counts.data(),
+                          to = sums.data()](std::size_t i) { to[i] += weight * std::exchange(from[i], 0); });
+  }
+}
+
+}  // namespace
 
 GradientSum::GradientSum(const Tables& tables, std::span<const ScaledStates> parts, Parameters& gradient)
     : tables(tables),
@@ -28,13 +47,22 @@ GradientSum::GradientSum(const Tables& tables, std::span<const ScaledStates> par
       negated_weights.push_back(-weights.back());
     }
   }
-  parallel_for(sparse_.size(), 1, [&](std::size_t task, std::size_t /*end*/) {
-    // From the top, since the calling thread has the hidden layers' means in its cache.
-    const std::size_t layer = network.depth() - task;
+  // Each layer is summed and listed. A second thread begins halfway, with the longest task: listing the
+  // lowest.
+  const std::size_t layers = sparse_.size();
+  parallel_for(2 * layers, 1, [&](std::size_t task, std::size_t /*end*/) {
+    const std::size_t layer = task % layers;
     if (form(layer).is<Unset>()) return;
-    if (network.directed > 0 && layer <= network.directed) sparse(layer);
+    if (task >= layers) return list(layer);
     if (layer >= network.directed) subtract_values(layer);
   });
+}
+
+void GradientSum::list(std::size_t layer) {
+  const Network& network = tables.network();
+  if (network.directed > 0 && layer <= network.directed) sparse(layer);
+  if (!network.normalized() && layer >= network.directed && !form(layer).is<Means>())
+    by_unit_[layer] = take_by_unit(layer);
 }
 
 const SparseRows& GradientSum::sparse(std::size_t layer) {
@@ -48,12 +76,16 @@ SparseRows GradientSum::take_by_unit(std::size_t layer) {
   if (by_unit_[layer].rows() > 0) return std::exchange(by_unit_[layer], {});
   const std::size_t units = tables.network().sizes[layer];
   if (!form(layer).is<Bits>()) return sparse(layer).transposed(units, negated_weights);
+  return SparseRows::of_columns(rows_of_bits(layer), units, negated_weights);
+}
+
+std::vector<const std::uint8_t*> GradientSum::rows_of_bits(std::size_t layer) const {
   std::vector<const std::uint8_t*> bits;
   for (const ScaledStates& part : parts_) {
     for (std::size_t row = 0; row < part.states.rows(); ++row)
       bits.push_back(part.states[layer].as<Bits>()[row].data());
   }
-  return SparseRows::of_columns(bits, units, negated_weights);
+  return bits;
 }
 
 std::shared_ptr<const Table> GradientSum::dense(std::size_t layer) {
@@ -78,15 +110,14 @@ void GradientSum::subtract_values(std::size_t layer) {
   arma::mat& sums = gradient[bias_block(layer)];
   std::vector<float> factors(rows(), 1);
   if (tables.network().scales_bias(layer)) std::ranges::copy(lengths, factors.begin());
-  if (form(layer).is<Means>()) {
-    std::ranges::transform(negated_weights, factors, factors.begin(), std::multiplies());
-    return add_weighted_rows(*dense(layer), factors, sums);
-  }
-  by_unit_[layer] = take_by_unit(layer);
-  for (std::size_t unit = 0; unit < sums.n_elem; ++unit) {
-    double sum = sums[unit];
-    for (const auto [row, value] : by_unit_[layer][unit]) sum += factors[row] * value;
-    sums[unit] = sum;
+  std::ranges::transform(negated_weights, factors, factors.begin(), std::multiplies());
+  if (form(layer).is<Means>()) return add_weighted_rows(*dense(layer), factors, sums);
+  const std::span<double> totals(sums.memptr(), sums.n_elem);
+  if (form(layer).is<Bits>()) return add_weighted_bits(rows_of_bits(layer), factors, totals);
+  auto factor = factors.begin();
+  for (const ScaledStates& part : parts_) {
+    for (std::size_t row = 0; row < part.states.rows(); ++row)
+      part.states[layer].add_row_to(row, *factor++, totals);
   }
 }
 

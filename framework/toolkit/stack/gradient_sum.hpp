@@ -31,6 +31,9 @@ class GradientSum {
   std::vector<float> negated_weights;
 
  private:
+  /// Makes the sparse forms that the links will ask for.
+  void list(std::size_t layer);
+  std::vector<const std::uint8_t*> rows_of_bits(std::size_t layer) const;
   /// dE/db = -x, times the length where that multiplies the bias.
   void subtract_values(std::size_t layer);
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include <schatten/numerics/entrywise.hpp>
 #include <schatten/numerics/vectors.hpp>
 
 namespace schatten::layers {
@@ -67,12 +68,16 @@ const FlipTables& Tables::flips(std::size_t link) const {
 }
 
 void Tables::set_to_bias(std::size_t layer, std::span<const std::uint64_t> lengths, Table& input) const {
-  const bool scales = network_.scales_bias(layer);
-  for (std::size_t row = 0; row < input.rows(); ++row) {
-    const float scale = scales ? lengths[row] : 1;
-    std::ranges::transform(bias(layer)[0], input[row].begin(),
-                           [scale](float value) { return scale * value; });
-  }
+  for (std::size_t row = 0; row < input.rows(); ++row) set_to_bias(layer, lengths, input, row);
+}
+
+void Tables::set_to_bias(std::size_t layer, std::span<const std::uint64_t> lengths, Table& input,
+                         std::size_t row) const {
+  const float scale = network_.scales_bias(layer) ? lengths[row] : 1;
+  entrywise::wide_loop(0, input.columns(),
+                       [scale, from = bias(layer)[0].data(), to = input[row].data()](std::size_t i) {
+                         to[i] = scale * from[i];
+                       });
 }
 
 void Tables::draw_downward(std::size_t layer, std::size_t lowest, States& states,

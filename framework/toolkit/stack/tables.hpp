@@ -37,6 +37,8 @@ class Tables {
 
   /// Sets each row of `input` to the layer's bias, times the row's length where that applies.
   void set_to_bias(std::size_t layer, std::span<const std::uint64_t> lengths, Table& input) const;
+  void set_to_bias(std::size_t layer, std::span<const std::uint64_t> lengths, Table& input,
+                   std::size_t row) const;
   /// Draws layers `layer - 1` down to `lowest`, each given the one above. `states[0]` gives the lengths.
   void draw_downward(std::size_t layer, std::size_t lowest, States& states, std::span<Stream> streams) const;
   /// Draws the top layer of a directed network from its prior, or any layer's units as fair coins.
