@@ -259,6 +259,21 @@ TEST_CASE("fast gradients agree with exact ones") {
   });
 }
 
+TEST_CASE("fast gradients hold for more rows of one weight than a byte counts, and where weights differ") {
+  for (const ModelKind& kind : nine_models()) {
+    CAPTURE(kind.name());
+    Fixture fixture(kind, clustered_examples(kind.counts(), 3, 37));
+    fixture.randomize(0.3);
+    const States start = States::clamped(fixture.data.examples(), fixture.model->layers().size());
+    const auto path = require<GibbsChains>(*fixture.bound)->clamped();
+    States states = repeat_rows(advance(*path, start, 1, {1, "posterior"}), 300);
+    check_gradient(fixture, states);
+    for (std::size_t row = 0; row < states.rows(); ++row)
+      states.weights.push_back((row % 3 == 0 ? 2.0 : 0.5) / states.rows());
+    check_gradient(fixture, states);
+  }
+}
+
 TEST_CASE("units and words are drawn with their probabilities") {
   constexpr std::size_t kSize = 1100;
   constexpr std::size_t kDraws = 1000;
