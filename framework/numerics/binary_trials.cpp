@@ -209,8 +209,9 @@ void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::Grou
   std::uint32_t careful = 0;
   for (std::size_t i = 0; i < count; ++i) careful |= static_cast<std::uint32_t>(rows[i].careful) << i;
   const std::uint32_t plain = ~careful & ((std::uint64_t{1} << count) - 1);
+  // The weights are known to be modest only over the usual stretches.
   while (careful != 0)
-    paired_products<kByInverses, 1>(parents, rows, {next_row(careful)}, size, kCarefulStretch, products);
+    paired_products<false, 1>(parents, rows, {next_row(careful)}, size, kCarefulStretch, products);
   for (const std::uint32_t first : {parents[0].on, ~parents[0].on}) {
     for (const std::uint32_t second : {parents[1].on, ~parents[1].on}) {
       std::uint32_t alike = plain & first & second;
@@ -223,8 +224,9 @@ void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::Grou
   }
   for (std::size_t k = 0; k < 2; ++k) {
     const std::array sums{parents[k].weight_sum, -parents[k].weight_sum};
-    answer(std::span(trials[k]).first(count), products[k],
-           [&](std::size_t i) { return kByInverses ? sums[parents[k].on >> i & 1] : 0.0F; });
+    answer(std::span(trials[k]).first(count), products[k], [&](std::size_t i) {
+      return kByInverses && !rows[i].careful ? sums[parents[k].on >> i & 1] : 0.0F;
+    });
   }
 }
 

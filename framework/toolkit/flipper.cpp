@@ -14,7 +14,8 @@ using flip_kernels::kLargestGroup;
 using flip_kernels::kOddsRange;
 using flip_kernels::Trial;
 
-/// Each flip rounds the odds once, so eight sweeps leave them within about 1e-5 of the logits.
+/// Each flip rounds the odds once, and a wrong guess twice, so eight sweeps leave them within about 1e-5 of
+/// the logits.
 constexpr std::size_t kSweepsPerRefresh = 8;
 
 }  // namespace

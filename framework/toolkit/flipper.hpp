@@ -36,8 +36,8 @@ struct FlipTables {
   std::vector<std::uint8_t> in_range;
   /// For trials in pairs: see PairedParent.
   std::vector<float> weight_sums;
-  /// For looking ahead: the most that a flip of each parent moves a logit, and about what turning it on adds
-  /// to A.
+  /// For looking ahead: the most that a flip of each parent moves the log of any odds, and about what turning
+  /// it on adds to A.
   std::vector<float> reach;
   std::vector<float> usual_change;
 };

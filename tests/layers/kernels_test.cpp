@@ -54,9 +54,10 @@ void check_flips(const Fixture& fixture, std::size_t sweeps, double scale) {
 }
 
 /// From no parents on, one sweep at each of the fields: plain, and then with averaged log-odds.
-void check_passes(const arma::mat& weights, bool counts, const std::vector<double>& fields, double bias = 0) {
+void check_passes(const arma::mat& weights, bool counts, const std::vector<double>& fields,
+                  arma::vec biases = {}) {
   constexpr std::size_t kMoreThanAGroup = 37;
-  const arma::vec biases(weights.n_rows, arma::fill::value(bias));
+  biases.resize(weights.n_rows);
   const Table bias_row(1, weights.n_rows, biases.memptr());
   const Table columns(weights.n_cols, weights.n_rows, weights.memptr());
   const FlipTables tables(bias_row, columns, counts);
@@ -80,8 +81,8 @@ void check_passes(const arma::mat& weights, bool counts, const std::vector<doubl
       }
       REQUIRE((averaged || flippers[0].parents() != before));
       REQUIRE(flippers[0].parents() == flippers[1].parents());
-      const arma::rowvec expected =
-          layers::normalizers(bias + weights * to_columns(flippers[0].parents()), counts);
+      const arma::mat from_parents = weights * to_columns(flippers[0].parents());
+      const arma::rowvec expected = layers::normalizers(from_parents.each_col() + biases, counts);
       for (std::size_t row = 0; row < kMoreThanAGroup; ++row)
         CHECK(flippers[0].normalizer(row) == doctest::Approx(expected[row]).epsilon(1e-5).scale(20));
     }
@@ -209,8 +210,18 @@ TEST_CASE("passes that try several units take the flips that trials of one at a 
         CAPTURE(weight);
         CAPTURE(bias);
         check_passes(arma::mat(visible, 6, arma::fill::value(weight)), false,
-                     {bias > 0 ? 8 * weight : 0, -1e3, 1e3, -4}, bias);
+                     {bias > 0 ? 8 * weight : 0, -1e3, 1e3, -4}, arma::vec(visible, arma::fill::value(bias)));
       }
+    }
+    // Large odds make a row take short products, one of which spans two long ones. Each of those has a weight
+    // that is modest alone.
+    for (const std::size_t lanes : {1, 4, 8, 16}) {
+      CAPTURE(lanes);
+      arma::vec biases(60 * lanes, arma::fill::value(-40));
+      biases.head(48 * lanes).fill(4);
+      arma::mat weights(biases.n_elem, 2, arma::fill::zeros);
+      weights.rows(arma::uvec{51 * lanes, 52 * lanes}).fill(19);
+      check_passes(weights, false, {0, 0}, biases);
     }
   });
 }

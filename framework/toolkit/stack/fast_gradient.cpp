@@ -61,7 +61,9 @@ GradientSum::GradientSum(const Tables& tables, std::span<const ScaledStates> par
 void GradientSum::list(std::size_t layer) {
   const Network& network = tables.network();
   if (network.directed > 0 && layer <= network.directed) sparse(layer);
-  if (!network.normalized() && layer >= network.directed && !form(layer).is<Means>())
+  if (layer < network.directed || form(layer).is<Means>()) return;
+  // An undirected link lists its lower side, unless that holds means.
+  if (layer < network.depth() || (layer > network.directed && form(layer - 1).is<Means>()))
     by_unit_[layer] = take_by_unit(layer);
 }
 
