@@ -212,12 +212,21 @@ void try_pairs_by(const std::array<PairedParent, 2>& parents, flip_kernels::Grou
   // The weights are known to be modest only over the usual stretches.
   while (careful != 0)
     paired_products<false, 1>(parents, rows, {next_row(careful)}, size, kCarefulStretch, products);
+  std::size_t fetched = parents[0].later[0] != nullptr ? 0 : size;
+  // At least about a third as many steps follow as there are rows.
+  const std::size_t share = padded(3 * size / count);
   for (const std::uint32_t first : {parents[0].on, ~parents[0].on}) {
     for (const std::uint32_t second : {parents[1].on, ~parents[1].on}) {
       std::uint32_t alike = plain & first & second;
-      while ((alike & (alike - 1)) != 0)
+      while ((alike & (alike - 1)) != 0) {
+        for (const std::size_t end = HWY_MIN(size, fetched + share); fetched < end; fetched += kPadding) {
+          for (const PairedParent& parent : parents) {
+            for (const float* factor : parent.later) __builtin_prefetch(factor + fetched, 0, 2);
+          }
+        }
         paired_products<kByInverses, 2>(parents, rows, {next_row(alike), next_row(alike)}, size, kStretch,
                                         products);
+      }
       if (alike != 0)
         paired_products<kByInverses, 1>(parents, rows, {next_row(alike)}, size, kStretch, products);
     }

@@ -50,6 +50,8 @@ struct PairedParent {
   float weight_sum;
   /// The rows in which it is on.
   std::uint32_t on;
+  /// A later parent's factors, to fetch meanwhile, or nulls.
+  std::array<const float*, 2> later{};
 };
 /// The sum of the weights if they are small enough for the faster form of a pair's trials, and otherwise NaN.
 float modest_sum(const float* weights, std::size_t size);

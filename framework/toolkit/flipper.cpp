@@ -208,9 +208,16 @@ void Flipper::sweep_group(GroupSweep& group, bool reverse) {
 }
 
 void Flipper::try_pairs(GroupSweep& group) const {
+  const std::size_t units = parents_.columns();
+  const bool distant = 2 * units * odds_.columns() > kCachedEntries;
+  const auto factors = [&](std::size_t unit) {
+    return std::array{tables_.up[unit].data(), tables_.down[unit].data()};
+  };
   const auto parent = [&](std::size_t unit) {
-    return flip_kernels::PairedParent{
-        {tables_.up[unit].data(), tables_.down[unit].data()}, tables_.weight_sums[unit], on_[unit]};
+    flip_kernels::PairedParent paired{factors(unit), tables_.weight_sums[unit], on_[unit]};
+    // Its counterpart in the next pair.
+    if (distant) paired.later = factors((units + unit + 2 * (group.units[1] - group.units[0])) % units);
+    return paired;
   };
   tables_.kernel.try_pairs({parent(group.units[0]), parent(group.units[1])}, group.trials, group.count,
                            odds_.columns());
