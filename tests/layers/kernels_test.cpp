@@ -83,8 +83,10 @@ void check_passes(const arma::mat& weights, bool counts, const std::vector<doubl
       REQUIRE(flippers[0].parents() == flippers[1].parents());
       const arma::mat from_parents = weights * to_columns(flippers[0].parents());
       const arma::rowvec expected = layers::normalizers(from_parents.each_col() + biases, counts);
+      // A pair's sums cancel, which leaves an error of 1e-4 however small A is.
+      const double scale = counts ? 1 : 20;
       for (std::size_t row = 0; row < kMoreThanAGroup; ++row)
-        CHECK(flippers[0].normalizer(row) == doctest::Approx(expected[row]).epsilon(1e-5).scale(20));
+        CHECK(flippers[0].normalizer(row) == doctest::Approx(expected[row]).epsilon(1e-5).scale(scale));
     }
     CHECK(arma::approx_equal(to_columns(log_odds[0]), to_columns(log_odds[1]), "absdiff", 1e-3));
   }
@@ -181,7 +183,7 @@ TEST_CASE("passes that try several units take the flips that trials of one at a 
   on_every_simd_target([] {
     for (const bool counts : {false, true}) {
       for (const auto& [visible, hidden] :
-           std::vector<std::pair<std::size_t, std::int64_t>>{{5, 4}, {1331, 11}}) {
+           std::vector<std::pair<std::size_t, std::int64_t>>{{5, 4}, {1331, 9}, {1331, 11}}) {
         for (const double magnitude : {0.1, 0.5, 8.0, 18.0, 30.0}) {
           CAPTURE(counts);
           CAPTURE(visible);
@@ -253,6 +255,17 @@ TEST_CASE("kernels hold on trained 784 x 200 models") {
     check_rbm_chains(rbm, 95);
     check_gradients(sbn);
     check_gradients(rbm);
+  });
+}
+
+TEST_CASE("guessed flips hold on a trained 2,000 x 100 rsbn") {
+  Fixture rsbn({"rsbn", {100}}, clustered_examples(true, 500, 2000));
+  rsbn.train({"rmsprop", {{"rate", 0.02}}}, 200, 50);
+  REQUIRE(arma::abs(rsbn.parameters[1]).max() > 1);
+  on_every_simd_target([&] {
+    check_flips(rsbn, 23, 1);
+    check_flips(rsbn, 23, 0.05);
+    check_passes(rsbn.parameters[1], true, {0, 0, 0, 0}, rsbn.parameters[0]);
   });
 }
 
