@@ -18,7 +18,7 @@ class UndirectedLink final : public Link {
 
   /// dE/dW = -below above', summed over whichever side is sparse.
   void add_gradient(GradientSum& sum, std::size_t link) const override {
-    const bool sparse_above = sum.form(link).has_values() && sum.form(link - 1).is<Means>();
+    const bool sparse_above = sum.sparse_side(link) == link;
     sum.products[weights_block(link)] = {sum.take_by_unit(sparse_above ? link : link - 1),
                                          sum.dense(sparse_above ? link - 1 : link), sparse_above};
   }

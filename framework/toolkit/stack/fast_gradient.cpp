@@ -61,10 +61,10 @@ GradientSum::GradientSum(const Tables& tables, std::span<const ScaledStates> par
 void GradientSum::list(std::size_t layer) {
   const Network& network = tables.network();
   if (network.directed > 0 && layer <= network.directed) sparse(layer);
-  if (layer < network.directed || form(layer).is<Means>()) return;
-  // An undirected link lists its lower side, unless that holds means.
-  if (layer < network.depth() || (layer > network.directed && form(layer - 1).is<Means>()))
-    by_unit_[layer] = take_by_unit(layer);
+  const auto is_taken_by = [&](std::size_t link) {
+    return link > network.directed && link <= network.depth() && sparse_side(link) == layer;
+  };
+  if (is_taken_by(layer) || is_taken_by(layer + 1)) by_unit_[layer] = take_by_unit(layer);
 }
 
 const SparseRows& GradientSum::sparse(std::size_t layer) {

@@ -16,6 +16,10 @@ class GradientSum {
   /// Says how the layer is stored.
   const LayerStates& form(std::size_t layer) const { return parts_[0].states[layer]; }
   const SparseRows& sparse(std::size_t layer);
+  /// The layer of an undirected link whose rows its gradient takes by unit.
+  std::size_t sparse_side(std::size_t link) const {
+    return form(link).has_values() && form(link - 1).is<Means>() ? link : link - 1;
+  }
   /// A row for each unit, with the negated weights.
   SparseRows take_by_unit(std::size_t layer);
   /// Of a layer of bits or means.
