@@ -5,7 +5,16 @@
 namespace schatten::python {
 
 py::array to_numpy(const Array& array) {
-  return std::visit([&](const auto& values) { return py::array(array.shape, values.data()); }, array.values);
+  // Only array_t with a whole shape takes its strides from the type. The other constructors ask the dtype,
+  // whose item size pybind11 before 2.12 reads as 0 under NumPy 2.
+  const auto copy = [&]<class T>(const std::vector<T>& values) -> py::array {
+    return py::array_t<T>(array.shape, values.data());
+  };
+  return std::visit(copy, array.values);
+}
+
+py::array to_numpy(const arma::vec& values) {
+  return to_numpy(to_array(arma::conv_to<std::vector<double>>::from(values)));
 }
 
 py::array to_numpy(const LayerStates& layer) {

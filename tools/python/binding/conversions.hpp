@@ -14,6 +14,7 @@ namespace py = pybind11;
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 py::array to_numpy(const Array& array);
+py::array to_numpy(const arma::vec& values);
 /// With NaN for its unobserved units.
 py::array to_numpy(const LayerStates& layer);
 py::list to_numpy(const States& states);

@@ -105,8 +105,7 @@ class LentGradients : public Loan<Gradients> {
       throw InputError(R"(the phase is "{}"; expected "posterior" or "model")", phase);
     const States found =
         use([&](Gradients& own) { return own.states(phase == "model" ? Phase::model : Phase::posterior); });
-    const arma::vec weights = weights_of(found);
-    return py::make_tuple(to_numpy(found), py::array(weights.n_elem, weights.memptr()));
+    return py::make_tuple(to_numpy(found), to_numpy(weights_of(found)));
   }
 
  private:
@@ -208,7 +207,7 @@ class LentModel : public Loan<Subject> {
         throw InputError("the layers differ in their number of rows");
     }
     const arma::vec logs = use([&](Subject& own) { return own.bound.log_joint(states); });
-    return py::array(logs.n_elem, logs.memptr());
+    return to_numpy(logs);
   }
   py::list encode(const Doubles& values, std::size_t sweeps) {
     const Examples examples = visible_layer(values);
