@@ -2,6 +2,7 @@ add_library(schatten_batch OBJECT
   claim.cpp
   curve_size.cpp
   ledger.cpp
+  output_folder.cpp
   plan.cpp
   planner.cpp
   records.cpp

@@ -40,10 +40,26 @@ fs::path absolute_path(const fs::path& path) {
   return tidy;
 }
 
-void make_absolute(OptionValues& options, const std::string& key, const fs::path& base) {
-  const auto entry = options.find(key);
-  if (entry == options.end()) return;
-  if (auto* file = std::get_if<std::string>(&entry->second)) *file = find_data(*file, base).string();
+/// The values of the keys that name a file.
+std::vector<std::string*> paths_in(DataRequest& request) {
+  std::vector<std::string*> paths;
+  const auto add = [&](OptionValues& options, const char* key, std::vector<std::string_view> words = {}) {
+    const auto entry = options.find(key);
+    auto* text = entry == options.end() ? nullptr : std::get_if<std::string>(&entry->second);
+    if (text != nullptr && std::ranges::count(words, *text) == 0) paths.push_back(text);
+  };
+  const auto add_split = [&](OptionValues& options) {
+    add(options, "file");
+    add(options, "weights", {"none", readers::kByLength});
+  };
+  add_split(request.train.options);
+  add_split(request.options);
+  for (HeldOutRequest* held_out : {&request.validation, &request.test}) {
+    if (auto* split = std::get_if<SplitRequest>(held_out)) add_split(split->options);
+  }
+  add(request.options, "vocabulary");
+  add(request.options, "stop_words", {"english", "none"});
+  return paths;
 }
 
 }  // namespace
@@ -169,24 +185,14 @@ fs::path find_data(const std::string& file, const fs::path& base) {
 }
 
 DataRequest with_absolute_paths(DataRequest request) {
-  const auto settle = [&](OptionValues& options) {
-    make_absolute(options, "file", request.base);
-    if (options.contains("weights") && options["weights"] != OptionValue(std::string("none")) &&
-        options["weights"] != OptionValue(std::string(readers::kByLength)))
-      make_absolute(options, "weights", request.base);
-  };
-  settle(request.train.options);
-  settle(request.options);
-  for (HeldOutRequest* held_out : {&request.validation, &request.test}) {
-    if (auto* split = std::get_if<SplitRequest>(held_out)) settle(split->options);
-  }
-  make_absolute(request.options, "vocabulary", request.base);
-  const auto stop_words = request.options.find("stop_words");
-  if (stop_words != request.options.end() && stop_words->second != OptionValue(std::string("english")) &&
-      stop_words->second != OptionValue(std::string("none"))) {
-    make_absolute(request.options, "stop_words", request.base);
-  }
+  for (std::string* path : paths_in(request)) *path = find_data(*path, request.base).string();
   return request;
+}
+
+std::vector<fs::path> files_of(DataRequest request) {
+  std::vector<fs::path> files;
+  for (const std::string* path : paths_in(request)) files.emplace_back(*path);
+  return files;
 }
 
 }  // namespace schatten

@@ -64,5 +64,7 @@ std::filesystem::path find_data(const std::string& file, const std::filesystem::
 
 /// The same request with every path absolute, so that another process finds the same files.
 DataRequest with_absolute_paths(DataRequest request);
+/// Every file that it names, as it names them.
+std::vector<std::filesystem::path> files_of(DataRequest request);
 
 }  // namespace schatten

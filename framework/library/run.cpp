@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <schatten/batch/output_folder.hpp>
 #include <schatten/batch/slurm.hpp>
 #include <schatten/batch/summary.hpp>
 #include <schatten/data/files.hpp>
@@ -23,6 +24,7 @@ PlannedBatch plan_batch(const BatchRequest& request, const Registry& registry, L
   for (const char* record : {"plan.json", "summary.json"}) read_record(batch.folder / record);
   batch.planning = make_plan(batch.manifest, registry, listener,
                              for_slurm ? memory_of_job(batch.manifest.slurm) : MemoryLimit());
+  check_output_folder(batch.folder, batch.planning.plan, request.manifest);
   batch.runs = select_runs(batch.planning.plan, request.only);
   Remarks remarks{.notes = batch.planning.notes};
   for (const PlannedProblem& problem : batch.planning.plan.problems)

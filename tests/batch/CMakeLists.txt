@@ -1,6 +1,7 @@
 schatten_pytest(runs)
 schatten_pytest(damage)
 schatten_pytest(memory)
+schatten_pytest(output_folder)
 schatten_pytest(resume)
 schatten_pytest(stopping)
 schatten_pytest(tuning)

@@ -32,7 +32,7 @@ int run(const Arguments& arguments) {
   if (fs::exists(out) && !fs::is_empty(out))
     throw InputError("--out {} is not empty; choose a new folder", out.string());
   const PlannedBatch batch =
-      plan_batch({.manifest = arguments.operands()[0], .settings = arguments.texts("set")},
+      plan_batch({.manifest = arguments.operands()[0], .out = out, .settings = arguments.texts("set")},
                  arguments.host().registry(), console());
   const std::vector<DataSpec>& all = batch.planning.plan.data;
   for (std::size_t i = 0; i < all.size(); ++i) {
