@@ -10,8 +10,10 @@ set_property(TARGET ${plugins} PROPERTY INSTALL_RPATH "$ORIGIN/../.." ${CMAKE_IN
 set_property(TARGET hdf5-sender PROPERTY INSTALL_RPATH "$ORIGIN/.." ${CMAKE_INSTALL_RPATH})
 set_property(TARGET schatten_data schatten_host schatten_library PROPERTY INSTALL_RPATH "$ORIGIN" ${CMAKE_INSTALL_RPATH})
 # Dependencies outside the system's folders, such as a conda environment's, stay where they are.
-set_property(TARGET schatten hdf5-sender schatten_core schatten_data schatten_host schatten_library ${plugins}
-             PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+# The build has the installed search path too. CMake would otherwise pad it with an empty entry, to leave room
+# for that one, and an empty entry means the working directory.
+set_target_properties(schatten hdf5-sender schatten_core schatten_data schatten_host schatten_library ${plugins}
+                      PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 foreach(part core layers data host library)
   set_property(TARGET schatten_${part} PROPERTY EXPORT_NAME ${part})
 endforeach()
@@ -30,7 +32,7 @@ foreach(header IN LISTS headers)
 endforeach()
 install(DIRECTORY experiments DESTINATION share/schatten FILES_MATCHING PATTERN "*.json")
 install(DIRECTORY docs DESTINATION share/doc/schatten)
-install(FILES README.md DESTINATION share/doc/schatten)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/schatten)
 install(FILES LICENSE DESTINATION share/doc/schatten RENAME copyright)
 
 configure_file(cmake/SchattenConfig.cmake.in ${package_folder}/SchattenConfig.cmake @ONLY)

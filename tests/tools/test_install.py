@@ -46,6 +46,16 @@ def test_the_moved_tree_stands_alone(prefix):
     check_stands_alone(prefix)
 
 
+def test_no_library_is_looked_for_in_the_working_directory(prefix, tmp_path):
+    for tree in (BUILD, prefix):
+        dynamic = shell("readelf -d bin/schatten lib/schatten/hdf5-sender $(find lib -name '*.so')", tree)
+        paths = re.findall(r"Library r(?:un)?path: \[(.*)\]", dynamic)
+        assert len(paths) > 30
+        assert all(entry.startswith(("$ORIGIN", "/")) for path in paths for entry in path.split(":"))
+    (tmp_path / "libstdc++.so.6").write_text("not a library")
+    assert shell('"$BUILD/bin/schatten" --version', tmp_path, {"BUILD": BUILD}).startswith("schatten ")
+
+
 def test_every_header_that_a_header_includes_is_installed(prefix):
     included = {name for header in (prefix / "include").rglob("*.hpp")
                 for name in re.findall(r"#include <(\S+/\S+)>", header.read_text())}

@@ -41,7 +41,7 @@ target_link_libraries(schatten_python PRIVATE Schatten::library pybind11::header
 target_compile_options(schatten_python PRIVATE -O1 -fvisibility=hidden)
 set_target_properties(schatten_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${built_package}
                       INSTALL_RPATH "$ORIGIN/${libraries_from_package};${CMAKE_INSTALL_RPATH}"
-                      INSTALL_RPATH_USE_LINK_PATH ON)
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 schatten_precompile(schatten_python)
 add_dependencies(schatten schatten_python)
 install(TARGETS schatten_python DESTINATION ${package})
@@ -64,7 +64,8 @@ target_link_libraries(schatten_interpreter PRIVATE Python::Python)
 target_compile_definitions(schatten_interpreter PRIVATE SCHATTEN_PYTHON="${Python_EXECUTABLE}"
                            SCHATTEN_PACKAGE="${package_from_libraries}")
 set_target_properties(schatten_interpreter PROPERTIES PREFIX "" OUTPUT_NAME interpreter
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/schatten INSTALL_RPATH_USE_LINK_PATH ON)
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/schatten
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 add_dependencies(schatten schatten_interpreter)
 install(TARGETS schatten_interpreter DESTINATION lib/schatten)
 
