@@ -166,7 +166,7 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
   static Description describe() {
     return {
         .name = "ssd_white",
-        .summary = "Whitened spectral descent, which needs no tuning",
+        .summary = "Whitened spectral descent, the default",
         .options =
             {Option::flag("center", "Step as if each layer had its mean subtracted, if the model allows it")
                  .by_default(true),
