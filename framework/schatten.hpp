@@ -163,6 +163,7 @@ struct BatchOutcome {
 };
 
 class Registry;
+struct RunContext;
 
 /// The plugins, and all that can be done with them. A model must not outlive the host that made it.
 class Host {
@@ -182,9 +183,6 @@ class Host {
 
   /// Throws Error if it diverges.
   StoredModel train(const Examples& examples, const TrainingRequest& request) const;
-  /// The same, where the model is to record how its data was prepared.
-  StoredModel train(const ExampleSource& data, const Preprocessing& preprocessing,
-                    const TrainingRequest& request) const;
 
   /// The results of each evaluator in turn, or of the model's default one. Those that should agree and do not
   /// say so. The seed is by default the one that the model was trained with.
@@ -212,6 +210,7 @@ class Host {
   Submitted submit(const BatchRequest& request) const;
 
   const Registry& registry() const { return *registry_; }
+  RunContext context() const;
 
  private:
   Listener& listener() const;

@@ -1,5 +1,7 @@
 #include <schatten/batch/ledger.hpp>
 
+#include <schatten/host/model_warnings.hpp>
+
 #include <algorithm>
 #include <numeric>
 

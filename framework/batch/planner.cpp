@@ -131,15 +131,28 @@ class Planner {
     plugins.insert(setup.model.plugin);
     for (const Choice& sampler : setup.samplers) plugins.insert(sampler.plugin);
     if (setup.kind == TaskKind::run) plugins.insert(setup.optimizer.plugin);
-    Json inputs = Json::array(
-        {setup.model, setup.samplers, setup.optimizer, setup.budget.unit, setup.budget.amount, setup.batch,
-         setup.snapshots, setup.curve_points, data.checksums.at("train"), data.checksums.at("preprocessing"),
-         data.synthetic, setup.init ? setup.init->checksum : "",
-         setup.pretraining ? plan_.setups[*setup.pretraining].key : "", plan_.software.host.checksum,
-         plan_.software.core.checksum, setup.stopping.keeps_best, setup.stopping.patience,
-         training_code_of(setup, registry_)});
+    Json inputs = Json::array({setup.model,
+                               setup.samplers,
+                               setup.optimizer,
+                               setup.budget.unit,
+                               setup.budget.amount,
+                               setup.batch,
+                               setup.snapshots,
+                               setup.curve_points,
+                               data.checksums.at("train"),
+                               data.checksums.at("preprocessing"),
+                               data.synthetic,
+                               setup.init ? setup.init->checksum : "",
+                               setup.pretraining ? plan_.setups[*setup.pretraining].key : "",
+                               plan_.software.host.checksum,
+                               plan_.software.core.checksum,
+                               setup.stopping.keeps_best,
+                               setup.stopping.patience,
+                               setup.stopping.falls_back,
+                               setup.balances,
+                               training_code_of(setup, registry_)});
     for (const std::string& plugin : plugins) inputs.push_back(checksum_of_plugin(plugin));
-    for (std::vector<EvaluationSpec>* specs : {&setup.curves, &setup.evaluations}) {
+    for (std::vector<EvaluationSpec>* specs : {&setup.curves, &setup.spot_checks, &setup.evaluations}) {
       for (EvaluationSpec& spec : *specs) {
         plugins.insert(spec.evaluator.plugin);
         spec.key = key_of(
@@ -148,6 +161,7 @@ class Planner {
       }
     }
     for (const EvaluationSpec& curve : setup.curves) inputs.push_back(curve.key);
+    for (const EvaluationSpec& check : setup.spot_checks) inputs.push_back(check.key);
     setup.key = key_of(inputs);
     setup.outside_code = outside_code_of(setup, registry_);
     setup.plugins.assign(plugins.begin(), plugins.end());

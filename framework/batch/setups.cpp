@@ -12,16 +12,23 @@
 #include <schatten/host/machine.hpp>
 #include <schatten/host/model_store.hpp>
 #include <schatten/host/run/checkpoint.hpp>
-#include <schatten/host/run/observer.hpp>
+#include <schatten/host/run/run_length.hpp>
 #include <schatten/host/task_data.hpp>
 #include <schatten/system/listener.hpp>
 #include <schatten/system/text.hpp>
+#include <schatten/toolkit/balancing.hpp>
 
 namespace schatten {
 namespace {
 
 Entry default_entry(const Choice& choice, const Entry& model, std::string_view purpose) {
   return {choice, fmt::format("{}: its default {}", model.place, purpose), choice.plugin};
+}
+
+void set_options(const OptionValues& options, std::vector<EvaluationSpec>& specs) {
+  for (EvaluationSpec& spec : specs) {
+    for (const auto& [name, value] : options) spec.evaluator.options[name] = value;
+  }
 }
 
 /// One with unobserved cells, if there is any.
@@ -93,7 +100,7 @@ const PreparedModel& SetupMaker::prepare(const Candidate& candidate) {
   at_place(model.place, [&] {
     prepared.choice = registry_.with_defaults(PluginKind::model, model.choice);
     prepared.model = registry_.make_model(prepared.choice, data);
-    admit(needs_of(*prepared.model, candidate.batch));
+    admit(needs_of(*prepared.model, candidate.train.batch));
     if (init.empty()) {
       prepared.parameters = prepared.model->initial_parameters(Stream(0, "initial parameters"));
     } else {
@@ -215,7 +222,7 @@ Setup SetupMaker::training(const Candidate& candidate) {
   for (const Entry& sampler : candidate.samplers) listed.push_back(sampler.choice);
   const std::vector<Choice> samplers =
       at_place(candidate.model.place + ".sampler", [&] { return pairing().samplers(listed); });
-  MemoryNeeds needs = needs_of(*prepared.model, candidate.batch);
+  MemoryNeeds needs = needs_of(*prepared.model, candidate.train.batch);
   needs.add_samplers(pairing(), samplers);
   at_place(candidate.model.place, [&] { admit(needs); });
   const auto accept_optimizer = [&] {
@@ -224,36 +231,91 @@ Setup SetupMaker::training(const Candidate& candidate) {
     admit(needs);
     // A cluster's node may hold an optimizer that cannot be tried out here.
     return needs.bytes() > available_memory() ? registry_.with_defaults(PluginKind::optimizer, choice)
-                                              : pairing().optimizer(choice, candidate.batch);
+                                              : pairing().optimizer(choice, candidate.train.batch);
   };
   Setup setup{.data = data_index_,
               .model = prepared.choice,
               .samplers = samplers,
               .optimizer = checked(PluginKind::optimizer, candidate.optimizer, accept_optimizer),
-              .budget = candidate.budget,
-              .batch = candidate.batch,
-              .snapshots = candidate.snapshots,
+              .budget = settled(candidate.train.budget),
+              .batch = candidate.train.batch,
+              .snapshots = candidate.train.snapshots,
               .init = prepared.init,
-              .stopping = candidate.stopping,
-              .continues = prepared.continues};
-  if (candidate.stopping.needs_curve() && !dataset_.validation) {
+              .stopping = stopping_of(candidate.train),
+              .continues = prepared.continues,
+              .balances = balances(candidate.train, listed)};
+  if (problem_.curves.wanted || setup.stopping.needs_curve()) add_curves(candidate, setup);
+  add_spot_checks(candidate, setup);
+  return setup;
+}
+
+Budget SetupMaker::settled(const Budget& budget) const {
+  return settled_budget(budget, *prepared_->model, dataset_.source->summary());
+}
+
+Stopping SetupMaker::stopping_of(const TrainKeys& train) const {
+  const CurveSettings& curves = problem_.curves;
+  const bool draws_validation =
+      train.patience > 0 ||
+      (curves.wanted && (curves.splits.empty() || std::ranges::count(curves.splits, "validation") > 0));
+  const Stopping stopping{
+      .keeps_best = train.keeps_best.value_or(draws_validation && dataset_.validation && dataset_.test),
+      .patience = train.patience,
+      .falls_back = !train.keeps_best.has_value()};
+  if (stopping.needs_curve() && !dataset_.validation) {
     throw InputError(R"({}: train.{} judges by validation data, never by test data, and there is none; )"
                      R"(add "validation": 0.1, or a file)",
-                     problem_.data_place, candidate.stopping.keeps_best ? "keep" : "patience");
+                     problem_.data_place, stopping.keeps_best ? "keep" : "patience");
   }
-  if (problem_.curves.wanted || candidate.stopping.needs_curve()) add_curves(candidate, setup);
-  return setup;
+  return stopping;
+}
+
+bool SetupMaker::balances(const TrainKeys& train, const std::vector<Choice>& listed) const {
+  // A sampler that the manifest names is studied as it is.
+  const auto draws_model_phase = [&](const Choice& sampler) {
+    return pairing().make_sampler(sampler)->covers(Phase::model);
+  };
+  return train.balances.value_or(std::ranges::none_of(listed, draws_model_phase)) &&
+         can_balance(*prepared_->model, prepared_->parameters);
+}
+
+Entry SetupMaker::curve_evaluator(const Candidate& candidate) const {
+  return default_entry(prepared_->model->defaults().curve_evaluator, candidate.model,
+                       R"(evaluator for "curves")");
+}
+
+CurveSize SetupMaker::size_of(const std::vector<EvaluationSpec>& specs, const CurveSettings& settings,
+                              const TrainKeys& train, const std::vector<Choice>& samplers) const {
+  const std::size_t rows = dataset_.source->summary().rows;
+  const Choice& chosen = specs.front().evaluator;
+  const Options options(registry_.find(chosen.plugin).options(), chosen.options);
+  std::vector<SamplerCost> costs;
+  costs.reserve(samplers.size());
+  for (const Choice& sampler : samplers) costs.push_back(pairing().make_sampler(sampler)->cost());
+  return curve_size(
+      {.bound = *prepared_->bound,
+       .example = hardest_example(*find_split(dataset_, specs.front().split)->examples),
+       .evaluator = *registry_.make_evaluator(chosen),
+       .samplers = costs,
+       .examples_drawn =
+           nominal_updates(settled(train.budget), train.batch, rows) * std::min(train.batch, rows),
+       .splits = specs.size(),
+       .points = settings.points,
+       .examples =
+           options.has("examples") ? std::optional<std::size_t>(options.integer("examples")) : std::nullopt,
+       .examples_are_fixed = settings.evaluator && settings.evaluator->choice.options.contains("examples"),
+       .options_are_free = !settings.evaluator,
+       .may_enumerate = settings.enumerate});
 }
 
 void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
   const CurveSettings& curves = problem_.curves;
-  const Entry evaluator = curves.evaluator.value_or(default_entry(
-      prepared_->model->defaults().curve_evaluator, candidate.model, R"(evaluator for "curves")"));
+  const Entry evaluator = curves.evaluator.value_or(curve_evaluator(candidate));
   // Curves are watched while a recipe is chosen, so they keep off the test data where they can.
   std::vector<std::string> splits = curves.splits.empty()
                                         ? std::vector{dataset_.validation ? "validation" : scored_split()}
                                         : curves.splits;
-  if (candidate.stopping.needs_curve() && std::ranges::count(splits, "validation") == 0)
+  if (setup.stopping.needs_curve() && std::ranges::count(splits, "validation") == 0)
     splits.emplace_back("validation");
   for (const std::string& split : splits) {
     if (find_split(dataset_, split) == nullptr) {
@@ -264,30 +326,22 @@ void SetupMaker::add_curves(const Candidate& candidate, Setup& setup) {
   }
   // All runs of a model are sized by its first budget, batch and samplers, so that optimizers share their
   // subset.
-  const Candidate& first = problem_.configurations.front().candidates.front();
-  const std::size_t rows = dataset_.source->summary().rows;
-  const Choice& chosen = setup.curves.front().evaluator;
-  const Options options(registry_.find(chosen.plugin).options(), chosen.options);
-  std::vector<SamplerCost> samplers;
-  samplers.reserve(setup.samplers.size());
-  for (const Choice& sampler : setup.samplers) samplers.push_back(pairing().make_sampler(sampler)->cost());
-  const CurveSize size = curve_size(
-      {.bound = *prepared_->bound,
-       .example = hardest_example(*find_split(dataset_, splits.front())->examples),
-       .evaluator = *registry_.make_evaluator(chosen),
-       .samplers = samplers,
-       .examples_drawn = nominal_updates(first.budget, first.batch, rows) * std::min(first.batch, rows),
-       .splits = splits.size(),
-       .points = curves.points,
-       .examples =
-           options.has("examples") ? std::optional<std::size_t>(options.integer("examples")) : std::nullopt,
-       .examples_are_fixed = curves.evaluator && evaluator.choice.options.contains("examples"),
-       .options_are_free = !curves.evaluator,
-       .may_enumerate = curves.enumerate});
-  const CurveSize shared = curve_sizes_.emplace(candidate.model.label, size).first->second;
+  const TrainKeys& first = problem_.configurations.front().candidates.front().train;
+  const CurveSize size = size_of(setup.curves, curves, first, setup.samplers);
+  const CurveSize& shared = curve_sizes_.emplace(candidate.model.label, size).first->second;
   setup.curve_points = shared.points;
-  for (EvaluationSpec& curve : setup.curves) {
-    for (const auto& [name, value] : shared.options) curve.evaluator.options[name] = value;
+  set_options(shared.options, setup.curves);
+}
+
+void SetupMaker::add_spot_checks(const Candidate& candidate, Setup& setup) {
+  try {
+    std::vector<EvaluationSpec> checks{evaluation(curve_evaluator(candidate), "train")};
+    if (dataset_.validation) checks.push_back(evaluation(curve_evaluator(candidate), "validation"));
+    set_options(size_of(checks, {}, candidate.train, setup.samplers).options, checks);
+    setup.spot_checks = std::move(checks);
+  } catch (const InputError&) {
+    // Nobody asked for this evaluator, so a model that it cannot score is still trained.
+    return;
   }
 }
 
@@ -295,7 +349,7 @@ Setup SetupMaker::final_run(const Candidate& candidate) {
   Setup setup = training(candidate);
   for (const Entry& evaluator : evaluators(candidate.model))
     setup.evaluations.push_back(evaluation(evaluator, scored_split()));
-  if (candidate.stopping.keeps_best && !dataset_.test) {
+  if (setup.stopping.keeps_best && !dataset_.test) {
     warnings_.insert(fmt::format(
         R"({}: the best model is scored on the validation data that chose it, which flatters it; add a "test" split)",
         problem_.data_place));
@@ -311,14 +365,14 @@ Setup SetupMaker::trial(const Candidate& candidate) {
         problem_.data_place);
   }
   Setup setup = training(candidate);
-  const std::optional<Budget>& budget = problem_.tuning.budget;
-  if (budget && (budget->unit != setup.budget.unit || budget->amount != setup.budget.amount)) {
+  const Budget budget = settled(problem_.tuning.budget.value_or(setup.budget));
+  if (budget.unit != setup.budget.unit || budget.amount != setup.budget.amount) {
     // The winner's trial is not also its first final run, so it needs less.
     const std::size_t rows = dataset_.source->summary().rows;
-    const double share = nominal_updates(*budget, setup.batch, rows) /
+    const double share = nominal_updates(budget, setup.batch, rows) /
                          std::max(1.0, nominal_updates(setup.budget, setup.batch, rows));
     if (!setup.curves.empty()) setup.curve_points = std::max(1.0, setup.curve_points * std::min(share, 1.0));
-    setup.budget = *budget;
+    setup.budget = budget;
     setup.snapshots = 0;
   }
   std::vector<Entry> judges = evaluators(candidate.model);
@@ -337,9 +391,7 @@ std::optional<Setup> SetupMaker::pretraining(const Candidate& candidate) {
 }
 
 Setup SetupMaker::reference(const Entry& model) {
-  Setup setup{.kind = TaskKind::reference,
-              .data = data_index_,
-              .model = prepare({.model = model, .batch = 1}).choice};
+  Setup setup{.kind = TaskKind::reference, .data = data_index_, .model = prepare({.model = model}).choice};
   const auto add = [&](const Entry& evaluator) {
     try {
       setup.evaluations.push_back(evaluation(evaluator, scored_split()));

@@ -36,6 +36,8 @@ class SetupMaker {
   SetupMaker(const Registry& registry, const Problem& problem, const Dataset& dataset, std::size_t data_index,
              std::vector<std::string>& faults, MemoryLimit limit);
 
+  /// Without evaluations.
+  Setup training(const Candidate& candidate);
   Setup final_run(const Candidate& candidate);
   Setup trial(const Candidate& candidate);
   std::optional<Setup> pretraining(const Candidate& candidate);
@@ -57,8 +59,15 @@ class SetupMaker {
   template <class Check>
   Choice checked(PluginKind kind, const Entry& entry, const Check& check);
   EvaluationSpec evaluation(const Entry& evaluator, const std::string& split);
-  Setup training(const Candidate& candidate);
+  Budget settled(const Budget& budget) const;
+  Stopping stopping_of(const TrainKeys& train) const;
+  bool balances(const TrainKeys& train, const std::vector<Choice>& listed) const;
+  Entry curve_evaluator(const Candidate& candidate) const;
+  CurveSize size_of(const std::vector<EvaluationSpec>& specs, const CurveSettings& settings,
+                    const TrainKeys& train, const std::vector<Choice>& samplers) const;
   void add_curves(const Candidate& candidate, Setup& setup);
+  /// Each costs what one point of a default curve does.
+  void add_spot_checks(const Candidate& candidate, Setup& setup);
   std::vector<Entry> evaluators(const Entry& model) const;
   std::string scored_split() const;
 

@@ -64,6 +64,14 @@ struct Offset {
   bool layer_indexes_rows;
 };
 
+/// Adding scale % d to the block `bias` multiplies p by exp(d.x), where x is `layer`, and changes nothing
+/// else but Z.
+struct Tilt {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
+  std::size_t layer;
+  std::size_t bias;
+  arma::vec scale;
+};
+
 Parameters zeros_like(const std::vector<Block>& blocks);
 
 }  // namespace schatten

@@ -20,6 +20,12 @@ double mean_power(const std::vector<std::uint64_t>& lengths, int power) {
 double DataSummary::mean_length() const { return mean_power(lengths, 1); }
 double DataSummary::mean_squared_length() const { return mean_power(lengths, 2); }
 
+double DataSummary::effective_rows() const {
+  if (weights.empty()) return rows;
+  const arma::vec counted = arma::nonzeros(arma::vec(weights));
+  return arma::accu(counted) / std::clamp(1.0, counted.min(), counted.max());
+}
+
 std::vector<double> DataSummary::independent_logits() const {
   return kind_of(units).independent_logits(*this, 1);
 }

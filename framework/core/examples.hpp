@@ -26,6 +26,9 @@ struct DataSummary {
   /// D1, the mean of the lengths, and D2, the mean of their squares. Both are 1 for other data.
   double mean_length() const;
   double mean_squared_length() const;
+  /// How many examples the rows are worth: the sum of their weights. Only the weights' ratios are known if
+  /// all are above 1, or all below, so they are then scaled until the nearest is 1.
+  double effective_rows() const;
   /// Logits of the best model with independent units, smoothed so that none is infinite.
   std::vector<double> independent_logits() const;
 };

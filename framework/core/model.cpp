@@ -43,6 +43,14 @@ GradientProducts BoundModel::set_gradient(const States& posterior, const States&
 
 Parameters Model::initial_parameters(Stream stream) const { return random_parameters(blocks(), 0.1, stream); }
 
+arma::vec Model::log_joint_changes(const Parameters& parameters, const Parameters& step,
+                                   const States& states) const {
+  constexpr double kShare = 1e-3;
+  Parameters moved = parameters;
+  for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += kShare * step[i];
+  return (bind(moved)->log_joint(states) - bind(parameters)->log_joint(states)) / kShare;
+}
+
 ModelDefaults Model::defaults() const {
   return {.posterior_sampler = {"gibbs"},
           .model_sampler = {"pcd"},

@@ -109,6 +109,12 @@ class Model {
   virtual ModelDefaults defaults() const;
   /// The terms of centring. A model without any cannot be centred.
   virtual std::vector<Offset> offsets() const { return {}; }
+  /// The layers whose biases can set the shares of its modes. A model without any is not balanced.
+  virtual std::vector<Tilt> tilts(const Parameters& /*parameters*/) const { return {}; }
+  /// To first order, what a step adds to -E of each row. Terms that leave Z alone may be left out. Unless
+  /// overridden, it is taken from two log joints.
+  virtual arma::vec log_joint_changes(const Parameters& parameters, const Parameters& step,
+                                      const States& states) const;
 
   /// If so, pretrain() replaces the initial parameters, once for all the optimizers of a seed.
   virtual bool pretrains() const { return false; }

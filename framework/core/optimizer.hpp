@@ -17,12 +17,12 @@ class Gradients {
  public:
   virtual ~Gradients() = default;
   /// The gradient on the next `examples` of the training stream: centred if the manifest asks for "center",
-  /// and then averaged if it asks for "momentum". It is valid until the next call.
+  /// with the term of any "prior", and then averaged under "momentum". It is valid until the next call.
   virtual const Parameters& next(std::size_t examples) = 0;
 
   // These are of the last call of next() in this step, and are valid until the following one.
 
-  /// Its gradient, before centring and momentum.
+  /// Its gradient, before centring, the prior and momentum.
   virtual const Parameters& raw() { throw Error("these gradients do not keep their raw form"); }
   /// The weighted states that it averages over. Block::layers says which of them a block joins. A model with
   /// Z = 1 has no rows in the model phase.
@@ -64,9 +64,19 @@ struct EntrySteps {
   std::vector<EntryStep> blocks;
 };
 
-/// Turns gradients into a step. It knows neither models nor samplers. Rates, schedules, centring and the
-/// penalty belong to the training loop. Plugins construct it from (const Options&, const OptimizerContext&),
-/// and throw Unsupported there if the blocks do not suit them.
+/// How a rule stands to the training loop's learned prior and its bound on a step.
+struct Safeguards {
+  /// The prior's term is added to the gradient. A sharp would blow it up to a whole step wherever the data's
+  /// gradient is zero, so such a rule cannot take it.
+  bool takes_prior = true;
+  /// What it gets where its entry gives no "prior" or "penalty", and no "max_change".
+  bool learns_prior = false;
+  bool bounds_step = false;
+};
+
+/// Turns gradients into a step. It knows neither models nor samplers. Rates, schedules, centring, the prior
+/// and the penalty belong to the training loop. Plugins construct it from (const Options&, const
+/// OptimizerContext&), and throw Unsupported there if the blocks do not suit them.
 class Optimizer {
  public:
   virtual ~Optimizer() = default;
@@ -77,6 +87,7 @@ class Optimizer {
   virtual std::string default_schedule() const { return "constant"; }
   /// Used when the plugin declares "penalty" itself, without a default, and the manifest gives none.
   virtual double default_penalty() const { return 0; }
+  virtual Safeguards safeguards() const { return {}; }
   /// Sets `step`, which has the parameters' shapes, to the move at rate 1: minus the gradient, for plain SGD.
   /// It may call gradients.next() as often as it likes.
   virtual void step(Gradients& gradients, const Parameters& parameters, Parameters& step) = 0;

@@ -44,6 +44,8 @@ struct Description {
   /// Optional: text that changes whenever code outside the plugin's file would change its results, such as
   /// the version of a library that it calls. It is part of a run's key.
   std::function<std::string(const Options&)> outside_code{};
+  /// Samplers only, and optional: other samplers from whose saved state it can continue a run.
+  std::vector<std::string> continues{};
 };
 
 using ModelFactory = std::function<std::unique_ptr<Model>(const Options&, const DataSummary&)>;
@@ -79,7 +81,7 @@ Plugin plugin_of() {
 
 // The ABI is the name of a section, which the loader can read without loading the file, even a stripped one.
 #ifndef SCHATTEN_ABI_VERSION
-#define SCHATTEN_ABI_VERSION 9
+#define SCHATTEN_ABI_VERSION 10
 #endif
 #ifdef ARMA_64BIT_WORD
 #define SCHATTEN_WORD_BITS 64

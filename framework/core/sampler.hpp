@@ -51,6 +51,9 @@ class Sampler {
   virtual void restore(const NamedArrays& /*state*/) {}
   virtual LoggedNumbers logged() const { return {}; }
   virtual SamplerCost cost() const { return {}; }
+  /// If its chains persist: how far the last model phase moved them, from 0 where they stand still to 1 where
+  /// they are fresh draws. A bounded step shrinks when they hardly move.
+  virtual std::optional<double> mobility() const { return std::nullopt; }
 };
 
 }  // namespace schatten

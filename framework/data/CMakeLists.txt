@@ -10,6 +10,7 @@ add_library(schatten_data SHARED
   conversions/real.cpp
   dataset.cpp
   files.cpp
+  fit_defaults.cpp
   inspection.cpp
   memory.cpp
   npz.cpp

@@ -7,6 +7,7 @@
 #include <schatten/core/units.hpp>
 #include <schatten/data/conversion.hpp>
 #include <schatten/data/files.hpp>
+#include <schatten/data/fit_defaults.hpp>
 #include <schatten/data/readers/sparse_builder.hpp>
 #include <schatten/data/readers/tokens.hpp>
 #include <schatten/data/row_weights.hpp>
@@ -272,6 +273,8 @@ Dataset load_dataset(const DataRequest& request, Units units) {
   units = options.has("units") ? units_named(options.text("units")) : family;
   Remarks remarks;
   Source train = read_source(request.train, options, request.base, uses(units, "binarize"), remarks);
+  if (request.weighs_alignment) weigh_alignment(train, options);
+  if (request.chooses_units && !options.has("units")) units = choose_units(train, options, remarks);
   return Assembler(request, std::move(options), {.units = units}, std::move(remarks))
       .assemble(std::move(train));
 }

@@ -47,6 +47,10 @@ struct DataRequest {
   std::filesystem::path base;
   /// Hears of work that takes long. May be null.
   Listener* listener = nullptr;
+  /// Whether an alignment drops its repeats and is weighted by identity, where the options do not say.
+  bool weighs_alignment = false;
+  /// Whether the training file's values decide the units, where the options do not say.
+  bool chooses_units = false;
 
   bool operator==(const DataRequest&) const = default;
 };

@@ -7,6 +7,7 @@ add_library(schatten_host SHARED
   machine.cpp
   memory_needs.cpp
   model_store.cpp
+  model_warnings.cpp
   pairing.cpp
   plugin_file.cpp
   registry.cpp
@@ -18,10 +19,13 @@ add_library(schatten_host SHARED
   version.cpp
   run/checkpoint.cpp
   run/metrics.cpp
+  run/model_selection.cpp
   run/observer.cpp
   run/perform.cpp
   run/pretraining.cpp
   run/resumable_evaluation.cpp
+  run/run_length.cpp
+  run/run_parts.cpp
   run/store.cpp
   run/task.cpp
   run/training_loop.cpp

@@ -27,9 +27,10 @@ class Scorer {
   /// Their warnings are about accuracy alone: see add_model_warnings().
   std::vector<Score> score(const BoundModel& bound, Evaluation& evaluation) const;
 
- private:
+  /// Those that it scores.
   const Examples& examples() const { return subset_.rows() == 0 ? all_ : subset_; }
 
+ private:
   EvaluationSpec spec_;
   std::unique_ptr<Evaluator> evaluator_;
   const Examples& all_;

@@ -21,6 +21,11 @@ void check_shapes(const Parameters& matrices, const std::vector<Block>& blocks, 
   }
 }
 
+arma::vec one_for_each(arma::vec values, const States& states, std::string_view what) {
+  if (values.n_elem == states.rows()) return values;
+  throw Error("wrong shape: {} gave {} values for {} states", what, values.n_elem, states.rows());
+}
+
 States checked(States states, const std::vector<Layer>& layers) {
   if (states.layers.size() != layers.size() || states.rows() == 0) {
     throw Error("wrong shape: it returned {} rows of {} layers; expected some rows of {}", states.rows(),
@@ -94,13 +99,7 @@ class GuardedBoundModel final : public Guarded<BoundModel> {
       : Guarded(std::move(inner), std::move(title), model), blocks_(blocks) {}
 
   arma::vec log_joint(const States& states) const override {
-    return call([&] {
-      arma::vec values = inner_->log_joint(states);
-      if (values.n_elem != states.rows()) {
-        throw Error("wrong shape: log_joint() gave {} values for {} states", values.n_elem, states.rows());
-      }
-      return values;
-    });
+    return call([&] { return one_for_each(inner_->log_joint(states), states, "log_joint()"); });
   }
   void add_energy_gradient(const States& states, double scale, Parameters& gradient) const override {
     call([&] {
@@ -175,6 +174,24 @@ class GuardedModel final : public Guarded<Model> {
   std::vector<Offset> offsets() const override {
     return call([&] { return inner_->offsets(); });
   }
+  std::vector<Tilt> tilts(const Parameters& parameters) const override {
+    return call([&] {
+      std::vector<Tilt> tilts = inner_->tilts(parameters);
+      for (const auto& [layer, bias, scale] : tilts) {
+        if (layer >= layers_.size() || bias >= blocks_.size() || scale.n_elem != layers_[layer].size ||
+            arma::size(scale) != arma::size(parameters[bias])) {
+          throw Error("wrong shape: its tilt of layer {} does not fit block {}", layer, bias);
+        }
+      }
+      return tilts;
+    });
+  }
+  arma::vec log_joint_changes(const Parameters& parameters, const Parameters& step,
+                              const States& states) const override {
+    return call([&] {
+      return one_for_each(inner_->log_joint_changes(parameters, step, states), states, "log_joint_changes()");
+    });
+  }
   LoggedNumbers logged(const Parameters& parameters) const override {
     return call([&] { return inner_->logged(parameters); });
   }
@@ -238,6 +255,9 @@ class GuardedSampler final : public GuardedWithState<Sampler> {
   SamplerCost cost() const override {
     return call([&] { return inner_->cost(); });
   }
+  std::optional<double> mobility() const override {
+    return call([&] { return inner_->mobility(); });
+  }
   States sample_posterior(const BoundModel& bound, const Batch& batch) override {
     return call([&] { return checked(inner_->sample_posterior(bound, batch), layers_); });
   }
@@ -274,6 +294,9 @@ class GuardedOptimizer final : public GuardedWithState<Optimizer> {
       if (!std::isfinite(penalty) || penalty < 0) throw Error("its default penalty is {}", penalty);
       return penalty;
     });
+  }
+  Safeguards safeguards() const override {
+    return call([&] { return inner_->safeguards(); });
   }
   void step(Gradients& gradients, const Parameters& parameters, Parameters& step) override {
     call([&] {

@@ -94,13 +94,19 @@ std::vector<Choice> Pairing::samplers(const std::vector<Choice>& listed) const {
 }
 
 Choice Pairing::optimizer(const Choice& choice, std::size_t batch) const {
-  return accept(PluginKind::optimizer, choice, "train", [&](const Choice& asked) {
+  OptionValues in_force;
+  Choice accepted = accept(PluginKind::optimizer, choice, "train", [&](const Choice& asked) {
     const LoadedPlugin& plugin = registry_.find(PluginKind::optimizer, asked.plugin);
+    const std::vector<Option>& own = plugin.description().options;
     const Model& model = bound_.model();
-    block_rules(model,
-                {asked.plugin, registry_.make_optimizer(asked, optimizer_context(model, data_, batch))},
-                training_settings(Options(plugin.options(), asked.options), plugin.description().options));
+    const Named<Optimizer> optimizer{asked.plugin,
+                                     registry_.make_optimizer(asked, optimizer_context(model, data_, batch))};
+    const TrainingSettings settings = training_settings(Options(plugin.options(), asked.options), own);
+    block_rules(model, optimizer, settings);
+    in_force = options_in_force(settle(settings, model, data_, *optimizer.instance), own);
   });
+  for (auto& [name, value] : in_force) accepted.options[name] = std::move(value);
+  return accepted;
 }
 
 Choice Pairing::evaluator(const Choice& choice) const {
@@ -109,9 +115,9 @@ Choice Pairing::evaluator(const Choice& choice) const {
 }
 
 double training_memory(const Model& model, double rows) {
-  // The iterate, its bound form, the gradient, the step, an optimizer's two moments, and a checkpoint of
-  // those.
-  constexpr double kCopies = 10;
+  // The iterate, its noisy and its bound form, the gradient, the step, an optimizer's two moments, the prior,
+  // a few earlier models, and a checkpoint of what lasts.
+  constexpr double kCopies = 20;
   double numbers = 0;
   for (const Block& block : model.blocks()) numbers += kCopies * block.rows * block.columns;
   for (const Layer& layer : model.layers())

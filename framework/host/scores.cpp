@@ -31,16 +31,6 @@ std::string in_words(std::string_view name) {
   return words;
 }
 
-const char* baseline_name(const Baseline& baseline) {
-  return baseline.perplexity_per_word ? "the unigram model" : "a model with independent units";
-}
-
-std::string baseline_text(const Baseline& baseline) {
-  const std::string nats = figure_text(baseline.value, 0);
-  return baseline.perplexity_per_word ? fmt::format("{} ({:.0f}/word)", nats, *baseline.perplexity_per_word)
-                                      : nats;
-}
-
 /// The two results on the examples that they share, or as they are if their rows are not known.
 std::vector<Result> on_shared_examples(const Score& a, const Score& b) {
   std::vector<Result> pair{a.result, b.result};
@@ -67,21 +57,19 @@ std::vector<Result> on_shared_examples(const Score& a, const Score& b) {
 
 }  // namespace
 
-void add_model_warnings(Score& score) {
-  Result& result = score.result;
-  if (score.far_mass > 0.5) {
-    result.warnings.push_back(fmt::format(
-        "{:.0f}% of the model's probability lies in modes far from the data, so its true samples look like "
-        "no example. This figure allows for them. Train with a lower rate, or with \"scouts\" in the sampler",
-        100 * *score.far_mass));
-  }
+const char* baseline_name(const Baseline& baseline) {
+  return baseline.perplexity_per_word ? "the unigram model" : "a model with independent units";
+}
+
+std::string baseline_text(const Baseline& baseline) {
+  const std::string nats = figure_text(baseline.value, 0);
+  return baseline.perplexity_per_word ? fmt::format("{} ({:.0f}/word)", nats, *baseline.perplexity_per_word)
+                                      : nats;
+}
+
+bool is_below_baseline(const Score& score) {
   constexpr double kRounding = 1e-9;
-  if (!score.baseline || !(result.value < score.baseline->value - kRounding)) return;
-  result.warnings.push_back(fmt::format(
-      "it scores below the baseline: {} nats, against {} for {}. Its training failed or is too short; try "
-      "another rate{}",
-      figure_text(result.value, 0), baseline_text(*score.baseline), baseline_name(*score.baseline),
-      result.kind == ResultKind::lower_bound ? ". Or this lower bound is loose" : ""));
+  return score.baseline && score.result.value < score.baseline->value - kRounding;
 }
 
 std::string_view name_of(ResultKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
@@ -95,15 +83,6 @@ bool is_finite(const Result& result) {
   return std::isfinite(result.value) && std::isfinite(result.standard_error) &&
          std::isfinite(result.perplexity_per_word.value_or(0)) &&
          std::isfinite(result.perplexity_per_document.value_or(0));
-}
-
-std::vector<std::string> accuracy_warnings(const Score& score) {
-  Score of_model = score;
-  of_model.result.warnings.clear();
-  add_model_warnings(of_model);
-  std::vector<std::string> warnings = score.result.warnings;
-  for (const std::string& warning : of_model.result.warnings) std::erase(warnings, warning);
-  return warnings;
 }
 
 void cross_check(std::vector<Score>& scores) {

@@ -9,10 +9,10 @@
 
 namespace schatten {
 
-/// Warns of a figure below its baseline, and of a model whose mass lies far from the data.
-void add_model_warnings(Score& score);
-/// The other warnings, which doubt the figure itself.
-std::vector<std::string> accuracy_warnings(const Score& score);
+bool is_below_baseline(const Score& score);
+/// "the unigram model", and its figure.
+const char* baseline_name(const Baseline& baseline);
+std::string baseline_text(const Baseline& baseline);
 
 std::string_view name_of(ResultKind kind);
 /// An estimate, for a name that is not known.

@@ -7,6 +7,7 @@
 //     Trainer trainer(parts, training_settings(options, description.options), initial);
 //     while (trainer.updates() < budget && trainer.update(double(trainer.updates()) / budget)) {}
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -37,6 +38,11 @@ struct TrainingSettings {
   double average = 0;
   /// For a plugin that declares "center" itself: a model without offsets is then trained as it is.
   bool center_is_optional = false;
+  /// These two are none for the optimizer's default. A bound of infinity is no bound.
+  std::optional<bool> learns_prior = false;
+  std::optional<double> max_change = INFINITY;
+  /// For a plugin that declares "penalty" itself: its default_penalty() then stands.
+  bool has_own_penalty = false;
 };
 
 /// `options` were checked against optimizer_options(own). Throws InputError if they contradict each other.
@@ -78,6 +84,13 @@ struct BlockRule {
 std::vector<BlockRule> block_rules(const Model& model, const Named<Optimizer>& optimizer,
                                    const TrainingSettings& settings);
 
+/// The settings with the schedule, the penalty, the prior and the bound that are in force for this pairing.
+/// Throws Unsupported if they ask for a prior that the optimizer cannot take.
+TrainingSettings settle(TrainingSettings settings, const Model& model, const DataSummary& data,
+                        const Optimizer& optimizer);
+/// Those four, as options of the optimizer's entry. One that the plugin has a use of its own for is left out.
+OptionValues options_in_force(const TrainingSettings& settled, const std::vector<Option>& own);
+
 /// Owns the parameters, and is the only writer of them. It relies on the registry's guards to check the
 /// shapes of what plugins return, and to put their names on what they throw.
 class Trainer {
@@ -96,11 +109,10 @@ class Trainer {
   std::uint64_t examples() const;
   std::uint64_t last_batch() const;
   const std::vector<BlockRule>& rules() const;
-  /// What the plugins log now, each as PLUGIN.NAME.
+  /// What the plugins log now, each as PLUGIN.NAME, and the prior and the bound.
   LoggedNumbers logged() const;
-  /// The schedule and the penalty in force.
-  const std::string& schedule() const;
-  double penalty() const;
+  /// See settle().
+  const TrainingSettings& settings() const;
 
   /// All state, the plugins' included. A new trainer made from the same parts and settings that restores it
   /// continues to the same bits. Names hold "/" and ".", and never begin with "run".

@@ -6,6 +6,7 @@ add_library(schatten_library SHARED
   diagnose.cpp
   encode.cpp
   fill.cpp
+  fit.cpp
   host.cpp
   mixing.cpp
   run.cpp

@@ -3,6 +3,7 @@
 #include <schatten/data/dataset.hpp>
 #include <schatten/data/npz.hpp>
 #include <schatten/host/registry.hpp>
+#include <schatten/host/run/context.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/schatten.hpp>
 
@@ -23,6 +24,10 @@ Host::~Host() = default;
 Listener& Host::listener() const {
   static Listener nobody;
   return settings_.listener != nullptr ? *settings_.listener : nobody;
+}
+
+RunContext Host::context() const {
+  return {*registry_, listener(), settings_.stop, settings_.checkpoint_seconds};
 }
 
 static Examples examples_of(const Dataset& dataset, Listener& listener) {

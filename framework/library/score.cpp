@@ -5,6 +5,7 @@
 #include <schatten/host/evaluation.hpp>
 #include <schatten/host/json.hpp>
 #include <schatten/host/machine.hpp>
+#include <schatten/host/model_warnings.hpp>
 #include <schatten/host/pairing.hpp>
 #include <schatten/host/run/resumable_evaluation.hpp>
 #include <schatten/library/checks.hpp>
@@ -45,7 +46,7 @@ std::vector<Score> Host::score(const StoredModel& model, const Examples& example
   check_examples(examples, model);
   check(model, evaluators);
   const auto bound = model.model->bind(model.parameters);
-  const RunContext context{*registry_, listener(), settings_.stop, settings_.checkpoint_seconds};
+  const RunContext context = this->context();
   std::vector<Score> scores;
   for (const Choice& evaluator : evaluators) {
     const Scorer scorer(*registry_, {evaluator.plugin, evaluator, "data"}, examples,

@@ -3,16 +3,19 @@ target_sources(schatten_core PRIVATE
   annealing_cost.cpp
   annealing_log_z.cpp
   annealing_runs.cpp
+  balancing.cpp
   chain_pool.cpp
   far_modes.cpp
   flip_guesses.cpp
   flip_tables.cpp
   flipper.cpp
+  jumps.cpp
   log_z_runs.cpp
   mode_search.cpp
   optimizer_parts.cpp
   scouts.cpp
   strata.cpp
+  tilt_fit.cpp
   units/binary.cpp
   units/categorical.cpp
   units/counts.cpp

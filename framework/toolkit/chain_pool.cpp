@@ -146,6 +146,10 @@ NamedArrays ChainPool::save() const {
   return state;
 }
 
-void ChainPool::restore(const NamedArrays& state) { states_ = restore_states("pool", state); }
+void ChainPool::restore(const NamedArrays& state) {
+  states_ = restore_states("pool", state);
+  if (states_.rows() != 0 && states_.rows() != chains_ * betas_.size())
+    throw Error("the saved pool has {} chains, and this one {}", states_.rows(), chains_ * betas_.size());
+}
 
 }  // namespace schatten

@@ -204,6 +204,7 @@ class SteepestDescent : public BlockwiseOptimizer {
   SteepestDescent(const Options& options, const OptimizerContext& context,
                   std::optional<Norm> preferred = std::nullopt);
   std::string default_schedule() const override { return schedule_; }
+  Safeguards safeguards() const override { return {.takes_prior = false}; }
 
  private:
   std::string schedule_;

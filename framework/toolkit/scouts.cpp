@@ -127,4 +127,34 @@ void Scouts::restore(const NamedArrays& state) {
   if (calls_ > 0) heavy_ = values_of<std::uint8_t>(state, "scouts.heavy");
 }
 
+States ScoutedSampler::sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) {
+  constexpr std::size_t kWatched = 16;
+  before_ = pool.states().slice(0, std::min(pool.states().rows(), kWatched));
+  if (before_.rows() > 0) move_chains(bound, batch, posterior);
+  // The chains go on from where the last update left them, now under the new parameters.
+  States statistics = pool.advance(
+      bound, batch, [](Chains& chains, Ladders& ladders) { chains.sweep(ladders.betas(), Order::forward); });
+  after_ = statistics.slice(0, std::min(statistics.rows(), before_.rows()));
+  // A scout that has found a heavier state than most of the pool's joins them, and pushes its mode down.
+  scouts.join(bound, pool.states(), batch.position, statistics);
+  return statistics;
+}
+
+/// The mean squared change of the chains' lowest layer, over its mean squared difference between two chains.
+/// Hidden units would not do: those that stand for clusters rightly stay as they are.
+std::optional<double> ScoutedSampler::mobility() const {
+  const auto lowest = std::ranges::find_if_not(after_.layers, &LayerStates::is<Unset>);
+  if (after_.rows() == 0 || lowest == after_.layers.end()) return std::nullopt;
+  const arma::mat from = to_columns(before_[lowest - after_.layers.begin()]);
+  const arma::mat to = to_columns(*lowest);
+  if (from.n_rows != to.n_rows) return std::nullopt;
+  double moved = 0;
+  double apart = 0;
+  for (std::size_t chain = 0; chain < to.n_cols; ++chain) {
+    moved += arma::accu(arma::square(to.col(chain) - from.col(chain)));
+    apart += arma::accu(arma::square(to.col(chain) - from.col((chain + 1) % from.n_cols)));
+  }
+  return apart > 0 ? std::optional(std::min(1.0, moved / apart)) : std::nullopt;
+}
+
 }  // namespace schatten

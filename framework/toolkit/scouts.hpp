@@ -43,8 +43,7 @@ class Scouts {
   std::vector<std::uint8_t> heavy_;
 };
 
-/// A sampler of the model phase that keeps a pool of chains at one temperature, and any scouts. It leaves
-/// sample_model() to be written.
+/// A sampler of the model phase that keeps a pool of chains at one temperature, and any scouts.
 class ScoutedSampler : public Sampler {
  public:
   static std::vector<Option> options(std::int64_t sweeps, std::int64_t scouts, double scout_weight) {
@@ -61,7 +60,9 @@ class ScoutedSampler : public Sampler {
     pool.check(bound);
     scouts.check(bound);
   }
+  States sample_model(const BoundModel& bound, const Batch& batch, const States& posterior) override;
   SamplerCost cost() const override { return pool.cost(); }
+  std::optional<double> mobility() const override;
   LoggedNumbers logged() const override { return scouts.logged(); }
   NamedArrays save() const override {
     NamedArrays state = pool.save();
@@ -74,8 +75,17 @@ class ScoutedSampler : public Sampler {
   }
 
  protected:
+  /// Any other move of the pool's chains, before their sweeps. There are none before the first batch.
+  virtual void move_chains(const BoundModel& /*bound*/, const Batch& /*batch*/, const States& /*posterior*/) {
+  }
+
   ChainPool pool;
   Scouts scouts;
+
+ private:
+  /// A few chains, before and after the last model phase.
+  States before_;
+  States after_;
 };
 
 }  // namespace schatten

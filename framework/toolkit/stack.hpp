@@ -81,6 +81,11 @@ class StackModel : public Model {
   /// Normal weights, equal hidden biases, and the visible biases of the best model with independent units.
   Parameters initial_parameters(Stream stream) const override;
   std::vector<Offset> offsets() const override { return offsets_of(architecture_); }
+  /// The layers of the undirected part, unless Z depends on a document's length.
+  std::vector<Tilt> tilts(const Parameters& parameters) const override;
+  /// Of the undirected part alone.
+  arma::vec log_joint_changes(const Parameters& parameters, const Parameters& step,
+                              const States& states) const override;
   /// Mean field for the posterior if every link is undirected and every cell observed, and otherwise Gibbs
   /// chains.
   ModelDefaults defaults() const override;
@@ -117,6 +122,12 @@ class ReparameterizedStack : public StackModel {
   std::unique_ptr<BoundModel> bind(const Parameters& parameters) const final;
   /// None: centring takes every weight to be free.
   std::vector<Offset> offsets() const override { return {}; }
+  std::vector<Tilt> tilts(const Parameters& /*parameters*/) const override { return {}; }
+  arma::vec log_joint_changes(const Parameters& parameters, const Parameters& step,
+                              const States& states) const override {
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): the step is not one of the stack's blocks
+    return Model::log_joint_changes(parameters, step, states);
+  }
 };
 
 }  // namespace schatten

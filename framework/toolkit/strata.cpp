@@ -5,6 +5,7 @@
 
 #include <schatten/core/draws.hpp>
 #include <schatten/numerics/logs.hpp>
+#include <schatten/numerics/parallel.hpp>
 
 namespace schatten {
 namespace {
@@ -149,6 +150,8 @@ class StratifiedChains {
     }
   }
 
+  Bits points() const { return walkers_->points(); }
+
  private:
   void sweep(const Rows<float>* fields, double beta) {
     walkers_->sweep(fields, beta, lengths_);
@@ -277,6 +280,36 @@ StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes,
   }
   estimate.shares.assign(shares.begin() + 1, shares.end());
   return estimate;
+}
+
+WeightedPoints annealed_points(const Landscape& landscape, const Modes& modes, std::size_t steps,
+                               std::size_t chains, std::size_t last_sweeps, Evaluation& evaluation) {
+  const Strata strata(modes, chains);
+  const std::span<const std::size_t> of_chains = strata.of_chains();
+  const std::size_t count = of_chains.size() * last_sweeps;
+  WeightedPoints all{Bits(count, landscape.units()), std::vector<std::size_t>(count),
+                     std::vector<double>(count)};
+  const std::size_t blocks = (of_chains.size() + kRowsPerBlock - 1) / kRowsPerBlock;
+  StepCounter counter(evaluation, "annealing from the modes", blocks * (steps + last_sweeps));
+  parallel_for(of_chains.size(), kRowsPerBlock, [&](std::size_t begin, std::size_t end) {
+    StratifiedChains block(landscape, strata, of_chains.subspan(begin, end - begin),
+                           Stream(evaluation.seed(), "annealed points", begin).successive(end - begin), 1,
+                           counter);
+    block.leave_bases(steps);
+    for (std::size_t sweep = 0; sweep < last_sweeps; ++sweep) {
+      std::vector<double> terms;
+      block.record_after(1, terms);
+      const Bits points = block.points();
+      for (std::size_t chain = begin; chain < end; ++chain) {
+        const std::size_t row = chain * last_sweeps + sweep;
+        const double draws = std::ranges::equal_range(of_chains, of_chains[chain]).size() * last_sweeps;
+        std::ranges::copy(points[chain - begin], all.points[row].begin());
+        all.chains[row] = chain;
+        all.log_weights[row] = terms[chain - begin] - std::log(draws);
+      }
+    }
+  });
+  return all;
 }
 
 }  // namespace schatten

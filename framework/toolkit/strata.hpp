@@ -20,4 +20,16 @@ struct StratifiedEstimate : SharedEstimate {
 StratifiedEstimate anneal_strata(const Landscape& landscape, const Modes& modes, const Examples& examples,
                                  std::size_t effort, std::size_t chains, Evaluation& evaluation);
 
+/// Draws from the model, each with its chain and the log of its share of an unbiased estimate of Z.
+struct WeightedPoints {
+  Bits points;
+  std::vector<std::size_t> chains;
+  std::vector<double> log_weights;
+};
+
+/// The points that the chains of stratified annealing visit in so many last sweeps. No point is summed
+/// exactly, so `modes` has none. Z must not depend on a length.
+WeightedPoints annealed_points(const Landscape& landscape, const Modes& modes, std::size_t steps,
+                               std::size_t chains, std::size_t last_sweeps, Evaluation& evaluation);
+
 }  // namespace schatten

@@ -40,7 +40,6 @@ class Dbm final : public PretrainedStack {
 
   ModelDefaults defaults() const override {
     ModelDefaults defaults = StackModel::defaults();
-    defaults.model_sampler = {"pcd", {{"scouts", 15}}};
     defaults.schedule = "linear";
     return defaults;
   }

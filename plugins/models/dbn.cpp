@@ -49,7 +49,6 @@ class Dbn final : public PretrainedStack {
   /// The posterior takes the stack's sampler: Gibbs chains, or mean field for a bare rbm.
   ModelDefaults defaults() const override {
     ModelDefaults defaults = StackModel::defaults();
-    defaults.model_sampler = {"pcd", {{"scouts", 15}}};
     defaults.schedule = "linear";
     return defaults;
   }

@@ -48,8 +48,6 @@ class Rbm final : public StackModel {
   ModelDefaults defaults() const override {
     // The stack takes mean field for the posterior, which is exact here if every cell is observed.
     ModelDefaults defaults = StackModel::defaults();
-    // Scouts keep down the modes that grow far from the data.
-    defaults.model_sampler = {"pcd", {{"scouts", 15}}};
     // The steps are small enough to keep up for long, but a constant one can oscillate to the end.
     defaults.schedule = "linear";
     return defaults;

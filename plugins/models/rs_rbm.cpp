@@ -68,8 +68,6 @@ class RsRbm final : public PretrainedStack {
   ModelDefaults defaults() const override {
     ModelDefaults defaults = StackModel::defaults();
     defaults.posterior_sampler = {"mean_field"};
-    // Z depends on the length, and chains that start at the batch have exactly its lengths.
-    defaults.model_sampler = {"cd", {{"sweeps", 5}}};
     defaults.schedule = "inverse_sqrt";
     return defaults;
   }

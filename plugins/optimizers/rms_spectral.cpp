@@ -66,6 +66,8 @@ class RmsSpectral final : public BlockwiseOptimizer {
       for_each_entry(step.n_elem, [=, move = step.memptr()](std::size_t i) { move[i] *= inverse[i]; });
     };
   }
+
+  Safeguards safeguards() const override { return {.takes_prior = false}; }
 };
 
 }  // namespace

@@ -37,6 +37,7 @@ class SpectralDescent final : public BlockwiseOptimizer {
   }
 
   std::string default_schedule() const override { return schedule_; }
+  Safeguards safeguards() const override { return {.takes_prior = false}; }
 
  private:
   std::string schedule_;

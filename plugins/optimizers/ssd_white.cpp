@@ -37,19 +37,6 @@ constexpr std::int64_t kCovarianceEvery = 3;
 
 double pace(double update) { return std::min({update / kWarmUp, 1.0, std::sqrt(kLongRun / update)}); }
 
-/// Decay acts as a prior, so fewer examples need more of it. It also keeps the chains of a model with a Z
-/// mixing, and they need more help the wider it is.
-double penalty_for(const OptimizerContext& context) {
-  constexpr double kPriorExamples = 25;
-  constexpr double kPerUnit = 1e-5;
-  constexpr double kMost = 0.1;
-  std::size_t widest = 0;
-  for (const Block& block : context.blocks) {
-    if (block.role == Block::Role::weights && !context.normalized) widest = std::max(widest, block.columns);
-  }
-  return std::min(kMost, kPriorExamples / context.training_rows + kPerUnit * widest);
-}
-
 class WhitenedStep {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
  public:
   WhitenedStep(SavedState& state, const Options& options, const Block& block, const OptimizerContext& context)
@@ -171,9 +158,6 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
             {Option::flag("center", "Step as if each layer had its mean subtracted, if the model allows it")
                  .by_default(true),
              Momentum::option(0.2),
-             Option::real("penalty",
-                          "Weight decay; by default more for few examples, and for a wide model with a Z")
-                 .at_least(0),
              Option::real("damping", "Added to each eigenvalue, as a share of their mean")
                  .above(0)
                  .by_default(0.01),
@@ -185,7 +169,7 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
   }
 
   WhitenedSpectralDescent(const Options& options, const OptimizerContext& context)
-      : BlockwiseOptimizer(context), penalty_(penalty_for(context)) {
+      : BlockwiseOptimizer(context) {
     for (const Block& block : context.blocks) {
       if (block.role == Block::Role::weights) {
         add({"whitened", kRate / block.gain}, WhitenedStep(state(), options, block, context));
@@ -197,10 +181,7 @@ class WhitenedSpectralDescent final : public BlockwiseOptimizer {
   }
 
   std::string default_schedule() const override { return "linear"; }
-  double default_penalty() const override { return penalty_; }
-
- private:
-  double penalty_;
+  Safeguards safeguards() const override { return {.learns_prior = true, .bounds_step = true}; }
 };
 
 }  // namespace

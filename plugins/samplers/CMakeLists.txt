@@ -1,3 +1,4 @@
+builtin_plugin(adaptive_pcd)
 builtin_plugin(cd)
 builtin_plugin(enumerate)
 builtin_plugin(gibbs)

@@ -20,16 +20,6 @@ class Pcd final : public ScoutedSampler {
   }
 
   using ScoutedSampler::ScoutedSampler;
-
-  States sample_model(const BoundModel& bound, const Batch& batch, const States& /*posterior*/) override {
-    // The chains go on from where the last update left them, now under the new parameters.
-    States statistics = pool.advance(bound, batch, [](Chains& chains, Ladders& ladders) {
-      chains.sweep(ladders.betas(), Order::forward);
-    });
-    // A scout that has found a heavier state than most of the pool's joins them, and pushes its mode down.
-    scouts.join(bound, pool.states(), batch.position, statistics);
-    return statistics;
-  }
 };
 
 }  // namespace

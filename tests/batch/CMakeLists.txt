@@ -1,5 +1,6 @@
 schatten_pytest(runs)
 schatten_pytest(damage)
+schatten_pytest(defaults)
 schatten_pytest(memory)
 schatten_pytest(output_folder)
 schatten_pytest(resume)

@@ -34,6 +34,12 @@ def cases():
     yield pytest.param({"models": {"plugin": "rs_rbm", "hidden": 4, "sampler": "pcd"}}, id="count chains")
     yield pytest.param({"optimizers": {"plugin": "adam", "rate": 0.5},
                         "train": {**TRAIN, "keep": "best", "patience": 25}}, id="the best model")
+    yield pytest.param({"models": {**RBM, "sampler": {"plugin": "cd", "sweeps": 1}},
+                        "optimizers": {"plugin": "adam", "rate": 1}, "data": {"train": "train.npy"}},
+                       id="a model to fall back on")
+    yield pytest.param({"models": {"plugin": "dbn", "hidden": [4, 3]},
+                        "optimizers": {"plugin": "adam", "prior": "learned", "max_change": 0.05}},
+                       id="the prior and the bound under another rule")
     yield pytest.param({"data": {"train": "grey.npy", "binarize": "dynamic"}}, id="dynamic binarisation")
 
 

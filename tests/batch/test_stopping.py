@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from support.experiments import noisy_patterns, rbm_log_likelihoods
+from support.experiments import clusters, noisy_patterns, rbm_log_likelihoods
 
 RBM = {"plugin": "rbm", "hidden": 8}
 
@@ -13,7 +13,8 @@ RBM = {"plugin": "rbm", "hidden": 8}
 @pytest.fixture
 def overfitting(experiment):
     np.save(experiment.folder / "train.npy", noisy_patterns(12, 1))
-    return experiment.change(models=RBM, optimizers=None, train={"updates": 600},
+    return experiment.change(models=RBM, train={"updates": 600, "keep": "last", "balance": False},
+                             optimizers={"plugin": "ssd_white", "penalty": 0.1},
                              curves={"evaluator": {"plugin": "exact", "examples": 50}, "points": 20})
 
 
@@ -41,7 +42,7 @@ def test_a_curve_that_rises_does_not(experiment):
 @pytest.mark.parametrize("curves", [False, {"splits": ["train"]}, {"splits": ["test", "validation"]}],
                          ids=str)
 def test_the_best_model_is_the_one_stored_and_scored(overfitting, curves):
-    done = overfitting.change(train={"updates": 600, "keep": "best"}, curves=curves).run()
+    done = overfitting.change(train={"updates": 600, "keep": "best", "balance": False}, curves=curves).run()
     run, = overfitting.runs()
     curve = validation_curve(overfitting)
     assert run["best_update"] == overfitting.record(run)["best_update"] == max(curve, key=curve.get) < 600
@@ -51,8 +52,41 @@ def test_the_best_model_is_the_one_stored_and_scored(overfitting, curves):
     assert run["updates"] == 600 and "fell" not in done.stderr
 
 
+@pytest.mark.parametrize("keys, keep", [
+    ({}, "best"), ({"curves": False}, "last"), ({"curves": {"splits": ["train"]}}, "last"),
+    ({"data": {"train": "train.npy", "validation": "validation.npy"}}, "last"),
+    ({"data": {"train": "train.npy", "test": "test.npy"}}, "last")], ids=str)
+def test_the_best_is_kept_where_a_validation_curve_is_drawn_and_a_test_split_scored(experiment, keys, keep):
+    experiment.change(curves=None).change(**keys).run()
+    assert experiment.record(experiment.runs()[0])["train"]["keep"] == keep
+    assert ("keep best" in experiment.check()) == (keep == "best")
+
+
+@pytest.mark.parametrize("curves, split", [
+    ({"evaluator": "exact"}, "validation"), (False, "validation"), ({"evaluator": "exact"}, "test")], ids=str)
+def test_a_run_that_ends_below_its_baseline_falls_back_on_an_earlier_model(experiment, curves, split):
+    """One sweep from the data never sees the clusters' shares, so they drift ever further."""
+    rows = clusters(1000, 200)[1]
+    np.save(experiment.folder / "train.npy", rows[200:])
+    np.save(experiment.folder / "test.npy", rows[:200])
+    experiment.change(data={"train": "train.npy", split: "test.npy"}, curves=curves, seeds=[1, 2, 3, 4, 5, 6],
+                      models={**RBM, "sampler": {"plugin": "cd", "sweeps": 1}},
+                      optimizers={"plugin": "adam", "rate": 0.05, "penalty": 0})
+    experiment.change(train={"updates": 3000, "batch": 10, "keep": "last"}).run()
+    last = {run["seed"]: run["results"][0] for run in experiment.runs()}
+    done = experiment.change(train={"updates": 3000, "batch": 10}).run()
+    failed = [run for run in experiment.runs() if last[run["seed"]]["value"] < last[1]["baseline"] - 5]
+    assert failed
+    judge = "training" if split == "test" else "validation"
+    for run in failed:
+        kept = rbm_log_likelihoods(experiment.model(run), rows[:200]).mean()
+        assert run["results"][0]["value"] == pytest.approx(kept) and kept > last[1]["baseline"]
+        assert run["best_update"] < run["updates"] == 3000
+        assert f"on the {judge} data, so it keeps that of update {run['best_update']}" in done.stderr
+
+
 def test_patience_counts_points_without_a_new_best(overfitting):
-    overfitting.change(train={"updates": 600, "patience": 3}).run()
+    overfitting.change(train={"updates": 600, "patience": 3, "keep": "last", "balance": False}).run()
     run, = overfitting.runs()
     curve = validation_curve(overfitting)
     assert list(curve)[-4] == run["best_update"] == max(curve, key=curve.get)
@@ -77,14 +111,15 @@ def set_aside(experiment, name="first"):
 
 
 @pytest.mark.parametrize("model, optimizer", [
-    (RBM, {"plugin": "ssd_white", "schedule": "constant"}),
+    (RBM, {"plugin": "ssd_white", "schedule": "constant", "penalty": 0.01, "max_change": 0.1}),
     ({"plugin": "sbn", "hidden": 4}, {"plugin": "ssd", "momentum": 0.5, "average": 0.9}),
 ], ids=["rbm", "sbn"])
 def test_two_parts_give_the_bits_of_the_whole(experiment, model, optimizer):
-    experiment.change(models=model, optimizers=optimizer, train={"updates": 70, "batch": 10})
+    train = {"batch": 10, "balance": False, "keep": "last"}
+    experiment.change(models=model, optimizers=optimizer, train={"updates": 70, **train})
     whole = set_aside(experiment, "whole")
-    set_aside(experiment.change(train={"updates": 30, "batch": 10}))
-    done = experiment.change(models={**model, "continue": "first"}, train={"epochs": 2, "batch": 10}).run()
+    set_aside(experiment.change(train={"updates": 30, **train}))
+    done = experiment.change(models={**model, "continue": "first"}, train={"epochs": 2, **train}).run()
     run, = experiment.runs()
     assert (run["updates"], experiment.record(run)["earlier_updates"]) == (40, 30)
     assert "afresh" not in done.stderr

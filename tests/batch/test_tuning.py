@@ -19,7 +19,7 @@ def test_the_winner_is_picked_on_validation_data(experiment):
     np.save(experiment.folder / "train.npy", np.zeros((20, 12)))
     np.save(experiment.folder / "validation.npy", np.eye(12))
     np.savez(experiment.folder / "zero.npz", c=np.zeros(12), W1=np.zeros((12, 4)), b1=np.zeros(4))
-    experiment.change(models={"plugin": "rbm", "hidden": 4, "init": "zero.npz"})
+    experiment.change(models={"plugin": "rbm", "hidden": 4, "init": "zero.npz", "sampler": "pcd"})
     experiment.change(optimizers=[sgd([0.001, 0.1, 30]), "ssd"], seeds=[7, 8], tuning={"updates": 10}).run()
     trials = experiment.runs("trial")
     assert [(run["seed"], run["updates"],
@@ -111,6 +111,7 @@ def test_the_winner_is_the_best_on_average_over_the_tuning_seeds(experiment, see
 
 @pytest.mark.parametrize("rates, start, ratio", [([0.000625, 0.0025], 0.0025, 4), ([16, 64], 16, 1 / 4)])
 def test_a_range_is_widened_until_its_edge_loses(experiment, rates, start, ratio):
+    experiment.manifest["train"]["balance"] = False
     experiment.change(optimizers=sgd(rates), tuning={"widen": 8, "seeds": 2}, seeds=[1, 2]).run()
     trials = experiment.runs("trial")
     added = [run["varied"]["rate"] for run in trials[4::2]]
@@ -124,6 +125,7 @@ def test_a_range_is_widened_until_its_edge_loses(experiment, rates, start, ratio
 
 
 def test_widening_ends_at_its_count_and_at_an_options_own_limit(experiment):
+    experiment.manifest["train"]["balance"] = False
     momenta = {"plugin": "adam", "rate": 1e-4, "momentum": {"tune": [0.3, 0.6]}}
     done = experiment.change(optimizers=[sgd([1e-6, 1e-5]), momenta], tuning={"widen": True}).run()
     assert [values["rate"] for values in tried(experiment)[:5]] == [1e-6, 1e-5, 1e-4, 1e-3, 1e-2]

@@ -9,5 +9,6 @@ foreach(plugin faulty_evaluator faulty_model faulty_optimizer)
 endforeach()
 
 schatten_pytest(evaluate)
+schatten_pytest(fit)
 schatten_pytest(loader)
 schatten_pytest(manifests)

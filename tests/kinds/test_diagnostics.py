@@ -32,8 +32,8 @@ def write_fasta(file, codes):
 def trained(tmp_path_factory):
     experiment = Experiment(tmp_path_factory.mktemp("family"))
     data = write_fasta(experiment.folder / "family.fasta", family(1500, 1))
-    experiment.change(data={"train": "family.fasta"}, models={"plugin": "rbm", "hidden": 14}, optimizers=None,
-                      train={"updates": 1500}).run()
+    experiment.change(data={"train": "family.fasta"}, models={"plugin": "rbm", "hidden": 14},
+                      optimizers={"plugin": "ssd_white", "penalty": 0.017}, train={"updates": 1500}).run()
     return experiment, experiment.out / experiment.runs()[0]["path"] / "model.npz", data
 
 

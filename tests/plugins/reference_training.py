@@ -188,18 +188,23 @@ SCHEDULES = {"constant": lambda k, done: 1, "inverse_sqrt": lambda k, done: k**-
 
 
 def train(gradient, start, v, updates, rules, rates, schedule="constant", penalty=1e-4, momentum=0, average=0,
-          center=False):
-    """Full batches. `rules` and `rates` are for c, W1 and b1."""
+          center=False, precision=0, max_change=None):
+    """Full batches. `rules` and `rates` are for c, W1 and b1.
+
+    It is too short for the learned prior to move from its first `precision`.
+    """
     x, rules, rates = dict(start), dict(zip(start, rules)), dict(zip(start, rates))
     for rule in rules.values():
         next(rule)
     means, iterates, hidden_means = dict.fromkeys(x, 0), [], []
+    earlier, variance = None, 0
     for k in range(1, updates + 1):
         g, hidden = gradient(x, v)
         hidden_means.append(hidden)
         above = np.mean(hidden_means, 0) * center
         below = v.mean(0) * (center and gradient is rbm)
         g["W1"] = g["W1"] - np.outer(below, g["b1"]) - np.outer(g["c"], above)
+        g["W1"] = g["W1"] + precision * x["W1"] / len(v)
         moves = {}
         for name in x:
             means[name] = momentum * means[name] + (1 - momentum) * g[name]
@@ -208,6 +213,13 @@ def train(gradient, start, v, updates, rules, rates, schedule="constant", penalt
                 rules[name].send(means[name]) + decay)
         moves["c"] -= moves["W1"] @ above
         moves["b1"] -= below @ moves["W1"]
+        if max_change:
+            if earlier is not None:
+                now = (v @ moves["c"] + earlier @ moves["b1"] + (v @ moves["W1"] * earlier).sum(1)).var()
+                variance = 0.75 * variance + 0.25 * now if variance else now
+                assert max_change**2 < variance and penalty == 0
+                moves = {name: move * max_change / variance**0.5 for name, move in moves.items()}
+            earlier = expit(x["b1"] + v @ x["W1"])
         x = {name: x[name] + moves[name] for name in x}
         iterates.append(x)
     weights = average ** np.arange(updates)[::-1]

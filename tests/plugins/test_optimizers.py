@@ -94,25 +94,21 @@ def test_steps_on_words_are_bounded_by_default(check, plugin, sharp):
 def test_ssd_white_at_its_defaults(check, model, shape):
     rules = [reference.normalised(ROWS), reference.whitened(ROWS), reference.normalised(ROWS)]
     record = check("ssd_white", rules, (0.2, 0.05, 0.2), 5 * FLOAT, model, shape, schedule="linear",
-                   center=True, penalty=0.1)
+                   center=True, penalty=0, precision=1)
     assert rules_in(record) == ["normalised", "whitened", "normalised"]
 
 
-@pytest.mark.parametrize("model, given, expected", [
-    ("sbn", {}, 0.025), ("rbm", {}, 0.028), ("rbm", {"penalty": 1e-4}, 1e-4), ("rbm", {"penalty": 0}, 0)])
-def test_ssd_white_sets_its_penalty_by_the_rows_and_the_width(tmp_path, model, given, expected):
-    np.save(tmp_path / "data.npy", np.random.default_rng(3).integers(0, 2, size=(1000, 5)))
-    entries = [{"plugin": "ssd_white", "label": "as given", **given},
-               {"plugin": "ssd_white", "label": "stated", "penalty": expected, "schedule": "linear"}]
-    (tmp_path / "manifest.json").write_text(json.dumps({
-        "data": {"train": "data.npy"}, "models": {"plugin": model, "hidden": 300}, "optimizers": entries,
-        "evaluators": [], "curves": False, "train": {"updates": 5}}))
-    schatten("run", tmp_path / "manifest.json", "--out", tmp_path / "out")
-    folders = [tmp_path / "out" / run["path"]
-               for run in json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]]
-    record = json.loads((folders[0] / "run.json").read_text())
-    assert record["optimizer"]["penalty"] == pytest.approx(expected)
-    assert np.allclose(*(np.load(folder / "model.npz")["W1"] for folder in folders), rtol=0, atol=1e-7)
+@pytest.mark.parametrize("model", ["sbn", "rbm"])
+def test_the_prior_s_term_passes_through_the_optimizer(check, model):
+    loop = {"center": True, "momentum": 0.5}
+    check({"plugin": "rmsprop", "prior": "learned", **RATES, **loop}, everywhere(reference.rmsprop),
+          model=model, penalty=0, precision=1, **loop)
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_a_step_is_bounded_in_nats(check, center):
+    loop = {"max_change": 0.02, "center": center, "penalty": 0}
+    check({"plugin": "adam", **RATES, **loop}, everywhere(adam), tolerance=1e-5, model="rbm", **loop)
 
 
 def test_a_lagged_soap_keeps_each_gradient_out_of_its_own_basis(check):

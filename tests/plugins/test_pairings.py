@@ -23,7 +23,7 @@ DIRECTED = [name for name in MODELS if "sbn" in name]
 IMPOSSIBLE = {
     **{(name, "l1r"): "row" for name in MODELS if name not in COUNTS},
     **{(name, sampler): "Z = 1" for name in DIRECTED
-       for sampler in ("cd", "pcd", "jump", "parallel_tempering")},
+       for sampler in ("cd", "pcd", "adaptive_pcd", "jump", "parallel_tempering")},
 }
 ROWS, COLUMNS, CLUSTERS = 300, 60, 4
 

@@ -22,7 +22,8 @@ REALS = np.random.default_rng(0).normal(10 + 5 * TRAIN[:, :3])
 def rbm():
     """Its penalty is small, so that its weights grow large enough to defeat short annealing."""
     return schatten.RBM(4, updates=300, random_state=0, evaluator="exact",
-                        optimizer={"plugin": "ssd_white", "penalty": 1e-4}).fit(TRAIN)
+                        sampler={"plugin": "pcd", "scouts": 15},
+                        optimizer={"plugin": "ssd_white", "penalty": 1e-4, "max_change": "none"}).fit(TRAIN)
 
 
 def same_parameters(first, second):
@@ -228,3 +229,25 @@ def test_labels_that_are_no_strings_go_by_place():
 def test_masked_cells_are_unobserved(rbm):
     masked = np.ma.masked_array(TEST, TEST[::-1])
     np.testing.assert_array_equal(rbm.fill(masked), rbm.fill(np.where(masked.mask, np.nan, TEST)))
+
+
+def test_rows_are_held_out_only_when_that_is_asked_for():
+    whole = schatten.RBM(4, updates=100, random_state=1).fit(TRAIN)
+    assert whole.curve_.empty and whole.best_update_ is None
+    held = schatten.RBM(4, updates=100, random_state=1, validation=0.25).fit(TRAIN)
+    assert set(held.curve_.split) == {"validation"} and held.curve_["update"].iloc[-1] == 100
+    assert not np.array_equal(held.parameters["W1"], whole.parameters["W1"])
+    drawn = schatten.RBM(4, updates=100, random_state=1, curves=True).fit(TRAIN)
+    assert set(drawn.curve_.split) == {"train"}
+    assert np.array_equal(drawn.parameters["W1"], whole.parameters["W1"])
+
+
+def test_validation_data_chooses_the_model_and_ends_the_patience():
+    model = schatten.RBM(8, updates=600, random_state=1, patience=3, balance=False,
+                         optimizer={"plugin": "ssd_white", "penalty": 0.1},
+                         curves={"evaluator": {"plugin": "exact", "examples": len(TEST)}, "points": 20})
+    curve = model.fit(TRAIN[:12], validation=TEST).curve_.set_index("update").value
+    assert model.best_update_ == curve.idxmax() == curve.index[-4] and curve.index[-1] < 600
+    assert rbm_log_likelihoods(model.parameters, TEST).mean() == pytest.approx(curve.max())
+    with pytest.raises(schatten.InputError, match="validation"):
+        model.fit(TRAIN)

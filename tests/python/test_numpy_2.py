@@ -39,7 +39,8 @@ print(json.dumps([np.__version__, {name: array.tolist() for name, array in seen.
 @pytest.fixture
 def python_with_numpy_2():
     version = "{}.{}".format(*sys.version_info)
-    prefix = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "schatten", f"numpy-2-{version}")
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    prefix = Path(cache, "schatten", f"numpy-2-{version}")
     if not (prefix / "complete").exists():
         if not shutil.which("micromamba"):
             pytest.skip("needs micromamba to install NumPy 2")

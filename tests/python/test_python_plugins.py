@@ -40,7 +40,8 @@ def own(experiment):
 
 def test_it_trains_as_the_same_rule_in_cpp_does(own):
     own.change(optimizers=["ball", {"plugin": "sgd", "momentum": 0.5}], curves={"evaluator": "exact"},
-               models={"plugin": "rbm", "hidden": 4, "sampler": "enumerate"}).run()
+               models={"plugin": "rbm", "hidden": 4, "sampler": "enumerate"},
+               train={"updates": 20, "batch": 10, "keep": "last"}).run()
     python, cpp = map(own.model, own.runs())
     np.testing.assert_allclose(python["W1"], cpp["W1"], atol=1e-12)
     assert ">ball.blocks</text>" in (own.out / "report.html").read_text()

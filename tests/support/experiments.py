@@ -14,6 +14,7 @@ from support.program import BUILD, PROGRAM, environment, refusal, schatten
 
 FAULTY_PLUGINS = BUILD / "tests" / "faulty"
 COLUMNS = 12
+SHARES = np.array([0.55, 0.25, 0.15, 0.05])
 
 
 def noisy_patterns(rows, seed):
@@ -21,6 +22,14 @@ def noisy_patterns(rows, seed):
     patterns = np.random.default_rng(0).random((3, COLUMNS)) < 0.5
     random = np.random.default_rng(seed)
     return (patterns[random.integers(3, size=rows)] ^ (random.random((rows, COLUMNS)) < 0.1)).astype(np.uint8)
+
+
+def clusters(count, columns=60):
+    """The centres of four clusters of these shares, and rows with a twentieth of their bits flipped."""
+    random = np.random.default_rng(1)
+    centres = random.random((len(SHARES), columns)) < 0.5
+    labels = random.permutation(np.repeat(np.arange(len(SHARES)), np.round(SHARES * count).astype(int)))
+    return centres, (centres[labels] ^ (random.random((count, columns)) < 0.05)).astype(np.uint8)
 
 
 def rbm_log_likelihoods(model, visible):

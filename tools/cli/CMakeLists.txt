@@ -8,6 +8,7 @@ add_executable(schatten
   encode_command.cpp
   evaluate_command.cpp
   fill_command.cpp
+  fit_command.cpp
   main.cpp
   model_use.cpp
   new_plugin_command.cpp

@@ -105,7 +105,7 @@ int check(const Arguments& arguments) {
   }
   Ledger ledger(plan, batch.folder);
   std::vector<std::vector<std::string>> rows{
-      {"run", "role", "varied", "samplers", "budget", "evaluators", "status"}};
+      {"run", "role", "varied", "samplers", "budget", "safeguards", "evaluators", "status"}};
   for (const std::size_t index : batch.runs) {
     const PlannedRun& run = plan.runs[index];
     const Setup& setup = plan.typical_setup(run);
@@ -118,9 +118,9 @@ int check(const Arguments& arguments) {
          names_of(setup.samplers),
          fmt::format("{}{} {}", setup.pretraining ? "pre-training, " : "", setup.budget.amount,
                      setup.budget.unit),
-         evaluators, std::string(name_of(ledger.state(run).status))});
+         safeguards_text(setup), evaluators, std::string(name_of(ledger.state(run).status))});
   }
-  fmt::print("{}{}, in {}. The manifest is valid.\n", table_text(rows, "lllllll"),
+  fmt::print("{}{}, in {}. The manifest is valid.\n", table_text(rows, "llllllll"),
              counted(batch.runs.size(), "run"), batch.folder.string());
   return 0;
 }

@@ -6,6 +6,7 @@
 
 namespace schatten::cli {
 
+Command fit_command();
 Command run_command();
 Command check_command();
 Command evaluate_command();
@@ -27,6 +28,7 @@ Command slurm_job_command();
 /// In the order of the help.
 inline std::vector<Command> commands() {
   return {
+      fit_command(),          //
       run_command(),          //
       check_command(),        //
       evaluate_command(),     //

@@ -56,6 +56,7 @@ class Training {
     const std::vector<Option>& own = suite.description().options;
     TrainingSettings settings = training_settings({optimizer_options(own), suite.choice.options}, own);
     settings.penalty = 0;
+    settings.learns_prior = settings.learns_prior.value_or(false);
     // Centring moves one block to make up for another, which may be uphill for it.
     if (rate_scale < 1) settings.center = false;
     settings.rate_scale = settings.rate_scale.value_or(1) * rate_scale;

@@ -314,7 +314,7 @@ void add_logged(Page& page, const Comparison& comparison) {
       }
     }
   }
-  std::string heading = "Logged by plugins";
+  std::string heading = "Logged during training";
   for (std::size_t index = 0; auto& [name, by_run] : by_name) {
     LineChart chart{.name = comparison.name + "-logged-" + slug(fmt::format("{} {}", ++index, name)),
                     .title = comparison.title + ": " + name,

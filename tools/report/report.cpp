@@ -102,6 +102,8 @@ Table warnings_table(const Results& results, const std::vector<Comparison>& comp
   for (const Comparison& comparison : comparisons) {
     if (!comparison.seconds_compare)
       table.rows.push_back({{comparison.title}, {}, {}, {seconds_warning(comparison)}});
+    if (const std::string text = unequal_help(comparison); !text.empty())
+      table.rows.push_back({{comparison.title}, {}, {}, {text}});
     for (const OptimizerRuns& optimizer : comparison.optimizers)
       add_run_warnings(comparison, optimizer, table);
   }
@@ -160,6 +162,8 @@ Page compose(const Results& results) {
     page.paragraph("Some runs have not finished, so these figures may change.", "notice");
   }
   add_overview(page, comparisons);
+  if (std::ranges::any_of(comparisons, [](const Comparison& one) { return !unequal_help(one).empty(); }))
+    page.paragraph("Some rivals got unequal help. Each model's section says which.", "notice");
 
   std::vector<std::pair<std::string, std::string>> contents;
   for (std::size_t i = 0; i < std::min(comparisons.size(), kMostDetailed); ++i) {
@@ -176,6 +180,7 @@ Page compose(const Results& results) {
     if (i == kMostDetailed)
       page.paragraph(fmt::format("Only the first {} models have figures.", kMostDetailed), "notice");
     page.heading(2, comparisons[i].title, comparisons[i].name);
+    if (const std::string text = unequal_help(comparisons[i]); !text.empty()) page.paragraph(text, "notice");
     add_rankings(page, comparisons[i], results);
     if (i < kMostDetailed) add_details(page, comparisons[i], i < kMostSampled);
   }

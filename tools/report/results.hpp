@@ -30,6 +30,8 @@ struct RunOptions {
   std::string training;
   /// "inverse_sqrt; c: l2 4, W1: spectral 0.32"
   std::string rules;
+  /// What it got beside its own rule, by name: "the learned prior". A number is part of the value.
+  std::map<std::string, std::string> help;
 };
 
 /// From the run's own folder; nothing if its run.json is missing or damaged.

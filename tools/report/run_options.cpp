@@ -51,6 +51,22 @@ std::vector<RunOptions::Split> splits_of(const Json& data) {
   return splits;
 }
 
+std::map<std::string, std::string> help_of(const Json& record) {
+  const Json& optimizer = record.at("optimizer");
+  const Json& train = record.at("train");
+  std::map<std::string, std::string> help;
+  if (member(optimizer, "prior") == "learned") help["the learned prior"];
+  if (member(optimizer, "center") == true) help["centring"];
+  if (text(record, "schedule") != "constant") help["a decaying rate"];
+  if (member(train, "balance") == true) help["balancing"];
+  if (member(train, "keep") == "best") help["its best model"];
+  for (const char* key : {"max_change", "penalty"}) {
+    const Json& value = member(optimizer, key);
+    if (value.is_number() && value > 0) help[key] = fmt::format("{:g}", value.get<double>());
+  }
+  return help;
+}
+
 }  // namespace
 
 std::optional<RunOptions> load_options(const Run& run) {
@@ -73,7 +89,8 @@ std::optional<RunOptions> load_options(const Run& run) {
         .curves = curves.is_null() ? "" : options_text(curves),
         .optimizer = options_text(json.at("optimizer")),
         .training = options_text(json.at("train")),
-        .rules = fmt::format("{}; {}", text(json, "schedule"), fmt::join(rules, ", "))};
+        .rules = fmt::format("{}; {}", text(json, "schedule"), fmt::join(rules, ", ")),
+        .help = help_of(json)};
   } catch (const Json::exception&) {
     return std::nullopt;
   }

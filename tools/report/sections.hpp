@@ -34,6 +34,8 @@ void add_samples(Page& page, const Comparison& comparison);
 void add_mean_ranks(Page& page, const std::vector<Comparison>& comparisons);
 
 // setup.cpp: the data, the options and the manifest
+/// Says which optimizers got help that their rivals did not. Empty if all got the same.
+std::string unequal_help(const Comparison& comparison);
 void add_setup(Page& page, const Results& results, const std::vector<Comparison>& comparisons);
 
 }  // namespace schatten::report

@@ -34,6 +34,34 @@ void add_data_rows(const Problem& problem, const RunOptions& record, Table& tabl
 
 }  // namespace
 
+std::string unequal_help(const Comparison& comparison) {
+  // For each kind of help, who got it, with each one's value. A tuned value is the tuning's to choose.
+  std::map<std::string, std::map<std::string, std::vector<std::string>>> given;
+  std::size_t rivals = 0;
+  for (const OptimizerRuns& optimizer : comparison.optimizers) {
+    const std::optional<RunOptions> record = record_of(optimizer);
+    if (!record) continue;
+    ++rivals;
+    std::map<std::string, std::string> help = record->help;
+    const Tuning* tuning = optimizer.tuning();
+    for (const char* key : {"max_change", "penalty"}) {
+      if (tuning != nullptr && std::ranges::count(tuning->keys, key) > 0) help[key] = "tuned";
+    }
+    for (const auto& [name, value] : help) given[name][value].push_back(optimizer.label);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [name, by_value] : given) {
+    for (const auto& [value, labels] : by_value) {
+      if (labels.size() == rivals) continue;
+      parts.push_back(fmt::format("only {} got {}{}{}", fmt::join(labels, " and "), name,
+                                  value.empty() ? "" : " ", value));
+    }
+  }
+  if (parts.empty()) return "";
+  return fmt::format("These rivals got unequal help, so a lead may not be the optimizer's own: {}.",
+                     fmt::join(parts, "; "));
+}
+
 void add_setup(Page& page, const Results& results, const std::vector<Comparison>& comparisons) {
   Table data{"The checksum is that of the split as the model saw it.",
              {{"Problem"},

@@ -20,7 +20,10 @@ std::vector<Key> inherited_keys() {
 }
 
 std::vector<Option> budget_options() {
-  return {Option::integer("updates", "Stop after this many updates").at_least(0).at_most(1e15),
+  return {Option::integer("updates", R"(Stop after this many updates; "auto" follows the data and the model)")
+              .at_least(0)
+              .at_most(1e15)
+              .or_word("auto"),
           Option::real("epochs", "Stop after drawing this many times the training examples")
               .above(0)
               .at_most(1e9),
@@ -76,10 +79,13 @@ Section train_section() {
                                 .at_least(0)
                                 .at_most(1e4)
                                 .by_default(0));
+  section.options.push_back(Option::word(
+      "keep", "Which model is the result; the best if there is a validation curve and a test split",
+      {"last", "best"}));
   section.options.push_back(
-      Option::word("keep", "Which model is the result: the last, or the validation curve's best",
-                   {"last", "best"})
-          .by_default("last"));
+      Option::flag("balance",
+                   "Set the shares of a model's modes after training; on unless its sampler is named")
+          .by_default({}));
   section.options.push_back(
       Option::integer("patience", "Stop after this many points of the validation curve without a new best")
           .at_least(1));

@@ -22,8 +22,9 @@ std::optional<Budget> budget_in(const Node& node, const Options& options) {
   for (const std::string unit : kBudgetUnits) {
     if (!options.has(unit)) continue;
     if (budget) node.fail(fmt::format(R"("{}" and "{}" both set the budget; keep one)", budget->unit, unit));
-    budget =
-        Budget{unit, unit == "updates" ? static_cast<double>(options.integer(unit)) : options.real(unit)};
+    budget = Budget{unit};
+    if (!options.is_word(unit))
+      budget->amount = unit == "updates" ? static_cast<double>(options.integer(unit)) : options.real(unit);
   }
   return budget;
 }
@@ -123,6 +124,11 @@ void merge(const Json& values, const std::string& owner, Json& varied) {
     varied[varied.contains(key) ? owner + '.' + key : key] = value;
 }
 
+std::optional<Entry> read_evaluator(const Node& node, const Registry& registry) {
+  if (node.json().is_null()) return std::nullopt;
+  return read_entry(node, registry, PluginKind::evaluator);
+}
+
 class Reader {
  public:
   Reader(const Node& root, fs::path base, const Registry& registry)
@@ -148,7 +154,7 @@ class Reader {
       Problem problem{.label = variant.varied.empty() ? label : label + ' ' + varied_text(variant.varied),
                       .data_place = data.place(),
                       .evaluators = read_evaluators(inherited(own, "evaluators")),
-                      .curves = read_curves(inherited(own, "curves")),
+                      .curves = read_curves(inherited(own, "curves"), registry_),
                       .tuning = read_tuning(inherited(own, "tuning"), read_seeds(inherited(own, "seeds"))),
                       .seeds = read_seeds(inherited(own, "seeds"))};
       if (!labels_.insert(problem.label).second) {
@@ -198,11 +204,6 @@ class Reader {
         take("columns"), take("length")};
   }
 
-  std::optional<Entry> read_evaluator(const Node& node) const {
-    if (node.json().is_null()) return std::nullopt;
-    return read_entry(node, registry_, PluginKind::evaluator);
-  }
-
   std::optional<std::vector<Entry>> read_evaluators(const Node& list) const {
     if (list.json().is_null()) return std::nullopt;
     if (count_entries(list) > kMostEvaluators) {
@@ -216,25 +217,10 @@ class Reader {
     return entries;
   }
 
-  CurveSettings read_curves(const Node& node) const {
-    if (node.json().is_boolean()) return {.wanted = node.json(), .place = node.place()};
-    const Options options = node.options(curves_section());
-    CurveSettings curves{.evaluator = read_evaluator(node["evaluator"]),
-                         .enumerate = options.flag("enumerate"),
-                         .place = node.place()};
-    if (options.has("points")) curves.points = options.integer("points");
-    for (const Node& item : node["splits"].items()) {
-      const auto split =
-          std::get<std::string>(item.value(Option::word("split", "", {"train", "validation", "test"})));
-      if (std::ranges::find(curves.splits, split) == curves.splits.end()) curves.splits.push_back(split);
-    }
-    return curves;
-  }
-
   TuningSettings read_tuning(const Node& node, const std::vector<std::uint64_t>& seeds) const {
     const Options options = node.options(tuning_section());
     TuningSettings tuning{.budget = budget_in(node, options),
-                          .evaluator = read_evaluator(node["evaluator"]),
+                          .evaluator = read_evaluator(node["evaluator"], registry_),
                           .seeds = read_tuning_seeds(node["seeds"], seeds),
                           .widen = read_widening(node["widen"])};
     if (options.has("trials")) tuning.trials = options.integer("trials");
@@ -242,16 +228,11 @@ class Reader {
   }
 
   Candidate read_candidate(const Node& model, const Node& optimizer, const Node& train) const {
-    const Options options = train.options(train_section());
     Candidate candidate{.model = read_entry(model, registry_, PluginKind::model, model_entry_section()),
                         .optimizer = read_entry(optimizer, registry_, PluginKind::optimizer),
-                        .budget = budget_in(train, options).value_or(Budget{}),
-                        .batch = static_cast<std::size_t>(options.integer("batch")),
-                        .snapshots = static_cast<std::size_t>(options.integer("snapshots")),
+                        .train = read_train(train),
                         .tuned = Json::object(),
-                        .stopping = {.keeps_best = options.text("keep") == "best"},
                         .continues = model.has("continue")};
-    if (options.has("patience")) candidate.stopping.patience = options.integer("patience");
     for (const Node& sampler : model["sampler"].items()) {
       candidate.samplers.push_back(read_entry(sampler, registry_, PluginKind::sampler));
     }
@@ -355,6 +336,32 @@ Json read_json(const fs::path& file) {
 }
 
 }  // namespace
+
+TrainKeys read_train(const Node& node) {
+  const Options options = node.options(train_section());
+  TrainKeys train{.budget = budget_in(node, options).value_or(Budget{}),
+                  .batch = static_cast<std::size_t>(options.integer("batch")),
+                  .snapshots = static_cast<std::size_t>(options.integer("snapshots"))};
+  if (options.has("keep")) train.keeps_best = options.text("keep") == "best";
+  if (options.has("patience")) train.patience = options.integer("patience");
+  if (options.has("balance")) train.balances = options.flag("balance");
+  return train;
+}
+
+CurveSettings read_curves(const Node& node, const Registry& registry) {
+  if (node.json().is_boolean()) return {.wanted = node.json(), .place = node.place()};
+  const Options options = node.options(curves_section());
+  CurveSettings curves{.evaluator = read_evaluator(node["evaluator"], registry),
+                       .enumerate = options.flag("enumerate"),
+                       .place = node.place()};
+  if (options.has("points")) curves.points = options.integer("points");
+  for (const Node& item : node["splits"].items()) {
+    const auto split =
+        std::get<std::string>(item.value(Option::word("split", "", {"train", "validation", "test"})));
+    if (std::ranges::find(curves.splits, split) == curves.splits.end()) curves.splits.push_back(split);
+  }
+  return curves;
+}
 
 Manifest read_manifest(const fs::path& file, const std::vector<std::string>& settings,
                        const Registry& registry, const std::optional<std::string>& text) {

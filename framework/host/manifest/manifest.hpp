@@ -13,6 +13,17 @@
 
 namespace schatten {
 
+/// What "train" gives. One that is not set follows from the data and the model.
+struct TrainKeys {
+  Budget budget;
+  std::size_t batch = 1;
+  std::size_t snapshots = 0;
+  std::optional<bool> keeps_best;
+  std::size_t patience = 0;
+  std::optional<bool> balances;
+};
+TrainKeys read_train(const Node& node);
+
 /// One way to train.
 struct Candidate {
   Entry model;
@@ -20,12 +31,9 @@ struct Candidate {
   /// Empty if there is none.
   std::filesystem::path init;
   Entry optimizer;
-  Budget budget;
-  std::size_t batch;
-  std::size_t snapshots;
+  TrainKeys train;
   /// The values of "tune".
   Json tuned;
-  Stopping stopping;
   /// Whether `init` is a run's folder to go on from.
   bool continues = false;
   /// For a value beyond a tuning's range: the candidate that must win for this one to be tried.
@@ -59,6 +67,7 @@ struct CurveSettings {
   bool enumerate = true;
   std::string place;
 };
+CurveSettings read_curves(const Node& node, const Registry& registry);
 
 struct TuningSettings {
   std::optional<std::size_t> trials;

@@ -18,6 +18,8 @@ Parameters blocks_under(const std::string& prefix, const NamedArrays& arrays,
   return parameters;
 }
 
+std::string earlier_prefix(std::uint64_t update) { return fmt::format("earlier/{}/", update); }
+
 /// `arrays`, with those under the prefixes taken from `other`.
 NamedArrays with_part(NamedArrays arrays, const NamedArrays& other,
                       const std::vector<std::string>& prefixes) {
@@ -34,13 +36,22 @@ NamedArrays with_part(NamedArrays arrays, const NamedArrays& other,
 SCHATTEN_JSON_FIELDS(Provenance, model, optimizer, samplers, data)
 
 void write_checkpoint(const fs::path& file, Checkpoint checkpoint, const std::vector<Block>& blocks) {
-  for (std::size_t i = 0; i < checkpoint.best.size(); ++i)
-    checkpoint.trainer["best/" + blocks[i].name] = matrix_to_array(checkpoint.best[i]);
+  const auto add = [&](const std::string& prefix, const Parameters& model) {
+    for (std::size_t i = 0; i < model.size(); ++i)
+      checkpoint.trainer[prefix + blocks[i].name] = matrix_to_array(model[i]);
+  };
+  add("best/", checkpoint.kept.best);
+  std::vector<std::uint64_t> earlier;
+  for (const auto& [update, model] : checkpoint.kept.earlier) {
+    add(earlier_prefix(update), model);
+    earlier.push_back(update);
+  }
   const Json metadata{{"format", kFormat},
                       {"cost", checkpoint.cost},
                       {"observed", checkpoint.observed},
                       {"metrics", checkpoint.metrics},
-                      {"provenance", checkpoint.provenance}};
+                      {"provenance", checkpoint.provenance},
+                      {"earlier", earlier}};
   write_npz(file, checkpoint.trainer, json_text(metadata));
 }
 
@@ -49,11 +60,14 @@ Checkpoint read_checkpoint(const fs::path& file, const std::vector<Block>& block
   try {
     const Json metadata = Json::parse(stored.metadata);
     check_format(metadata, file);
-    const bool has_best = stored.arrays.contains("best/" + blocks.front().name);
-    Parameters best = has_best ? blocks_under("best/", stored.arrays, blocks) : Parameters();
+    KeptModels kept;
+    if (stored.arrays.contains("best/" + blocks.front().name))
+      kept.best = blocks_under("best/", stored.arrays, blocks);
+    for (const std::uint64_t update : metadata.value("earlier", std::vector<std::uint64_t>()))
+      kept.earlier[update] = blocks_under(earlier_prefix(update), stored.arrays, blocks);
     return {std::move(stored.arrays), metadata.at("cost"),
             metadata.at("observed"),  metadata.at("metrics"),
-            std::move(best),          metadata.value("provenance", Json()).get<std::optional<Provenance>>()};
+            std::move(kept),          metadata.value("provenance", Json()).get<std::optional<Provenance>>()};
   } catch (const InputError&) {
     throw;
   } catch (const std::exception& error) {
@@ -114,6 +128,7 @@ std::unique_ptr<Trainer> continue_from(const Checkpoint& earlier, const Provenan
     state = std::move(wider);
     return true;
   };
+  takes({"bound/"});
   const Provenance& theirs = earlier.provenance ? *earlier.provenance : own;
   if (theirs.optimizer != own.optimizer || !takes({"optimizer/"}))
     warnings.emplace_back("the run that it continues had another optimizer, so this one starts afresh");

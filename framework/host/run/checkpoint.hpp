@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <schatten/host/run/model_selection.hpp>
 #include <schatten/host/run/store.hpp>
 #include <schatten/host/training.hpp>
 
@@ -28,8 +29,7 @@ struct Checkpoint {
   /// The share of the budget up to which curves and snapshots are written, and the text of metrics.jsonl.
   double observed = 0;
   std::string metrics;
-  /// Empty unless the run keeps its best model.
-  Parameters best;
+  KeptModels kept;
   /// The first release did not store it.
   std::optional<Provenance> provenance;
 };

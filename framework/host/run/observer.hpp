@@ -4,54 +4,40 @@
 #include <string>
 #include <vector>
 
-#include <schatten/data/dataset.hpp>
-#include <schatten/host/evaluation.hpp>
-#include <schatten/host/model_store.hpp>
-#include <schatten/host/run/context.hpp>
 #include <schatten/host/run/metrics.hpp>
+#include <schatten/host/run/model_selection.hpp>
 #include <schatten/host/run/store.hpp>
-#include <schatten/host/run/validation_curve.hpp>
 #include <schatten/host/training.hpp>
 
 namespace schatten {
 
-/// Writes a run's learning curves and snapshots, at log-spaced shares of its budget.
+/// Records a run's learning curves and snapshots, at log-spaced shares of its budget.
 class Observer {
  public:
-  /// Its arguments must outlive it.
-  Observer(const Setup& setup, const Dataset& dataset, const Model& model, ModelRecord record,
-           TaskFolder folder, const RunContext& context);
+  /// Without a folder it writes no file.
+  Observer(const RunParts& run, std::optional<TaskFolder> folder);
 
   /// The text of metrics.jsonl so far.
   const std::string& metrics() const { return metrics_; }
-  const ValidationCurve& validation() const { return validation_; }
-  /// The parameters at that curve's best point, if the run keeps them.
-  const Parameters& best() const { return best_; }
-  bool is_out_of_patience() const;
+  ModelSelection& selection() { return selection_; }
   /// Puts the files back to a checkpoint, or with nothing to the start.
-  void rewind(std::string metrics, Parameters best, std::uint64_t updates);
+  void rewind(std::string metrics, KeptModels kept, std::uint64_t updates);
   /// Records whatever falls due as the share of the budget goes from `before` to `now`. If it is interrupted,
   /// it can be called again.
   void observe(const Trainer& trainer, double before, double now, TrainingCost& cost);
 
  private:
-  std::string curve_lines(const Trainer& trainer, CurvePoint point) const;
+  std::string curve_lines(const Parameters& model, CurvePoint point) const;
+  void append_to_file(const std::string& lines);
 
-  const Setup& setup_;
-  const Model& model_;
-  ModelRecord record_;
-  TaskFolder folder_;
-  const RunContext& context_;
+  RunParts run_;
+  std::optional<TaskFolder> folder_;
   std::vector<Scorer> scorers_;
   std::vector<double> curve_marks_;
   std::vector<double> snapshot_marks_;
   std::string metrics_;
   std::ofstream metrics_file_;
-  ValidationCurve validation_;
-  Parameters best_;
+  ModelSelection selection_;
 };
-
-/// The updates that a budget gives, or a guess for one in seconds.
-double nominal_updates(const Budget& budget, std::size_t batch, std::size_t training_rows);
 
 }  // namespace schatten

@@ -67,7 +67,8 @@ class TaskRunner {
         folder_(output_folder / folder_of(setup_, task.seed)),
         dataset_(load_planned(task.data, output_folder)),
         record_{setup_.model, dataset_.preprocessing, dataset_.source->summary(), task.seed},
-        model_(context.registry.make_model(setup_.model, record_.summary)) {}
+        model_(context.registry.make_model(setup_.model, record_.summary)),
+        run_{setup_, dataset_, *model_, record_, context} {}
 
   void run() {
     remove_temporaries(folder_);
@@ -79,14 +80,13 @@ class TaskRunner {
       store(trained);
       warn_of_costly_curves(trained.cost);
       if (trained.diverged) return;
-      parameters = std::move(trained.parameters);
+      parameters = std::move(trained.model.parameters);
     }
     fs::remove(folder_.checkpoint());
     fs::remove_all(folder_.parts());
     list_evaluations();
-    const auto bound = model_->bind(*parameters);
     for (const EvaluationSpec& spec : setup_.evaluations) {
-      if (!folder_.scores(spec) && !evaluate(spec, *bound)) return;
+      if (!folder_.scores(spec) && !evaluate(spec, *parameters)) return;
     }
   }
 
@@ -135,39 +135,20 @@ class TaskRunner {
 
   Trained make_parameters() {
     if (setup_.kind == TaskKind::reference) {
-      return {.parameters = read_parameters(output_folder_ / task_.data.synthetic)};
+      return {.model = {read_parameters(output_folder_ / task_.data.synthetic)}};
     }
     if (setup_.kind == TaskKind::pretraining) {
       return pretrain(*model_, setup_.model.plugin, initial_parameters(), *dataset_.source, task_.seed,
                       folder_.parts(), context_);
     }
     if (setup_.continues) check_unchanged(*setup_.init);
-    Observer observer(setup_, dataset_, *model_, record_, folder_, context_);
-    Trained trained = train({.model = *model_,
-                             .model_name = setup_.model.plugin,
-                             .data = *dataset_.source,
-                             .samplers = setup_.samplers,
-                             .optimizer = setup_.optimizer,
-                             .budget = setup_.budget,
-                             .batch = setup_.batch,
-                             .seed = task_.seed,
-                             .stage = "training",
-                             .checkpoint = folder_.checkpoint(),
-                             .last_state = folder_.last_state(),
-                             .observer = &observer,
-                             .continues = setup_.continues ? setup_.init->file : "",
-                             .data_checksum = task_.data.checksums.at("train")},
-                            initial_parameters(), context_);
-    if (!trained.diverged) judge_by_validation(observer, trained);
-    return trained;
-  }
-
-  void judge_by_validation(const Observer& observer, Trained& trained) {
-    const ValidationCurve& curve = observer.validation();
-    if (setup_.stopping.needs_curve()) best_update_ = curve.best_update();
-    if (setup_.stopping.keeps_best && best_update_) trained.parameters = observer.best();
-    for (std::string& warning : curve.warnings(setup_.stopping))
-      trained.warnings.push_back(std::move(warning));
+    Observer observer(run_, folder_);
+    TrainingJob job = job_of(run_, observer);
+    job.checkpoint = folder_.checkpoint();
+    job.last_state = folder_.last_state();
+    if (setup_.continues) job.continues = setup_.init->file;
+    job.data_checksum = task_.data.checksums.at("train");
+    return train(job, initial_parameters(), context_);
   }
 
   Json options_record(const Trained& trained) const {
@@ -176,8 +157,8 @@ class TaskRunner {
     record["samplers"]["posterior"] = setup_.samplers.front();
     if (setup_.samplers.size() > 1) record["samplers"]["model"] = setup_.samplers.back();
     record["optimizer"] = setup_.optimizer;
-    record["optimizer"]["schedule"] = record["schedule"] = trained.schedule;
-    record["optimizer"]["penalty"] = trained.penalty;
+    record["optimizer"]["schedule"] = record["schedule"] = trained.settings.schedule;
+    record["optimizer"]["penalty"] = trained.settings.penalty;
     for (const auto& [block, rule, rate] : trained.rules)
       record["rules"][block] = {{"rule", rule}, {"rate", rate}};
     const Budget& budget = setup_.budget;
@@ -186,7 +167,11 @@ class TaskRunner {
         {"batch", setup_.batch},
         {"snapshots", setup_.snapshots},
         {"keep", setup_.stopping.keeps_best ? "best" : "last"},
-        {"patience", setup_.stopping.patience == 0 ? Json() : Json(setup_.stopping.patience)}};
+        {"patience", setup_.stopping.patience == 0 ? Json() : Json(setup_.stopping.patience)},
+        {"balance", setup_.balances}};
+    record["falls_back"] = setup_.stopping.falls_back;
+    if (const std::optional<double> gain = trained.model.balancing_gain)
+      record["balancing"] = {{"gain", *gain}, {"seconds", trained.model.balancing_seconds}};
     record["curves"] = setup_.curves.empty() ? Json(false)
                                              : Json{{"evaluator", setup_.curves.front().evaluator},
                                                     {"points", setup_.curve_points}};
@@ -199,15 +184,16 @@ class TaskRunner {
 
   /// run.json comes last: it says that the rest is there.
   void store(const Trained& trained) {
+    const Selected& model = trained.model;
     record_.updates =
-        trained.earlier_updates +
-        (setup_.stopping.keeps_best ? best_update_ : std::nullopt).value_or(trained.cost.updates);
-    if (!trained.diverged) save_model(folder_.model(), record_, model_->blocks(), trained.parameters);
+        trained.earlier_updates + (setup_.kind == TaskKind::run ? model.update : trained.cost.updates);
+    if (!trained.diverged) save_model(folder_.model(), record_, model_->blocks(), model.parameters);
     Json record{{"status", name_of(trained.diverged ? Status::diverged : Status::done)}, {"error", nullptr}};
     if (trained.diverged) record["error"] = divergence_text(trained);
     record.update(Json(trained.cost));
-    record.update(
-        {{"best_update", best_update_}, {"warnings", trained.warnings}, {"checksums", folder_.checksums()}});
+    record.update({{"best_update", model.best_update},
+                   {"warnings", model.warnings},
+                   {"checksums", folder_.checksums()}});
     record.update(options_record(trained));
     record.update({{"evaluations", setup_.evaluations}, {"data", task_.data}, {"software", task_.software}});
     write_record(folder_.record(), std::move(record));
@@ -227,16 +213,14 @@ class TaskRunner {
   }
 
   /// False if a result is not finite.
-  bool evaluate(const EvaluationSpec& spec, const BoundModel& bound) const {
+  bool evaluate(const EvaluationSpec& spec, const Parameters& parameters) const {
     const fs::path checkpoint = folder_.evaluation(spec).replace_extension(".checkpoint.npz");
-    const Scorer scorer(context_.registry, spec, *find_split(dataset_, spec.split)->examples,
-                        &record_.summary, record_.preprocessing.scales);
     ResumableEvaluation evaluation(task_.seed, spec.label, checkpoint, context_);
     const Stopwatch watch;
     std::vector<Score> scores;
     try {
       evaluation.progress("starting", 0);
-      scores = scorer.score(bound, evaluation);
+      scores = run_.evaluate(spec, parameters, evaluation);
     } catch (const Stopped&) {
       evaluation.save();
       throw;
@@ -248,7 +232,6 @@ class TaskRunner {
     const fs::path arrays = folder_.evaluation(spec).replace_extension(".npz");
     write_score_arrays(arrays, scores);
     for (Score& score : scores) {
-      add_model_warnings(score);
       if (!score.rows.empty()) score.arrays = arrays.lexically_relative(folder_.path());
       record["results"].push_back(to_json(score));
     }
@@ -265,7 +248,7 @@ class TaskRunner {
   Dataset dataset_;
   ModelRecord record_;
   std::unique_ptr<Model> model_;
-  std::optional<std::uint64_t> best_update_;
+  RunParts run_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ class PartDiverged : public Error {
 Trained pretrain(const Model& model, const std::string& model_name, Parameters initial,
                  const ExampleSource& data, std::uint64_t seed, const std::filesystem::path& parts,
                  const RunContext& context) {
-  Trained whole{.parameters = std::move(initial)};
+  Trained whole{.model = {std::move(initial)}};
   std::size_t count = 0;
   const TrainPart train_part = [&](const Model& part, const ExampleSource& below, const Recipe& recipe) {
     const Parameters start = part.initial_parameters(Stream(seed, "initial parameters", ++count));
@@ -39,10 +39,10 @@ Trained pretrain(const Model& model, const std::string& model_name, Parameters i
     trained.cost.train_seconds += whole.cost.train_seconds;
     whole.cost = trained.cost;
     if (trained.diverged) throw PartDiverged("diverged");
-    return std::move(trained.parameters);
+    return std::move(trained.model.parameters);
   };
   try {
-    model.pretrain(whole.parameters, data, seed, train_part);
+    model.pretrain(whole.model.parameters, data, seed, train_part);
   } catch (const PartDiverged&) {
     whole.diverged = true;
   }

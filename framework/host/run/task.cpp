@@ -66,11 +66,12 @@ void from_json(const Json& json, Software& software) {
 }
 SCHATTEN_JSON_FIELDS(DataSpec, request, units, synthetic, checksums)
 SCHATTEN_JSON_FIELDS(EvaluationSpec, label, evaluator, split, key)
-SCHATTEN_JSON_FIELDS(Stopping, keeps_best, patience)
+SCHATTEN_JSON_GROWN_FIELDS(Stopping, R"({"falls_back": false})", keeps_best, patience, falls_back)
 SCHATTEN_JSON_GROWN_FIELDS(
-    Setup, R"({"stopping": {"keeps_best": false, "patience": 0}, "continues": false, "outside_code": ""})",
+    Setup, R"({"stopping": {"keeps_best": false, "patience": 0}, "continues": false, "outside_code": "",
+        "balances": false, "spot_checks": []})",
     kind, key, data, model, samplers, optimizer, budget, batch, snapshots, curve_points, curves, init,
-    pretraining, evaluations, plugins, stopping, continues, outside_code)
+    pretraining, evaluations, plugins, stopping, continues, outside_code, balances, spot_checks)
 SCHATTEN_JSON_FIELDS(Task, setup, seed, data, software, pretrained)
 
 std::string key_of(const Json& json) {
@@ -80,7 +81,7 @@ std::string key_of(const Json& json) {
 
 std::string outside_code_of(const Setup& setup, const Registry& registry) {
   std::string all = training_code_of(setup, registry);
-  for (const auto* specs : {&setup.curves, &setup.evaluations}) {
+  for (const auto* specs : {&setup.curves, &setup.spot_checks, &setup.evaluations}) {
     for (const EvaluationSpec& spec : *specs) all += registry.outside_code(spec.evaluator);
   }
   return all.empty() ? all : key_of(all);
@@ -91,6 +92,23 @@ std::string training_code_of(const Setup& setup, const Registry& registry) {
   for (const Choice& sampler : setup.samplers) all += registry.outside_code(sampler);
   if (setup.kind == TaskKind::run) all += registry.outside_code(setup.optimizer);
   return all;
+}
+
+std::string safeguards_text(const Setup& setup) {
+  const auto option = [&](const std::string& name) {
+    const auto found = setup.optimizer.options.find(name);
+    return found == setup.optimizer.options.end() ? OptionValue() : found->second;
+  };
+  std::vector<std::string> parts;
+  if (option("prior") == OptionValue("learned")) parts.emplace_back("learned prior");
+  for (const char* name : {"penalty", "max_change"}) {
+    const OptionValue value = option(name);
+    if (const auto* number = std::get_if<double>(&value); number != nullptr && *number > 0)
+      parts.push_back(fmt::format("{} {:g}", name, *number));
+  }
+  if (setup.balances) parts.emplace_back("balance");
+  if (setup.stopping.keeps_best) parts.emplace_back("keep best");
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 std::string slug_of(std::string_view text) {

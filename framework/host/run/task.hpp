@@ -55,6 +55,8 @@ struct Stopping {
   bool keeps_best = false;
   /// Points without a new best after which it stops, or 0.
   std::size_t patience = 0;
+  /// Whether a last model that is below the baseline gives way to an earlier one that is above it.
+  bool falls_back = false;
 
   bool needs_curve() const { return keeps_best || patience > 0; }
 };
@@ -74,7 +76,7 @@ struct Setup {
   /// For the posterior phase, and for the model phase if there is one.
   std::vector<Choice> samplers;
   Choice optimizer;
-  Budget budget;
+  Budget budget{.amount = 0};
   std::size_t batch = 0;
   std::size_t snapshots = 0;
   std::size_t curve_points = 0;
@@ -90,6 +92,11 @@ struct Setup {
   bool continues = false;
   /// See outside_code_of().
   std::string outside_code;
+  /// Whether the modes of its model are balanced after training.
+  bool balances = false;
+  /// A quick evaluator on the training data, and then on the validation data if there is any. None if the
+  /// model has no such evaluator.
+  std::vector<EvaluationSpec> spot_checks;
 };
 
 class Registry;
@@ -109,6 +116,8 @@ struct Task {
 
 /// Relative to the output folder: "runs/sbn-25-ssd-seed1-<key>".
 std::string folder_of(const Setup& setup, std::uint64_t seed);
+/// What training does beside the optimizer's own rule: "learned prior, max_change 3, balance, keep best".
+std::string safeguards_text(const Setup& setup);
 /// The first digits of the checksum of this JSON.
 std::string key_of(const Json& json);
 /// Text that is safe in a file's name and in a shell: of ASCII, only letters, digits, . _ and -.

@@ -53,15 +53,18 @@ class ResumableTraining {
     observed_ = resumed.observed;
     note_machine();
     if (job.observer != nullptr)
-      job.observer->rewind(std::move(resumed.metrics), std::move(resumed.best), cost_.updates);
+      job.observer->rewind(std::move(resumed.metrics), std::move(resumed.kept), cost_.updates);
   }
 
   Trained run() {
     try {
       const bool diverged = !advance();
+      Selected model = diverged || job_.observer == nullptr
+                           ? Selected{trainer_->parameters(), cost_.updates}
+                           : job_.observer->selection().conclude(trainer_->parameters(), cost_.updates);
+      model.warnings.insert(model.warnings.begin(), warnings_.begin(), warnings_.end());
       if (!diverged) save_last_state();
-      return {diverged,          trainer_->parameters(), cost_,    trainer_->schedule(), trainer_->penalty(),
-              trainer_->rules(), earlier_updates_,       warnings_};
+      return {diverged, std::move(model), cost_, trainer_->settings(), trainer_->rules(), earlier_updates_};
     } catch (const Stopped&) {
       save();
       throw;
@@ -80,8 +83,13 @@ class ResumableTraining {
     const auto make = [&] { return make_trainer(job_, initial_, context_.registry); };
     if (job_.continues.empty()) return make();
     warnings_.clear();
-    std::unique_ptr<Trainer> trainer =
-        continue_from(read_checkpoint(job_.continues, job_.model.blocks()), provenance(), make, warnings_);
+    Checkpoint earlier = read_checkpoint(job_.continues, job_.model.blocks());
+    for (const Choice& own : job_.samplers) {
+      for (const std::string& kin : context_.registry.find(own.plugin).description().continues) {
+        if (earlier.provenance) std::ranges::replace(earlier.provenance->samplers, kin, own.plugin);
+      }
+    }
+    std::unique_ptr<Trainer> trainer = continue_from(earlier, provenance(), make, warnings_);
     earlier_updates_ = trainer->updates();
     earlier_examples_ = trainer->examples();
     return trainer;
@@ -102,7 +110,8 @@ class ResumableTraining {
       const double share = spent();
       if (job_.observer != nullptr) job_.observer->observe(*trainer_, observed_, share, cost_);
       observed_ = share;
-      if (share >= 1 || (job_.observer != nullptr && job_.observer->is_out_of_patience())) return true;
+      if (share >= 1 || (job_.observer != nullptr && job_.observer->selection().is_out_of_patience()))
+        return true;
       throw_if_stopped(context_.stop);
       if (since_checkpoint.seconds() >= context_.checkpoint_seconds) {
         save();
@@ -143,7 +152,7 @@ class ResumableTraining {
         .trainer = trainer_->save(), .cost = cost_, .observed = observed_, .provenance = provenance()};
     if (job_.observer != nullptr) {
       checkpoint.metrics = job_.observer->metrics();
-      checkpoint.best = job_.observer->best();
+      checkpoint.kept = job_.observer->selection().kept();
     }
     write_checkpoint(job_.checkpoint, std::move(checkpoint), job_.model.blocks());
   }
@@ -161,6 +170,19 @@ class ResumableTraining {
 };
 
 }  // namespace
+
+TrainingJob job_of(const RunParts& run, Observer& observer) {
+  return {.model = run.model,
+          .model_name = run.setup.model.plugin,
+          .data = *run.dataset.source,
+          .samplers = run.setup.samplers,
+          .optimizer = run.setup.optimizer,
+          .budget = run.setup.budget,
+          .batch = run.setup.batch,
+          .seed = run.record.seed,
+          .stage = "training",
+          .observer = &observer};
+}
 
 std::string divergence_text(const Trained& trained) {
   return fmt::format("a gradient or a parameter became NaN or infinite at update {}; lower the rate",

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <schatten/host/run/context.hpp>
+#include <schatten/host/run/model_selection.hpp>
 #include <schatten/host/run/store.hpp>
 #include <schatten/host/training.hpp>
 #include <schatten/system/console.hpp>
@@ -39,15 +40,16 @@ struct TrainingJob {
 
 struct Trained {
   bool diverged = false;
-  Parameters parameters;
+  Selected model;
   TrainingCost cost;
-  std::string schedule;
-  double penalty = 0;
+  TrainingSettings settings;
   std::vector<BlockRule> rules;
   /// The updates of the runs that it continues. `cost` has only its own.
   std::uint64_t earlier_updates = 0;
-  std::vector<std::string> warnings;
 };
+
+/// A run's training, without its files.
+TrainingJob job_of(const RunParts& run, Observer& observer);
 
 /// What went wrong in a run that diverged.
 std::string divergence_text(const Trained& trained);

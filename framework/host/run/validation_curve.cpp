@@ -37,7 +37,7 @@ std::vector<std::string> ValidationCurve::warnings(const Stopping& stopping) con
   }
   if (stopping.keeps_best) {
     const Point& best = points_[best_];
-    if (!best.may_flatter()) return {};
+    if (!best.may_flatter() || &best == &points_.back()) return {};
     return {fmt::format(
         "it keeps update {} on a figure that warned, and a failed evaluation can look like the best one: {}",
         best.update, best.result.warnings.front())};

@@ -16,21 +16,27 @@ void prefetch(const double* values, std::size_t size) {
 }  // namespace
 
 GradientSource::GradientSource(const TrainingParts& parts, const Parameters& parameters, Centring* centring,
-                               double momentum, SavedState& state)
+                               LearnedPrior* prior, double momentum, SavedState& state)
     : parts_(parts),
       parameters_(parameters),
+      noisy_(&parameters),
       centring_(centring),
+      prior_(prior),
       stream_(parts.data, parts.seed),
       position_(state.number("examples")),
       momentum_(state, parts.model.blocks(), momentum),
       pieces_(pieces_of(parts.model.blocks())),
       gradient_(zeros_like(parts.model.blocks())) {}
 
+void GradientSource::begin_update(double fraction_done) {
+  if (prior_ != nullptr) noisy_ = &prior_->begin_update(parameters_, fraction_done, centring_);
+}
+
 GradientProducts GradientSource::draw(std::size_t examples) {
   if (examples == 0) throw Error("it asked for the gradient of no examples");
   const bool is_first = bound_ == nullptr;
   if (is_first) {
-    bound_ = parts_.model.bind(parameters_);
+    bound_ = parts_.model.bind(*noisy_);
     bound_->allow_rounding();
   }
   const Batch batch = stream_.at(examples_drawn(), examples);
@@ -42,6 +48,11 @@ GradientProducts GradientSource::draw(std::size_t examples) {
   if (centring_ != nullptr) {
     centring_->observe(posterior_, examples);
     if (is_first) centring_->fix_offsets();
+  }
+  if (prior_ != nullptr) {
+    // The variances of the two phases add.
+    const double of_chains = free_.rows() == 0 || free_.exact ? 0 : 1.0 / free_.rows();
+    prior_->begin_gradient(1 / (1.0 / examples + of_chains));
   }
   return bound_->set_gradient(posterior_, free_, gradient_);
 }
@@ -67,6 +78,7 @@ bool GradientSource::pass(const GradientProducts& products, const Use& use) {
         finite &= all_in_range(piece.rows, [g](std::size_t i) { return g[i]; });
       }
       if (centring_ != nullptr) centring_->centre(piece, j, gradient_, g);
+      if (prior_ != nullptr) prior_->add_term(piece, j, parameters_, g);
       const std::span<const double> mean = momentum_.take(piece.block, piece.first(j), {g, piece.rows});
       if (use) finite &= use(piece, j, mean);
     }
@@ -91,13 +103,16 @@ void GradientSource::require_drawn() const {
 
 const Parameters& GradientSource::raw() {
   require_drawn();
-  if (centring_ == nullptr) return gradient_;
-  uncentred_ = gradient_;
+  if (centring_ == nullptr && prior_ == nullptr) return gradient_;
+  raw_ = gradient_;
   for (const Piece& piece : pieces_) {
-    for (std::size_t j = 0; j < piece.columns; ++j)
-      centring_->centre(piece, j, gradient_, uncentred_[piece.block].memptr() + piece.first(j), -1);
+    for (std::size_t j = 0; j < piece.columns; ++j) {
+      double* column = raw_[piece.block].memptr() + piece.first(j);
+      if (prior_ != nullptr) prior_->remove_term(piece, j, parameters_, column);
+      if (centring_ != nullptr) centring_->centre(piece, j, gradient_, column, -1);
+    }
   }
-  return uncentred_;
+  return raw_;
 }
 
 const States& GradientSource::states(Phase phase) {

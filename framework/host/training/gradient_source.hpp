@@ -7,17 +7,21 @@
 #include <schatten/host/training/centring.hpp>
 #include <schatten/host/training/example_stream.hpp>
 #include <schatten/host/training/pieces.hpp>
+#include <schatten/host/training/prior.hpp>
 #include <schatten/toolkit/optimizer_parts.hpp>
 
 namespace schatten::training {
 
-/// The gradients that an optimizer pulls: sampled on the example stream, then centred, then under momentum.
+/// The gradients that an optimizer pulls: sampled on the example stream, centred, with the prior's term, and
+/// under momentum.
 class GradientSource final : public Gradients {
  public:
-  /// `centring` may be null. Everything given outlives the source.
+  /// `centring` and `prior` may be null. Everything given outlives the source.
   GradientSource(const TrainingParts& parts, const Parameters& parameters, Centring* centring,
-                 double momentum, SavedState& state);
+                 LearnedPrior* prior, double momentum, SavedState& state);
 
+  /// Call it before each update.
+  void begin_update(double fraction_done);
   const Parameters& next(std::size_t examples) override;
   const Parameters& raw() override;
   const States& states(Phase phase) override;
@@ -31,6 +35,8 @@ class GradientSource final : public Gradients {
   /// parameters, and is not stored.
   bool stream_update(std::size_t examples, const Use& use);
 
+  /// Of the last gradient.
+  const States& posterior() const { return posterior_; }
   std::uint64_t examples_drawn() const { return position_; }
 
  private:
@@ -41,7 +47,10 @@ class GradientSource final : public Gradients {
 
   const TrainingParts& parts_;
   const Parameters& parameters_;
+  /// Where gradients are taken: the parameters, with any noise.
+  const Parameters* noisy_;
   Centring* centring_;
+  LearnedPrior* prior_;
   ExampleStream stream_;
   double& position_;
   Momentum momentum_;
@@ -50,7 +59,7 @@ class GradientSource final : public Gradients {
   std::unique_ptr<BoundModel> bound_;
   Parameters gradient_;
   /// Only made if it is asked for.
-  Parameters uncentred_;
+  Parameters raw_;
   States posterior_;
   States free_;
   bool finite_ = true;

@@ -8,6 +8,13 @@
 namespace schatten {
 namespace {
 
+constexpr double kPenalty = 1e-4;
+/// In nats. A document's words are noisier than a row's cells, and its chains fall behind sooner.
+constexpr double kMaxChange = 3;
+constexpr double kMaxChangeOfDocuments = 1.5;
+/// Stands for one of those two.
+constexpr double kAutomatic = 0;
+
 std::vector<Option> common_options() {
   std::vector<std::string> schedules;
   schedules.reserve(training::kSchedules.size());
@@ -17,7 +24,17 @@ std::vector<Option> common_options() {
       Option::real("rate_scale", "A multiple of each block's default step, in place of rate").at_least(0),
       Option::real("bias_rate", "The step on biases").at_least(0),
       Option::word("schedule", "How the steps shrink; by default as the optimizer prefers", schedules),
-      Option::real("penalty", "Weight decay: W -= scheduled rate x penalty x W").at_least(0).by_default(1e-4),
+      Option::word("prior",
+                   "A prior on the weights that learns its own scale; by default as the optimizer prefers",
+                   {"learned", "none"}),
+      Option::real("penalty",
+                   "Weight decay: W -= scheduled rate x penalty x W; 1e-4 unless the prior is learned")
+          .at_least(0),
+      Option::real("max_change",
+                   "The bound on a step of a model with a Z, in nats; by default as the optimizer prefers")
+          .above(0)
+          .or_word("auto")
+          .or_word("none"),
       Option::flag("center", "Step as if each layer had its mean subtracted"),
       Momentum::option(0),
       decay_option("average",
@@ -27,6 +44,16 @@ std::vector<Option> common_options() {
 
 bool declares(const std::vector<Option>& options, const std::string& name) {
   return std::ranges::find(options, name, &Option::name) != options.end();
+}
+
+std::optional<bool> prior_in(const Options& options) {
+  return options.has("prior") ? std::optional(options.text("prior") == "learned") : std::nullopt;
+}
+
+std::optional<double> max_change_in(const Options& options) {
+  if (!options.has("max_change")) return std::nullopt;
+  if (!options.is_word("max_change")) return options.real("max_change");
+  return options.text("max_change") == "auto" ? kAutomatic : INFINITY;
 }
 
 std::vector<Rule> checked_rules(const Named<Optimizer>& optimizer, const std::vector<Block>& blocks) {
@@ -64,7 +91,41 @@ TrainingSettings training_settings(const Options& options, const std::vector<Opt
           .center = options.flag("center"),
           .momentum = declares(own, "momentum") ? 0 : options.real("momentum"),
           .average = declares(own, "average") ? 0 : options.real("average"),
-          .center_is_optional = declares(own, "center")};
+          .center_is_optional = declares(own, "center"),
+          .learns_prior = declares(own, "prior") ? false : prior_in(options),
+          .max_change = declares(own, "max_change") ? INFINITY : max_change_in(options),
+          .has_own_penalty = declares(own, "penalty")};
+}
+
+TrainingSettings settle(TrainingSettings settings, const Model& model, const DataSummary& data,
+                        const Optimizer& optimizer) {
+  const Safeguards safeguards = optimizer.safeguards();
+  if (settings.schedule.empty()) settings.schedule = optimizer.default_schedule();
+
+  const bool learns_prior = settings.learns_prior.value_or(safeguards.learns_prior && !settings.penalty);
+  if (learns_prior && !safeguards.takes_prior) {
+    throw Unsupported(
+        R"(its sharp would blow the learned prior's term up to a whole step; give it a "penalty" instead)");
+  }
+  settings.learns_prior = learns_prior;
+  if (!settings.penalty && learns_prior) settings.penalty = 0;
+  if (!settings.penalty) settings.penalty = settings.has_own_penalty ? optimizer.default_penalty() : kPenalty;
+
+  double bound = settings.max_change.value_or(safeguards.bounds_step ? kAutomatic : INFINITY);
+  if (bound == kAutomatic) bound = data.lengths.empty() ? kMaxChange : kMaxChangeOfDocuments;
+  settings.max_change = model.normalized() ? INFINITY : bound;
+  return settings;
+}
+
+OptionValues options_in_force(const TrainingSettings& settled, const std::vector<Option>& own) {
+  OptionValues options;
+  options["schedule"] = settled.schedule;
+  options["penalty"] = *settled.penalty;
+  options["prior"].emplace<std::string>(*settled.learns_prior ? "learned" : "none");
+  options["max_change"] = *settled.max_change;
+  if (std::isinf(*settled.max_change)) options["max_change"].emplace<std::string>("none");
+  std::erase_if(options, [&](const auto& option) { return declares(own, option.first); });
+  return options;
 }
 
 OptimizerContext optimizer_context(const Model& model, const DataSummary& data, std::size_t batch) {

@@ -7,6 +7,7 @@
 #include <schatten/host/training/gradient_source.hpp>
 #include <schatten/host/training/range.hpp>
 #include <schatten/host/training/schedule.hpp>
+#include <schatten/host/training/step_bound.hpp>
 
 namespace schatten {
 namespace {
@@ -38,16 +39,13 @@ NamedArrays part_under(const std::string& prefix, const NamedArrays& whole) {
 
 class Trainer::State {
  public:
-  State(TrainingParts given, const TrainingSettings& settings, Parameters initial)
+  State(TrainingParts given, const TrainingSettings& asked, Parameters initial)
       : parts(std::move(given)),
-        settings(settings),
+        settings(settle(asked, parts.model, parts.data.summary(), *parts.optimizer.instance)),
         blocks(parts.model.blocks()),
         pieces(training::pieces_of(blocks)),
         rules(block_rules(parts.model, parts.optimizer, settings)),
-        schedule_name(settings.schedule.empty() ? parts.optimizer.instance->default_schedule()
-                                                : settings.schedule),
-        schedule(find_schedule(schedule_name)),
-        penalty(settings.penalty.value_or(parts.optimizer.instance->default_penalty())),
+        schedule(find_schedule(settings.schedule)),
         parameters(std::move(initial)),
         average(settings.average > 0 ? parameters : Parameters{}),
         updates(saved.number("updates")),
@@ -55,7 +53,12 @@ class Trainer::State {
         centring(settings.center && !parts.model.offsets().empty()
                      ? std::make_unique<training::Centring>(parts.model, parts.data.summary(), saved)
                      : nullptr),
-        gradients(parts, parameters, centring.get(), settings.momentum, saved) {
+        prior(*settings.learns_prior ? std::make_unique<training::LearnedPrior>(parts, rules, saved)
+                                     : nullptr),
+        bound(std::isfinite(*settings.max_change)
+                  ? std::make_unique<training::StepBound>(parts.model, rules, *settings.max_change, saved)
+                  : nullptr),
+        gradients(parts, parameters, centring.get(), prior.get(), settings.momentum, saved) {
     if (parts.data.summary().rows == 0) throw InputError("there are no examples to train on");
     if (!parts.posterior_sampler.instance || (!parts.model.normalized() && !parts.model_sampler.instance)) {
       throw Error("a phase of the model \"{}\" has no sampler", parts.model_name);
@@ -65,7 +68,10 @@ class Trainer::State {
   bool update(double fraction_done) {
     const std::uint64_t drawn_before = gradients.examples_drawn();
     const double factor = schedule.factor(updates + 1, std::clamp(fraction_done, 0.0, 1.0));
-    const std::optional<EntrySteps> entry_steps = parts.optimizer.instance->entry_steps();
+    gradients.begin_update(fraction_done);
+    // The bound must see a whole step before any of it is taken.
+    const std::optional<EntrySteps> entry_steps =
+        bound ? std::nullopt : parts.optimizer.instance->entry_steps();
     const bool finite = entry_steps ? step_in_one_pass(*entry_steps, factor) : step_whole(factor);
     last_batch = gradients.examples_drawn() - drawn_before;
     ++updates;
@@ -92,9 +98,7 @@ class Trainer::State {
   std::vector<Block> blocks;
   std::vector<Piece> pieces;
   std::vector<BlockRule> rules;
-  std::string schedule_name;
   training::Schedule schedule;
-  double penalty;
   Parameters parameters;
   /// Empty unless the iterates are averaged.
   Parameters average;
@@ -104,6 +108,8 @@ class Trainer::State {
   double& updates;
   double& last_batch;
   std::unique_ptr<training::Centring> centring;
+  std::unique_ptr<training::LearnedPrior> prior;
+  std::unique_ptr<training::StepBound> bound;
   training::GradientSource gradients;
 
  private:
@@ -119,12 +125,17 @@ class Trainer::State {
   bool step_whole(double factor) {
     if (step.empty()) step = zeros_like(blocks);
     parts.optimizer.instance->step(gradients, parameters, step);
-    return gradients.finish_update() && training::all_pieces(pieces, [&](const Piece& piece) {
-             bool finite = true;
-             for (std::size_t j = 0; j < piece.columns; ++j)
-               finite &= apply(piece, j, factor, step[piece.block].memptr() + piece.first(j));
-             return finite;
-           });
+    if (!gradients.finish_update()) return false;
+    if (bound) {
+      const std::optional<double> mobility = parts.model_sampler.instance->mobility();
+      factor *= bound->factor(parameters, step, gradients.posterior(), mobility, centring.get());
+    }
+    return training::all_pieces(pieces, [&](const Piece& piece) {
+      bool finite = true;
+      for (std::size_t j = 0; j < piece.columns; ++j)
+        finite &= apply(piece, j, factor, step[piece.block].memptr() + piece.first(j));
+      return finite;
+    });
   }
 
   /// x += rate (moves - penalty x), for column j of a piece. Centring has the moves overwritten by those
@@ -132,7 +143,7 @@ class Trainer::State {
   bool apply(const Piece& piece, std::size_t j, double factor, double* moves) {
     const Block& block = blocks[piece.block];
     const double rate = factor * rules[piece.block].rate;
-    const double decay = block.role == Block::Role::weights ? rate * penalty : 0;
+    const double decay = block.role == Block::Role::weights ? rate * *settings.penalty : 0;
     double* x = parameters[piece.block].memptr() + piece.first(j);
     const auto moved = [=](std::size_t i) { return x[i] += rate * moves[i] - decay * x[i]; };
     const auto moved_and_kept = [=](std::size_t i) {
@@ -162,8 +173,7 @@ std::uint64_t Trainer::updates() const { return state_->updates; }
 std::uint64_t Trainer::examples() const { return state_->gradients.examples_drawn(); }
 std::uint64_t Trainer::last_batch() const { return state_->last_batch; }
 const std::vector<BlockRule>& Trainer::rules() const { return state_->rules; }
-const std::string& Trainer::schedule() const { return state_->schedule_name; }
-double Trainer::penalty() const { return state_->penalty; }
+const TrainingSettings& Trainer::settings() const { return state_->settings; }
 
 LoggedNumbers Trainer::logged() const {
   LoggedNumbers all;
@@ -176,12 +186,15 @@ LoggedNumbers Trainer::logged() const {
   for (const Named<Sampler>& sampler : {parts.posterior_sampler, parts.model_sampler}) {
     if (sampler.instance) add(sampler.name, sampler.instance->logged());
   }
+  if (state_->prior) add("prior", state_->prior->logged());
+  if (state_->bound) add("max_change", state_->bound->logged());
   return all;
 }
 
 NamedArrays Trainer::save() const {
   NamedArrays arrays;
   add_under("trainer/", state_->saved.save(), arrays);
+  if (state_->bound) add_under("bound/", state_->bound->save(), arrays);
   for (std::size_t i = 0; i < state_->blocks.size(); ++i) {
     const std::string& name = state_->blocks[i].name;
     arrays["iterate/" + name] = matrix_to_array(state_->parameters[i]);
@@ -194,6 +207,7 @@ NamedArrays Trainer::save() const {
 
 void Trainer::restore(const NamedArrays& state) {
   state_->saved.restore(part_under("trainer/", state));
+  if (state_->bound) state_->bound->restore(part_under("bound/", state));
   for (std::size_t i = 0; i < state_->blocks.size(); ++i) {
     const std::string& name = state_->blocks[i].name;
     restore_matrix(state, "iterate/" + name, state_->parameters[i]);

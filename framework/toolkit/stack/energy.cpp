@@ -1,6 +1,7 @@
 #include <schatten/toolkit/stack/energy.hpp>
 
 #include <schatten/toolkit/links/link.hpp>
+#include <schatten/toolkit/stack/tables.hpp>
 
 namespace schatten::layers {
 namespace {
@@ -49,6 +50,23 @@ arma::vec log_joint(const Network& network, const States& states) {
   const LayerStates visible(states[0].storage(), states[0].units());
   for (std::size_t row = 0; row < logs.n_elem; ++row) logs[row] += network.kind(0).log_measure(visible, row);
   return logs.t();
+}
+
+arma::vec undirected_terms(const Network& network, const States& states) {
+  const Tables tables(network);
+  const std::vector<std::uint64_t> lengths = network.lengths(states[0]);
+  arma::vec terms(states.rows(), arma::fill::zeros);
+  SparseRows below;
+  SparseRows own;
+  for (std::size_t layer = network.directed; layer <= network.depth(); ++layer) {
+    Table input(states.rows(), network.sizes[layer]);
+    tables.set_to_bias(layer, lengths, input);
+    if (layer > network.directed) add_product(below, tables.upward(layer), input);
+    to_sparse(states[layer], own);
+    for (std::size_t row = 0; row < states.rows(); ++row) terms[row] += dot(own[row], input[row]);
+    std::swap(below, own);
+  }
+  return terms;
 }
 
 void add_exact_gradient(const Network& network, const States& states, double scale, Parameters& gradient) {

@@ -1,6 +1,7 @@
 #include <schatten/toolkit/stack.hpp>
 
 #include <schatten/toolkit/stack/bound_network.hpp>
+#include <schatten/toolkit/stack/energy.hpp>
 #include <schatten/toolkit/units/built_in.hpp>
 
 namespace schatten {
@@ -143,8 +144,29 @@ Parameters StackModel::initial_parameters(Stream stream) const {
   return parameters;
 }
 
+std::vector<Tilt> StackModel::tilts(const Parameters& parameters) const {
+  if (normalized() || architecture_.scales_bias(1)) return {};
+  std::vector<Tilt> tilts;
+  for (std::size_t layer = architecture_.directed; layer <= architecture_.depth(); ++layer) {
+    arma::vec scale(architecture_.sizes[layer], arma::fill::ones);
+    // A normal unit's logit is c / s^2.
+    if (architecture_.kind(layer).is_continuous()) scale = arma::exp(2 * parameters.back());
+    tilts.push_back({layer, layers::bias_block(layer), std::move(scale)});
+  }
+  return tilts;
+}
+
+arma::vec StackModel::log_joint_changes(const Parameters& parameters, const Parameters& step,
+                                        const States& states) const {
+  // Over normal units the energy is not linear in the parameters.
+  if (architecture_.kind(architecture_.directed).is_continuous())
+    return Model::log_joint_changes(parameters, step, states);
+  return layers::undirected_terms({architecture_, step}, states);
+}
+
 ModelDefaults StackModel::defaults() const {
   ModelDefaults defaults = Model::defaults();
+  defaults.model_sampler = {"adaptive_pcd"};
   defaults.posterior_sampler = architecture_.directed == 0 && !has_unobserved_
                                    ? Choice{"mean_field"}
                                    : Choice{"gibbs", {{"anneal", true}, {"persistent", true}}};

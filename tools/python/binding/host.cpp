@@ -6,10 +6,10 @@
 #include <schatten/core/units.hpp>
 #include <schatten/data/cells.hpp>
 #include <schatten/host/machine.hpp>
-#include <schatten/host/manifest/keys.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/scores.hpp>
 #include <schatten/library/by_row.hpp>
+#include <schatten/library/fit.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/system/console.hpp>
 
@@ -173,22 +173,34 @@ class Session : public std::enable_shared_from_this<Session> {
     return {shared_from_this(), host_.open(file, name, {}, option_values_of(parsed(keys)))};
   }
 
-  TrainedModel train(const Source& source, Text text) {
+  /// The model, its curve's points as JSON, and the update whose model was kept.
+  std::tuple<TrainedModel, std::string, std::optional<std::uint64_t>> train(const Source& source,
+                                                                            const Source* validation,
+                                                                            Text text) {
     const Working working(threads_);
     const Json json = parsed(text);
-    std::vector<Option> declared = train_section().options;
-    declared.push_back(Option::integer("seed", "").at_least(0));
-    const Options given(declared, option_values_of(json.at("train")));
-    const char* unit = given.has("epochs") ? "epochs" : "updates";
-    TrainingRequest request{.model = choice_of(json.at("model")),
-                            .optimizer = choice_of(json.at("optimizer")),
-                            .budget = {unit, json.at("train").at(unit)},
-                            .batch = static_cast<std::size_t>(given.integer("batch")),
-                            .seed = static_cast<std::uint64_t>(given.integer("seed"))};
-    for (const Json& sampler : json.at("samplers")) request.samplers.push_back(choice_of(sampler));
-    const Units units = host_.registry().find(PluginKind::model, request.model.plugin).description().visible;
-    const Dataset dataset = heard(load_dataset(listened_to(source, {}), units));
-    return {shared_from_this(), host_.train(*dataset.source, dataset.preprocessing, request)};
+    std::vector<Choice> samplers;
+    for (const Json& sampler : json.at("samplers")) samplers.push_back(choice_of(sampler));
+    const Choice model = choice_of(json.at("model"));
+    DataRequest data = listened_to(source, {});
+    data.weighs_alignment = true;
+    if (validation != nullptr) data.validation = validation->request.train;
+    if (json.contains("validation")) data.validation = json["validation"].get<double>();
+    const Units units = host_.registry().find(PluginKind::model, model.plugin).description().visible;
+    const Dataset dataset = heard(load_dataset(data, units));
+
+    TrainKeys keys = read_train(Node(json.at("train"), "fit"));
+    // No figure is reported here, so the validation rows are free to choose.
+    if (dataset.validation && !keys.keeps_best) keys.keeps_best = true;
+    FitRequest request{.candidate = candidate_of(model, samplers, choice_of(json.at("optimizer")), keys),
+                       .seed = *Numbers({{"seed", json.at("seed")}}, {{"seed", 0}})["seed"],
+                       .curves = read_curves(Node(json.at("curves"), "curves"), host_.registry())};
+    Fitted fitted = fit(host_, dataset, request);
+    Json points = Json::array();
+    for (const CurvePoint& point : fitted.curve) {
+      if (point.score) points.push_back(to_json(point));
+    }
+    return {TrainedModel{shared_from_this(), std::move(fitted.model)}, json_text(points), fitted.best_update};
   }
 
   py::list score(const TrainedModel& model, const Source& source, Text evaluator, Text request) {

@@ -24,6 +24,8 @@ T = TypeVar("T")
 Self = TypeVar("Self", bound="Model")
 #: A plugin's name, a manifest's entry such as {"plugin": "adam", "rate": 0.01}, or a Python plugin's class.
 Choice = Union[str, Mapping[str, Any], type]
+CURVE_COLUMNS = ["update", "examples", "seconds", "split", "evaluator", "metric", "value", "standard_error",
+                 "kind", "baseline", "warned"]
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -56,13 +58,13 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def _source(X: Any, keys: dict[str, Any]) -> _core.Source:
+def _source(X: Any, keys: dict[str, Any], name: str = "X") -> _core.Source:
     if isinstance(X, (str, os.PathLike)):
         return _core.Source(os.fspath(X), None, [], to_json(keys))
     content = content_of(X)
     if content.has_words:
         keys = {"units": "categorical", **keys}
-    return _core.Source("X", content.data, content.names, to_json(keys))
+    return _core.Source(name, content.data, content.names, to_json(keys))
 
 
 class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -74,6 +76,9 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     ----------
     hidden : the number of hidden units, or a list with one number for each layer.
     updates, epochs, batch : the budget of training, and the examples in each update. `epochs` wins if given.
+    validation : a fraction of the rows to hold out for a learning curve, whose best model is then kept.
+    patience, keep, balance : those keys of a manifest's "train".
+    curves : as in a manifest. By default there is a curve only if there is validation data.
     optimizer, sampler : as in a manifest: a name, or a dict with "plugin" and its options.
     evaluator : the same, for `score` and `score_samples`; by default the model's own.
     units : "binary", "counts", "categorical" or "real"; by default the model's, or categories for words.
@@ -88,8 +93,10 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     plugin: ClassVar[Optional[str]] = None
     _usual_hidden: ClassVar[Any] = None
 
-    def __init__(self, hidden: Union[int, Iterable[int], None] = None, *, updates: int = 1000,
-                 epochs: Optional[float] = None, batch: int = 100,
+    def __init__(self, hidden: Union[int, Iterable[int], None] = None, *, updates: Union[int, str] = "auto",
+                 epochs: Optional[float] = None, batch: int = 100, validation: Optional[float] = None,
+                 patience: Optional[int] = None, keep: Optional[str] = None, balance: Optional[bool] = None,
+                 curves: Union[bool, Mapping[str, Any], None] = None,
                  optimizer: Choice = _core.DEFAULT_OPTIMIZER,
                  sampler: Union[Choice, list[Choice], None] = None, evaluator: Optional[Choice] = None,
                  units: Optional[str] = None, binarize: Union[float, str, None] = None,
@@ -101,6 +108,11 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         self.updates = updates
         self.epochs = epochs
         self.batch = batch
+        self.validation = validation
+        self.patience = patience
+        self.keep = keep
+        self.balance = balance
+        self.curves = curves
         self.optimizer = optimizer
         self.sampler = sampler
         self.evaluator = evaluator
@@ -115,19 +127,28 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         self.plugin_path = plugin_path
         self.verbose = verbose
 
-    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Trains from the start. Rows are drawn in proportion to `sample_weight`."""
+    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None, *, validation: Any = None) -> Self:
+        """Trains from the start. Rows are drawn in proportion to `sample_weight`.
+
+        `validation` is a fraction, or data like X, in place of the estimator's own. The learning curve is
+        then in `curve_`, and `best_update_` says which of its models was kept.
+        """
+        held_out = self.validation if validation is None else validation
+        fraction = float(held_out) if isinstance(held_out, numbers.Real) else None
         classes: list[type] = []
         hidden = self._usual_hidden if self.hidden is None else self.hidden
         model = {**_given(plugin=self.plugin, hidden=hidden), **_mapping(self.options, "options")}
         sampler: Any = self.sampler
         samplers = sampler if isinstance(sampler, list) else [sampler]
-        budget: dict[str, float]
+        budget: dict[str, Any]
         budget = {"updates": self.updates} if self.epochs is None else {"epochs": self.epochs}
         request = to_json({
             "model": _entry(model, classes), "optimizer": _entry(self.optimizer, classes),
             "samplers": [_entry(each, classes) for each in samplers if each is not None],
-            "train": {**budget, "batch": self.batch, "seed": _seed(self.random_state)}})
+            "train": {**budget, "batch": self.batch,
+                      **_given(patience=self.patience, keep=self.keep, balance=self.balance)},
+            "curves": held_out is not None if self.curves is None else self.curves,
+            "seed": _seed(self.random_state), **_given(validation=fraction)})
         keys = {**_given(units=self.units, binarize=self.binarize, categories=self.categories,
                          missing=self.missing), **_mapping(self.data, "data")}
         with tempfile.TemporaryDirectory() as folder:
@@ -135,7 +156,11 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
                 keys["weights"] = Path(folder, "sample_weight.npy")
                 np.save(keys["weights"], np.asarray(sample_weight, dtype=float))
             source = _source(X, keys)
-            trained = self._perform(lambda host: host.train(source, request), classes)
+            other = _source(held_out, {}, "validation") if held_out is not None and fraction is None else None
+            trained, points, best = self._perform(lambda host: host.train(source, other, request), classes)
+        curve = [{**point, "warned": bool(point["warnings"])} for point in json.loads(points)]
+        self.curve_ = pd.DataFrame(curve, columns=CURVE_COLUMNS)
+        self.best_update_ = best
         return self._adopt(trained, names_of(X))
 
     def evaluate(self, X: Any, evaluator: Optional[Choice] = None, *, random_state: Any = None,
@@ -276,7 +301,8 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        # An earlier release's pickle lacks the parameters that came later.
+        super().__setstate__({**Model().get_params(), **state})
         if "model_" in state:
             content, entry, keys = state["model_"]
             with tempfile.NamedTemporaryFile() as file:

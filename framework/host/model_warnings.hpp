@@ -1,0 +1,30 @@
+#pragma once
+
+// Warnings about a model, as opposed to those that doubt its figure.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <schatten/host/run/task.hpp>
+#include <schatten/host/score.hpp>
+
+namespace schatten {
+
+/// How a model was trained.
+struct KnownTraining {
+  const Setup& setup;
+  bool normalized;
+  /// The model's own choice for the model phase.
+  std::string default_sampler;
+  /// Whether it is above the baseline on its training rows, if that was measured apart.
+  std::optional<bool> fits_own_rows;
+};
+
+/// Warns of a figure below its baseline, and of a model whose mass lies far from the data. With `training`,
+/// it advises what that has not tried.
+void add_model_warnings(Score& score, const KnownTraining* training = nullptr);
+/// The other warnings.
+std::vector<std::string> accuracy_warnings(const Score& score);
+
+}  // namespace schatten

@@ -1,0 +1,28 @@
+#include <schatten/host/run/run_length.hpp>
+
+#include <algorithm>
+
+namespace schatten {
+
+Budget settled_budget(Budget budget, const Model& model, const DataSummary& data) {
+  if (budget.amount != Budget::kAutomatic) return budget;
+  // More examples support finer weights, and more units take longer to share out their work.
+  constexpr double kUpdates = 3000;
+  constexpr double kRows = 1000;
+  constexpr double kUnits = 100;
+  constexpr double kFewest = 1000;
+  constexpr double kMost = 30000;
+  constexpr double kRound = 100;
+  const double updates =
+      kUpdates * std::pow(data.effective_rows() / kRows * hidden_units(model) / kUnits, 0.25);
+  budget.amount = kRound * std::round(std::clamp(updates, kFewest, kMost) / kRound);
+  return budget;
+}
+
+double nominal_updates(const Budget& budget, std::size_t batch, std::size_t training_rows) {
+  constexpr double kUpdatesPerSecond = 100;
+  if (budget.unit == "epochs") return budget.amount * training_rows / std::min(batch, training_rows);
+  return budget.amount * (budget.unit == "seconds" ? kUpdatesPerSecond : 1);
+}
+
+}  // namespace schatten

@@ -1,0 +1,58 @@
+#include <schatten/host/run/run_parts.hpp>
+
+#include <schatten/host/baseline.hpp>
+#include <schatten/host/model_warnings.hpp>
+#include <schatten/host/run/resumable_evaluation.hpp>
+#include <schatten/host/task_data.hpp>
+
+namespace schatten {
+
+Scorer RunParts::scorer(const EvaluationSpec& spec) const {
+  return {context.registry, spec, *find_split(dataset, spec.split)->examples, &record.summary,
+          record.preprocessing.scales};
+}
+
+std::vector<Score> RunParts::score_quietly(const Scorer& scorer, const BoundModel& bound) const {
+  Listener nobody;
+  const RunContext quiet{context.registry, nobody, context.stop};
+  ResumableEvaluation evaluation(record.seed, "curve", {}, quiet);
+  return scorer.score(bound, evaluation);
+}
+
+bool RunParts::is_clearly_above_baseline(const EvaluationSpec& spec, const Parameters& parameters) const {
+  constexpr double kErrors = 4;
+  const Scorer few = scorer(spec);
+  const Score score = score_quietly(few, *model.bind(parameters)).front();
+  if (!score.baseline) return false;
+  std::vector<double> baselines;
+  for (std::size_t row = 0; row < score.result.per_example.size(); ++row) {
+    const Examples example = few.examples().slice(row, row + 1);
+    baselines.push_back(baseline_of(example, &record.summary, record.preprocessing.scales).value);
+  }
+  return score.result.value >
+         score.baseline->value + kErrors * paired_error(score.result.per_example, baselines);
+}
+
+Score RunParts::closer_check(EvaluationSpec spec, const Parameters& parameters) const {
+  constexpr std::int64_t kFactor = 10;
+  constexpr std::int64_t kMostRows = 1000;
+  if (auto* rows = std::get_if<std::int64_t>(&spec.evaluator.options["examples"]))
+    *rows = std::max(*rows, std::min(kFactor * *rows, kMostRows));
+  return score_quietly(scorer(spec), *model.bind(parameters)).front();
+}
+
+std::vector<Score> RunParts::evaluate(const EvaluationSpec& spec, const Parameters& parameters,
+                                      Evaluation& evaluation) const {
+  std::vector<Score> scores = scorer(spec).score(*model.bind(parameters), evaluation);
+  KnownTraining training{setup, model.normalized(), model.defaults().model_sampler.plugin};
+  if (!setup.spot_checks.empty() && spec.split != "train" && std::ranges::any_of(scores, is_below_baseline))
+    training.fits_own_rows = !is_below_baseline(closer_check(setup.spot_checks.front(), parameters));
+  for (Score& score : scores) add_model_warnings(score, &training);
+  return scores;
+}
+
+double paired_error(const arma::vec& a, const arma::vec& b) {
+  return a.empty() ? 0 : arma::stddev(a - b) / std::sqrt(a.n_elem);
+}
+
+}  // namespace schatten

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <schatten/data/dataset.hpp>
+#include <schatten/host/evaluation.hpp>
+#include <schatten/host/model_store.hpp>
+#include <schatten/host/run/context.hpp>
+
+namespace schatten {
+
+/// What all parts of one run share.
+struct RunParts {
+  const Setup& setup;
+  const Dataset& dataset;
+  const Model& model;
+  const ModelRecord& record;
+  const RunContext& context;
+
+  Scorer scorer(const EvaluationSpec& spec) const;
+  /// It can be stopped, but shows no progress and keeps no checkpoint.
+  std::vector<Score> score_quietly(const Scorer& scorer, const BoundModel& bound) const;
+  /// By one of the setup's spot checks, whose few rows can only settle a clear case.
+  bool is_clearly_above_baseline(const EvaluationSpec& spec, const Parameters& parameters) const;
+  /// The main result of such a check on more rows.
+  Score closer_check(EvaluationSpec spec, const Parameters& parameters) const;
+  /// The results of one of its evaluations, with warnings about the model that say what else to try.
+  std::vector<Score> evaluate(const EvaluationSpec& spec, const Parameters& parameters,
+                              Evaluation& evaluation) const;
+};
+
+/// The standard error of the mean difference between two figures for each of the same examples.
+double paired_error(const arma::vec& a, const arma::vec& b);
+
+}  // namespace schatten

@@ -1,0 +1,182 @@
+#include <schatten/toolkit/balancing.hpp>
+
+#include <schatten/core/draws.hpp>
+#include <schatten/numerics/logs.hpp>
+#include <schatten/toolkit/strata.hpp>
+#include <schatten/toolkit/tilt_fit.hpp>
+
+namespace schatten {
+namespace {
+
+constexpr std::size_t kMostRounds = 8;
+constexpr std::size_t kMostLevelRounds = 3;
+/// The strata: clusters of the examples, and the heaviest modes that a search finds.
+constexpr std::size_t kClusters = 32;
+constexpr std::size_t kClusteredExamples = 800;
+constexpr std::size_t kMostFound = 12;
+constexpr std::size_t kChains = 800;
+constexpr std::size_t kLastSweeps = 6;
+/// Estimates of Z cannot tell small gains from none, so a later round is kept if it is within its error and
+/// within this many nats of the best.
+constexpr double kLevel = 0.25;
+/// For a posterior that has no closed form.
+constexpr std::size_t kPosteriorSweeps = 10;
+
+/// Gives each round random numbers of its own.
+class RoundEvaluation final : public Evaluation {
+ public:
+  RoundEvaluation(Evaluation& whole, std::size_t round)
+      : Evaluation(Stream(whole.seed(), "balancing", round).bits()), whole_(whole), round_(round) {}
+
+  void progress(const std::string& stage, double fraction) override {
+    whole_.progress(fmt::format("round {}, {}", round_ + 1, stage), fraction);
+  }
+
+ private:
+  Evaluation& whole_;
+  std::size_t round_;
+};
+
+/// The tilted layers one above another, with a column for each row.
+arma::fmat stacked(const States& states, const std::vector<Tilt>& tilts) {
+  std::size_t size = 0;
+  for (const Tilt& tilt : tilts) size += tilt.scale.n_elem;
+  arma::fmat columns(size, states.rows(), arma::fill::zeros);
+  for (std::size_t first = 0; const Tilt& tilt : tilts) {
+    for (std::size_t row = 0; row < states.rows(); ++row) {
+      states[tilt.layer].for_each_nonzero(row, [&](std::size_t unit, double value) {
+        columns(first + unit, row) = static_cast<float>(value);
+      });
+    }
+    first += tilt.scale.n_elem;
+  }
+  return columns;
+}
+
+Parameters tilted(Parameters parameters, const std::vector<Tilt>& tilts, const arma::vec& d) {
+  for (std::size_t first = 0; const Tilt& tilt : tilts) {
+    parameters[tilt.bias] += tilt.scale % d.subvec(first, arma::size(tilt.scale));
+    first += tilt.scale.n_elem;
+  }
+  return parameters;
+}
+
+/// The centres of the clusters in which chains stand shortly after they leave the examples.
+Means cluster_means(const Landscape& landscape, const States& posterior, std::uint64_t seed) {
+  constexpr std::size_t kSweeps = 3;
+  constexpr std::size_t kIterations = 10;
+  const Means starts = landscape.join(posterior);
+  const States ends = in_blocks(kClusteredExamples, {seed, "clusters"}, [&](const RowBlock& block) {
+    std::vector<Stream> streams = block.streams;
+    std::vector<std::size_t> rows;
+    for (std::size_t row = block.begin; row < block.end; ++row) rows.push_back(row % starts.rows());
+    const Bits start = draw_from_means(starts.select(rows), streams);
+    const auto walkers = landscape.walkers(start, branches(streams));
+    for (std::size_t sweep = 0; sweep < kSweeps; ++sweep)
+      walkers->sweep(nullptr, 1, std::vector(rows.size(), 1.0));
+    return States{{walkers->points()}};
+  });
+  const arma::fmat points = arma::conv_to<arma::fmat>::from(to_columns(ends[0]));
+  // The jitter keeps the centres apart where there are fewer distinct points than clusters.
+  Stream jitter(seed, "jitter");
+  const arma::fmat apart =
+      points + arma::fmat(arma::size(points)).imbue([&] { return jitter.uniform() / 1000; });
+  arma::fmat centres;
+  arma::kmeans(centres, apart, kClusters, arma::static_spread, kIterations, /*print_mode=*/false);
+  return {landscape.units(), std::vector<float>(centres.begin(), centres.end())};
+}
+
+Modes strata_for(const Landscape& landscape, const Examples& examples, const States& posterior,
+                 std::size_t steps, Evaluation& evaluation) {
+  // A tilt raises the modes that are not weighed as readily as those that are, so the search is thorough.
+  const std::size_t starts = std::clamp<std::size_t>(10 * steps, 100, 600);
+  const Modes found = search_modes(landscape, examples, starts, evaluation);
+  Modes strata{.means = cluster_means(landscape, posterior, evaluation.seed()), .data_mean = found.data_mean};
+  for (std::size_t mode = 0; mode < std::min(found.means.rows(), kMostFound); ++mode)
+    strata.means.push_back(found.means[mode]);
+  // A light cluster must be weighed as well as a heavy one, since the tilt may raise it.
+  strata.log_shares.assign(strata.means.rows(), 0);
+  return strata;
+}
+
+/// What one round learns of one model.
+struct Weighing {  // NOLINT(bugprone-exception-escape): Armadillo's moves may allocate
+  double log_z;
+  double log_z_error;
+  /// Of the tilted layers, under the examples.
+  arma::vec mean;
+  /// Zero if no tilt would gain.
+  arma::vec tilt;
+};
+
+Weighing weigh(const BoundModel& bound, const Examples& examples, const std::vector<Tilt>& tilts,
+               std::size_t steps, Evaluation& evaluation) {
+  const auto landscape = require<Landscape>(bound);
+  const std::uint64_t seed = evaluation.seed();
+  const bool is_exact = !examples.has_unobserved() && has_exact_posterior(bound, examples.slice(0, 1));
+  const States posterior =
+      posterior_means(bound, examples, is_exact ? 1 : kPosteriorSweeps, {seed, "posterior"});
+  const Modes strata = strata_for(*landscape, examples, posterior, steps, evaluation);
+  const WeightedPoints ends = annealed_points(*landscape, strata, steps, kChains, kLastSweeps, evaluation);
+
+  Weighing weighing{.log_z = log_sum_exp(ends.log_weights),
+                    .mean = arma::conv_to<arma::vec>::from(arma::mean(stacked(posterior, tilts), 1))};
+  if (!std::isfinite(weighing.log_z)) return weighing;
+  arma::vec shares(ends.chains.back() + 1, arma::fill::zeros);
+  for (std::size_t row = 0; row < ends.chains.size(); ++row)
+    shares[ends.chains[row]] += std::exp(ends.log_weights[row] - weighing.log_z);
+  weighing.log_z_error = arma::norm(shares);
+
+  const States draws = in_blocks(ends.points.rows(), {seed, "lower layers"}, [&](const RowBlock& block) {
+    std::vector<Stream> streams = block.streams;
+    return landscape->states_at(ends.points.slice(block.begin, block.end),
+                                std::vector<std::uint64_t>(streams.size(), 1), streams);
+  });
+  weighing.tilt =
+      fit_tilt(stacked(draws, tilts), ends.log_weights, ends.chains, weighing.mean, {seed, "directions"});
+  return weighing;
+}
+
+}  // namespace
+
+bool can_balance(const Model& model, const Parameters& parameters) {
+  return !model.tilts(parameters).empty() && find<Landscape>(*model.bind(parameters)) != nullptr;
+}
+
+Balanced balance_modes(const Model& model, const Parameters& parameters, const Examples& examples,
+                       std::size_t steps, Evaluation& evaluation) {
+  std::vector<Tilt> tilts = model.tilts(parameters);
+  // The examples do not give the mean of cells that they lack.
+  if (examples.has_unobserved()) std::erase_if(tilts, [](const Tilt& tilt) { return tilt.layer == 0; });
+
+  Balanced kept{parameters};
+  Balanced tried{parameters};
+  double best_gain = 0;
+  bool has_moved = false;
+  // Once tilts gain no more than noise could, their estimates are averaged: the next counts for a half, and
+  // so on.
+  std::size_t level_rounds = 0;
+  Weighing before;
+  for (std::size_t round = 0; round < kMostRounds; ++round) {
+    RoundEvaluation own(evaluation, round);
+    Weighing now = weigh(*model.bind(tried.parameters), examples, tilts, steps, own);
+    if (!std::isfinite(now.log_z)) break;
+    if (round > 0) {
+      // The slope of log f(v) along a tilt is the posterior's mean, so the trapezoid rule gives its change.
+      const double gain = arma::dot(before.tilt, before.mean + now.mean) / 2 - (now.log_z - before.log_z);
+      tried.gain += gain;
+      if (std::abs(gain) < kLevel) ++level_rounds;
+      if (tried.gain >= best_gain - std::min(3 * now.log_z_error, kLevel) && has_moved) kept = tried;
+      best_gain = std::max(best_gain, tried.gain);
+      if (level_rounds == kMostLevelRounds || (before.tilt.is_zero() && now.tilt.is_zero())) break;
+    }
+    // A round without a tilt is no estimate to average with.
+    now.tilt /= has_moved ? 1 + level_rounds : 1;
+    has_moved |= !now.tilt.is_zero();
+    tried.parameters = tilted(std::move(tried.parameters), tilts, now.tilt);
+    before = std::move(now);
+  }
+  return kept;
+}
+
+}  // namespace schatten
