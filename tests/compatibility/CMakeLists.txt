@@ -1,1 +1,2 @@
 schatten_pytest(release)
+schatten_pytest(stored)
