@@ -73,14 +73,17 @@ def test_a_run_that_ends_below_its_baseline_falls_back_on_an_earlier_model(exper
                       models={**RBM, "sampler": {"plugin": "cd", "sweeps": 1}},
                       optimizers={"plugin": "adam", "rate": 0.05, "penalty": 0})
     experiment.change(train={"updates": 3000, "batch": 10, "keep": "last"}).run()
-    last = {run["seed"]: run["results"][0] for run in experiment.runs()}
-    done = experiment.change(train={"updates": 3000, "batch": 10}).run()
-    failed = [run for run in experiment.runs() if last[run["seed"]]["value"] < last[1]["baseline"] - 5]
+    judge, judged = ("training", rows[200:]) if split == "test" else ("validation", rows[:200])
+    means = rows[200:].mean(0)
+    baseline = np.log(np.where(judged, means, 1 - means)).sum(1).mean()
+    failed = [run["seed"] for run in experiment.runs()
+              if rbm_log_likelihoods(experiment.model(run), judged).mean() < baseline - 2]
     assert failed
-    judge = "training" if split == "test" else "validation"
-    for run in failed:
-        kept = rbm_log_likelihoods(experiment.model(run), rows[:200]).mean()
-        assert run["results"][0]["value"] == pytest.approx(kept) and kept > last[1]["baseline"]
+    done = experiment.change(train={"updates": 3000, "batch": 10}, seeds=failed).run()
+    for run in experiment.runs():
+        model = experiment.model(run)
+        assert rbm_log_likelihoods(model, judged).mean() > baseline
+        assert run["results"][0]["value"] == pytest.approx(rbm_log_likelihoods(model, rows[:200]).mean())
         assert run["best_update"] < run["updates"] == 3000
         assert f"on the {judge} data, so it keeps that of update {run['best_update']}" in done.stderr
 

@@ -11,7 +11,7 @@ namespace schatten {
 namespace {
 
 /// The shares of the budget at which a run keeps a model to fall back on.
-constexpr std::array kEarlierShares{1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4};
+constexpr std::array kEarlierShares{1.0 / 1024, 1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4};
 /// Balancing sees so many training rows, and takes an annealing step for so many that training draws.
 constexpr std::size_t kBalancingRows = 2000;
 constexpr double kExamplesPerStep = 6000;
@@ -92,7 +92,8 @@ std::optional<Selected> ModelSelection::fallback_from(const Selected& chosen) {
     const Result result = run_.closer_check(spec, parameters).result;
     const double noise = std::hypot(paired_error(result.per_example, end.result.per_example),
                                     result.monte_carlo_error.value_or(0));
-    if (!(result.value > std::max(highest, end.result.value + 2 * noise))) continue;
+    // A lead that comes from one outlying row is at most one standard error.
+    if (!(result.value > std::max(highest, end.result.value + noise))) continue;
     best = update;
     highest = result.value;
   }
