@@ -235,14 +235,14 @@ class Bench:
             if self.only not in title or not (model := model_of(job.model["plugin"])):
                 continue
             print(title)
-            defaults = jobs.training_effort(job, [{"plugin": "ssd_white"}])
-            print(f"  our defaults   {defaults.work:8.0f} updates {defaults.seconds:8.1f} s, {defaults.note}")
+            white = jobs.training_effort(job, jobs.untuned(job))
+            print(f"  ssd_white      {white.work:8.0f} updates {white.seconds:8.1f} s, {white.note}")
             adam = jobs.training_effort(job, jobs.tuned_adam(job))
             print(f"  tuned Adam     {adam.work:8.0f} updates {adam.seconds:8.1f} s, {adam.note}")
             prepare = peers.directed_update if job.model["plugin"] == "sbn" else peers.cd_update
             for name, timer in pytorch_sides(functools.partial(prepare, model, job.sweeps)).items():
                 seconds = adam.work * statistics.median(timer() for _ in range(self.rounds))
-                print(f"  {name:<31} {seconds:8.1f} s {seconds / defaults.seconds:7.2f}x", flush=True)
+                print(f"  {name:<31} {seconds:8.1f} s {seconds / white.seconds:7.2f}x", flush=True)
 
     def against_program(self, other: Path) -> None:
         print(f"scoring an sbn of 200-200-200 to the bound that {other} reaches in 1,000 steps")

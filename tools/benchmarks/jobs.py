@@ -21,19 +21,21 @@ class Job:
     model: Entry
     target: float
     evaluator: Entry
-    # Of the model's default sampler, which Adam gets too.
+    # Of the model's sampler, which Adam gets too.
     sweeps: int
     first_updates: int
     adam_rates: list[float]
-    # A wide rbm grows far modes without it, under any optimizer.
+    # PyTorch's side has neither the learned prior nor the bound, so ours runs under weight decay too. A wide
+    # rbm grows far modes without it, under any optimizer.
+    penalty: float
     adam_penalty: float = 1e-4
 
 
 JOBS = [
     Job({"plugin": "sbn", "hidden": 200}, -100,
-        {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 1000, [0.005, 0.015, 0.045]),
-    Job({"plugin": "rbm", "hidden": 500}, -90,
-        {"plugin": "ais", "steps": 5000}, 5, 4000, [0.003, 0.009, 0.027], 0.02),
+        {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 1000, [0.005, 0.015, 0.045], 5e-4),
+    Job({"plugin": "rbm", "hidden": 500, "sampler": {"plugin": "pcd", "scouts": 15}}, -90,
+        {"plugin": "ais", "steps": 5000}, 5, 4000, [0.003, 0.009, 0.027], 5.5e-3, 0.02),
 ]
 
 
@@ -67,7 +69,7 @@ def training_effort(job: Job, optimizers: list[Entry]) -> Effort:
     def attempt(updates: int) -> Effort:
         manifest = {"data": DATA, "models": job.model, "optimizers": optimizers,
                     "evaluators": job.evaluator,
-                    "train": {"updates": updates, "batch": BATCH}}
+                    "train": {"updates": updates, "batch": BATCH, "keep": "last"}}
         with tempfile.TemporaryDirectory() as folder:
             runs = workloads.run(manifest, Path(folder), "--threads", 1)
         best = max(runs, key=lambda run: float(run["results"][0]["value"]))
@@ -76,6 +78,10 @@ def training_effort(job: Job, optimizers: list[Entry]) -> Effort:
         return Effort(updates, best["train_seconds"], value, best["labels"]["optimizer"])
 
     return effort_to_reach(job.target, job.first_updates, attempt)
+
+
+def untuned(job: Job) -> list[Entry]:
+    return [{"plugin": "ssd_white", "penalty": job.penalty, "max_change": "none"}]
 
 
 def tuned_adam(job: Job) -> list[Entry]:
