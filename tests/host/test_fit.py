@@ -105,11 +105,13 @@ def test_an_earlier_model_stays():
     (["bits.npy", "--set", "seeds=[1,2]"], "schatten run"),
     (["codes.npy"], "data.units=categorical"),
     (["damaged.csv"], "line 3"),
+    (["spellings.csv"], '"WET" and "wet"'),
     (["absent.npy"], "cannot find")], ids=str)
 def test_what_is_unclear_is_refused_before_training(tmp_path, words, cause):
     np.savez("bits.npz", noisy_patterns(30, 1))
     np.save("codes.npy", noisy_patterns(30, 1) + 1)
     (tmp_path / "damaged.csv").write_text("0,1\n1,1\n0,oops\n" + "1,0\n" * 20)
+    (tmp_path / "spellings.csv").write_text("sky,street\ngrey,WET\n" + "grey,wet\nclear,dry\n" * 20)
     before = set(tmp_path.iterdir())
     assert cause in refusal("fit", *words)
     assert set(tmp_path.iterdir()) == before

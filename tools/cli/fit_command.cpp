@@ -70,13 +70,19 @@ Problem problem_of(const Arguments& arguments, const std::string& model, const R
   return std::move(problem);
 }
 
-bool has_only_words(const Dataset& dataset) {
+/// Nothing if the data cannot be read so, or has a number in it: that may be a damaged table of numbers.
+std::optional<Dataset> table_of_words(const DataRequest& request, const Description& model) {
   const auto has_number = [](const std::vector<std::string>& column) {
     return std::ranges::any_of(column,
                                [](const std::string& word) { return numbers_of({word}).has_value(); });
   };
-  return dataset.remarks.warnings.empty() &&
-         std::ranges::none_of(dataset.preprocessing.categories, has_number);
+  try {
+    Dataset dataset = load_dataset(request, model.visible);
+    if (std::ranges::any_of(dataset.preprocessing.categories, has_number)) return std::nullopt;
+    return dataset;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 /// A model that takes only one kind of unit has no choice.
@@ -87,17 +93,14 @@ Dataset read_data(DataRequest request, const Description& model, bool is_named) 
   if (request.chooses_units) request.options.try_emplace("missing", "unobserved");
   try {
     return load_dataset(request, model.visible);
-  } catch (const InputError&) {
-    // A table of words is read as one only when that is asked for. With a number in it, it may be a damaged
-    // table of numbers, and the first refusal stands.
+  } catch (const InputError& refusal) {
+    // A table of words is read as one only when that is asked for.
     if (!request.chooses_units || !request.options.try_emplace("units", "categorical").second) throw;
-    const std::exception_ptr refusal = std::current_exception();
-    try {
-      if (Dataset words = load_dataset(request, model.visible); has_only_words(words)) return words;
-    } catch (const InputError&) {
-      std::rethrow_exception(refusal);
-    }
-    throw;
+    std::optional<Dataset> words = table_of_words(request, model);
+    if (!words) throw;
+    if (words->remarks.warnings.empty()) return std::move(*words);
+    throw InputError("{}. As a table of words it is in doubt: {}", refusal.what(),
+                     words->remarks.warnings.front());
   }
 }
 
