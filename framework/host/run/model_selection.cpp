@@ -32,7 +32,7 @@ const Parameters& ModelSelection::pass(const Parameters& iterate, std::uint64_t 
   const auto is_passed = [&](double share) { return before < share && share <= now; };
   if (run_.setup.stopping.falls_back && std::ranges::any_of(kEarlierShares, is_passed))
     kept_.earlier[update] = iterate;
-  return iterate;
+  return iterate;  // NOLINT(bugprone-return-const-ref-from-parameter): the iterate is the trainer's
 }
 
 void ModelSelection::add(const std::vector<CurvePoint>& points, const Parameters& model) {

@@ -58,6 +58,7 @@ const Parameters& LearnedPrior::begin_update(const Parameters& parameters, doubl
   // A run that continues another starts its budget again.
   const double share = std::max(0.0, fraction_done - last_fraction_);
   last_fraction_ = fraction_done;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the parameters are the trainer's
   if (gradients_ < kFirstGradients || (steps_ == 0 && fraction_done < kStart)) return parameters;
   ++steps_;
 
