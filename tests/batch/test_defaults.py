@@ -164,3 +164,7 @@ def test_the_report_flags_unequal_help(plain):
     same = {"prior": "learned", "max_change": "auto", "center": True, "schedule": "linear"}
     plain.change(optimizers=["ssd_white", {"plugin": "adam", **same}]).run()
     assert "unequal help" not in (plain.out / "report.html").read_text()
+    plain.manifest["data"]["validation"] = 0.2
+    plain.change(optimizers=["ssd_white", {"plugin": "adam", **same, "max_change": {"tune": [20, "none"]}}])
+    plain.run()
+    assert "unequal help" not in (plain.out / "report.html").read_text()

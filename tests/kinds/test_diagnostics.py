@@ -1,10 +1,13 @@
 """couplings, diagnose and the report, on an alignment with known contacts."""
 
+import base64
 import io
+import re
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.special import expit
 from support.experiments import Experiment
 from support.program import schatten, schatten_json
@@ -91,3 +94,14 @@ def test_the_report_draws_samples_contacts_and_logos(trained):
     letters = [part.text for part in ElementTree.parse(logo).iter() if part.get("transform")]
     assert len(letters) > SITES and set(letters) <= set("-ACGU")
     assert "are not shown" not in (trained[0].out / "report.html").read_text()
+
+
+def test_the_report_shows_samples_of_images(experiment):
+    """Every image has its upper row lit, and its two others dark."""
+    np.save(experiment.folder / "train.npy", np.tile([[1], [0], [0]], (100, 1, 4)).astype(np.uint8))
+    experiment.change(data={"train": "train.npy"}).run()
+    (figure,) = (experiment.out / "report").glob("*-samples.svg")
+    png = base64.b64decode(re.search(r"base64,([^\"]+)", figure.read_text())[1])
+    lit = np.asarray(Image.open(io.BytesIO(png))) == 255
+    assert lit.shape == (4 * 4 + 1, 12 * 5 + 1)
+    assert lit[1::4].sum() > 0.95 * 48 * 4 and lit[2::4].sum() + lit[3::4].sum() < 0.05 * 48 * 8

@@ -1,10 +1,13 @@
 // The best run's fresh samples against its data, and what it has learned of an alignment.
 
+#include <schatten/data/cells.hpp>
+#include <schatten/data/png.hpp>
 #include <schatten/host/registry.hpp>
 #include <schatten/host/run/store.hpp>
 #include <schatten/host/run/task_json.hpp>
 #include <schatten/host/task_data.hpp>
 
+#include "chart.hpp"
 #include "sample_figures.hpp"
 #include "sections.hpp"
 #include "text.hpp"
@@ -13,6 +16,8 @@ namespace schatten::report {
 namespace {
 
 constexpr std::size_t kSamples = 500;
+constexpr std::size_t kPictures = 48;
+constexpr std::size_t kPicturesAcross = 12;
 constexpr std::size_t kLogos = 4;
 /// Sites this near are coupled by the chain itself.
 constexpr std::size_t kLeastSeparation = 5;
@@ -28,6 +33,18 @@ std::size_t sweeps_for(const Model& model) {
   double weights = 0;
   for (const Block& block : model.blocks()) weights += 1.0 * block.rows * block.columns;
   return static_cast<std::size_t>(std::clamp(2e8 / weights, 50.0, 500.0));
+}
+
+void add_pictures(Page& page, const std::string& name, const Host& host, const StoredModel& model,
+                  SampleRequest request) {
+  const Preprocessing& record = model.record.preprocessing;
+  if (record.image_shape.size() != 2 || !record.categories.empty()) return;
+  request.count = kPictures;
+  const GreyImage image = image_grid(
+      grey_levels(cells_of(host.sample(model, request), record)),
+      {.tile_height = record.image_shape[0], .tile_width = record.image_shape[1], .across = kPicturesAcross});
+  page.figure(name + "-samples", draw_png("Samples", encode_png(image), image.columns(), image.rows()),
+              fmt::format("{} samples, as they were drawn.", kPictures));
 }
 
 void add_diagnosis(Page& page, const std::string& name, const Diagnosis& found) {
@@ -106,6 +123,7 @@ void add_samples(Page& page, const Comparison& comparison) {
                    "quiet");
     for (const std::string& message : warnings.messages)
       page.paragraph("In these samples, " + message + ".", "quiet");
+    add_pictures(page, comparison.name, host, model, request);
     add_diagnosis(page, comparison.name, found);
     if (model.record.preprocessing.is_alignment)
       add_alignment(page, comparison.name, host, model, *dataset.train.examples);

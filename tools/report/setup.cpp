@@ -35,24 +35,28 @@ void add_data_rows(const Problem& problem, const RunOptions& record, Table& tabl
 }  // namespace
 
 std::string unequal_help(const Comparison& comparison) {
-  // For each kind of help, who got it, with each one's value. A tuned value is the tuning's to choose.
+  // For each kind of help, who got it, with each one's value. A rival that tunes it had the choice, so it is
+  // left out.
   std::map<std::string, std::map<std::string, std::vector<std::string>>> given;
+  std::map<std::string, std::size_t> tuners;
   std::size_t rivals = 0;
   for (const OptimizerRuns& optimizer : comparison.optimizers) {
     const std::optional<RunOptions> record = record_of(optimizer);
     if (!record) continue;
     ++rivals;
     std::map<std::string, std::string> help = record->help;
-    const Tuning* tuning = optimizer.tuning();
-    for (const char* key : {"max_change", "penalty"}) {
-      if (tuning != nullptr && std::ranges::count(tuning->keys, key) > 0) help[key] = "tuned";
+    if (const Tuning* tuning = optimizer.tuning()) {
+      for (const std::string& key : tuning->keys) {
+        help.erase(key);
+        ++tuners[key];
+      }
     }
     for (const auto& [name, value] : help) given[name][value].push_back(optimizer.label);
   }
   std::vector<std::string> parts;
   for (const auto& [name, by_value] : given) {
     for (const auto& [value, labels] : by_value) {
-      if (labels.size() == rivals) continue;
+      if (labels.size() + tuners[name] == rivals) continue;
       parts.push_back(fmt::format("only {} got {}{}{}", fmt::join(labels, " and "), name,
                                   value.empty() ? "" : " ", value));
     }
