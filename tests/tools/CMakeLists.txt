@@ -9,7 +9,7 @@ set_tests_properties(report_in_browser PROPERTIES LABELS ci_only)
 schatten_add_plugin(broken broken_plugins.cpp)
 schatten_precompile(broken)
 set_target_properties(broken PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/broken)
-foreach(name plugin_checks new_plugin install plugin_guide schema experiments panels audit worked_pages)
+foreach(name plugin_checks new_plugin install plugin_guide schema experiments panels audit audit_defaults worked_pages)
   schatten_pytest(${name})
 endforeach()
 
