@@ -172,3 +172,11 @@ def test_what_cannot_be_continued_is_refused(experiment):
     assert "99" in experiment.change(models={**RBM, "continue": "first"}).refusal()
     (first / "state.npz").write_bytes(b"PK")
     assert "state.npz" in experiment.refusal()
+
+
+def test_the_check_against_the_baseline_finds_the_few_rows_that_have_any_weight(experiment):
+    np.save(experiment.folder / "train.npy", noisy_patterns(20000, 1))
+    np.save(experiment.folder / "weights.npy", np.arange(20000) < 5)
+    experiment.change(data={"train": {"file": "train.npy", "weights": "weights.npy"}, "test": "test.npy"},
+                      train={"updates": 20}).run()
+    assert experiment.statuses() == ["done"]

@@ -6,6 +6,34 @@
 #include <schatten/host/task_data.hpp>
 
 namespace schatten {
+namespace {
+
+/// A scorer of the rows that have any weight, since the few of a spot check might otherwise have none.
+class SpotScorer {
+ public:
+  SpotScorer(const RunParts& run, const EvaluationSpec& spec)
+      : all_(*find_split(run.dataset, spec.split)->examples),
+        counted_(without_weightless(all_)),
+        scorer_(run.context.registry, spec, counted_ ? *counted_ : all_, &run.record.summary,
+                run.record.preprocessing.scales) {}
+
+  const Scorer& get() const { return scorer_; }
+
+ private:
+  static std::optional<Examples> without_weightless(const Examples& examples) {
+    std::vector<std::size_t> rows;
+    for (std::size_t row = 0; row < examples.rows(); ++row) {
+      if (examples.weight(row) > 0) rows.push_back(row);
+    }
+    return rows.size() < examples.rows() ? std::optional(examples.select(rows)) : std::nullopt;
+  }
+
+  const Examples& all_;
+  std::optional<Examples> counted_;
+  Scorer scorer_;
+};
+
+}  // namespace
 
 Scorer RunParts::scorer(const EvaluationSpec& spec) const {
   return {context.registry, spec, *find_split(dataset, spec.split)->examples, &record.summary,
@@ -21,7 +49,8 @@ std::vector<Score> RunParts::score_quietly(const Scorer& scorer, const BoundMode
 
 bool RunParts::is_clearly_above_baseline(const EvaluationSpec& spec, const Parameters& parameters) const {
   constexpr double kErrors = 4;
-  const Scorer few = scorer(spec);
+  const SpotScorer spot(*this, spec);
+  const Scorer& few = spot.get();
   const Score score = score_quietly(few, *model.bind(parameters)).front();
   if (!score.baseline) return false;
   std::vector<double> baselines;
@@ -38,7 +67,7 @@ Score RunParts::closer_check(EvaluationSpec spec, const Parameters& parameters) 
   constexpr std::int64_t kMostRows = 1000;
   if (auto* rows = std::get_if<std::int64_t>(&spec.evaluator.options["examples"]))
     *rows = std::max(*rows, std::min(kFactor * *rows, kMostRows));
-  return score_quietly(scorer(spec), *model.bind(parameters)).front();
+  return score_quietly(SpotScorer(*this, spec).get(), *model.bind(parameters)).front();
 }
 
 std::vector<Score> RunParts::evaluate(const EvaluationSpec& spec, const Parameters& parameters,
