@@ -1,11 +1,10 @@
 #include <schatten/batch/ledger.hpp>
 
-#include <schatten/host/model_warnings.hpp>
-
 #include <algorithm>
 #include <numeric>
 
 #include <schatten/host/manifest/variation.hpp>
+#include <schatten/host/model_warnings.hpp>
 
 namespace schatten {
 namespace {

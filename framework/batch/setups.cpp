@@ -297,8 +297,7 @@ CurveSize SetupMaker::size_of(const std::vector<EvaluationSpec>& specs, const Cu
        .example = hardest_example(*find_split(dataset_, specs.front().split)->examples),
        .evaluator = *registry_.make_evaluator(chosen),
        .samplers = costs,
-       .examples_drawn =
-           nominal_updates(settled(train.budget), train.batch, rows) * std::min(train.batch, rows),
+       .examples_drawn = nominal_examples(settled(train.budget), train.batch, rows),
        .splits = specs.size(),
        .points = settings.points,
        .examples =

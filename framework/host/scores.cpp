@@ -49,9 +49,8 @@ std::vector<Result> on_shared_examples(const Score& a, const Score& b) {
   pair[0].value = arma::mean(arma::vec(of_a));
   pair[1].value = arma::mean(arma::vec(of_b));
   // Fewer examples have more Monte Carlo noise, which their differences show.
-  const double paired_error = arma::stddev(arma::vec(of_a) - arma::vec(of_b)) / std::sqrt(of_a.size());
   Result& larger = pair[a.rows.size() > b.rows.size() ? 0 : 1];
-  larger.monte_carlo_error = std::max(larger.monte_carlo_error.value_or(0), paired_error);
+  larger.monte_carlo_error = std::max(larger.monte_carlo_error.value_or(0), paired_error(of_a, of_b));
   return pair;
 }
 
@@ -65,6 +64,10 @@ std::string baseline_text(const Baseline& baseline) {
   const std::string nats = figure_text(baseline.value, 0);
   return baseline.perplexity_per_word ? fmt::format("{} ({:.0f}/word)", nats, *baseline.perplexity_per_word)
                                       : nats;
+}
+
+double paired_error(const arma::vec& a, const arma::vec& b) {
+  return a.empty() ? 0 : arma::stddev(a - b) / std::sqrt(a.n_elem);
 }
 
 bool is_below_baseline(const Score& score) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <armadillo>
 #include <string>
 #include <vector>
 
@@ -35,5 +36,8 @@ constexpr std::string_view kScoreAlignment = "llrlrrlrrrr";
 std::string baseline_legend(const Score& score);
 /// To about the precision that its error warrants, and at least two decimals.
 std::string figure_text(double value, double error);
+
+/// The standard error of the mean difference between two figures for each of the same examples.
+double paired_error(const arma::vec& a, const arma::vec& b);
 
 }  // namespace schatten

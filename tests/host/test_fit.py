@@ -63,7 +63,7 @@ def test_it_picks_the_model_and_the_units(tmp_path, file, model, units):
     write_files(tmp_path)
     done = schatten("fit", file, "--json", *QUICK)
     found = json.loads(done.stdout)
-    assert f"{model} of 4 hidden units, on 180 rows" in done.stderr.replace("270", "180")
+    assert f"{model} of 4 hidden units, on {270 if file == 'bits.npy' else 180} rows" in done.stderr
     assert f"({units}" in done.stderr
     assert found["results"][0]["value"] > found["results"][0]["baseline"] + 0.5
     again, = schatten_json("evaluate", found["model"], "--data", file, "--with", "exact")["results"]

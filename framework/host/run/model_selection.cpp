@@ -4,6 +4,7 @@
 
 #include <schatten/host/run/resumable_evaluation.hpp>
 #include <schatten/host/run/run_length.hpp>
+#include <schatten/host/scores.hpp>
 #include <schatten/host/training/example_stream.hpp>
 #include <schatten/toolkit/balancing.hpp>
 
@@ -50,7 +51,7 @@ Selected ModelSelection::balanced(const Parameters& parameters, std::uint64_t up
   if (!setup.balances || update == 0) return {parameters, update};
   const Stopwatch watch;
   const std::size_t rows = run_.record.summary.rows;
-  const double drawn = nominal_updates(setup.budget, setup.batch, rows) * std::min(setup.batch, rows);
+  const double drawn = nominal_examples(setup.budget, setup.batch, rows);
   const auto steps = static_cast<std::size_t>(std::clamp(drawn / kExamplesPerStep, kFewestSteps, kMostSteps));
   training::ExampleStream stream(*run_.dataset.source, run_.record.seed);
   const Examples examples = stream.at(0, std::min(rows, kBalancingRows)).examples;

@@ -25,4 +25,8 @@ double nominal_updates(const Budget& budget, std::size_t batch, std::size_t trai
   return budget.amount * (budget.unit == "seconds" ? kUpdatesPerSecond : 1);
 }
 
+double nominal_examples(const Budget& budget, std::size_t batch, std::size_t training_rows) {
+  return nominal_updates(budget, batch, training_rows) * std::min(batch, training_rows);
+}
+
 }  // namespace schatten

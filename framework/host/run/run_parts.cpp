@@ -3,6 +3,7 @@
 #include <schatten/host/baseline.hpp>
 #include <schatten/host/model_warnings.hpp>
 #include <schatten/host/run/resumable_evaluation.hpp>
+#include <schatten/host/scores.hpp>
 #include <schatten/host/task_data.hpp>
 
 namespace schatten {
@@ -78,10 +79,6 @@ std::vector<Score> RunParts::evaluate(const EvaluationSpec& spec, const Paramete
     training.fits_own_rows = !is_below_baseline(closer_check(setup.spot_checks.front(), parameters));
   for (Score& score : scores) add_model_warnings(score, &training);
   return scores;
-}
-
-double paired_error(const arma::vec& a, const arma::vec& b) {
-  return a.empty() ? 0 : arma::stddev(a - b) / std::sqrt(a.n_elem);
 }
 
 }  // namespace schatten

@@ -27,7 +27,4 @@ struct RunParts {
                               Evaluation& evaluation) const;
 };
 
-/// The standard error of the mean difference between two figures for each of the same examples.
-double paired_error(const arma::vec& a, const arma::vec& b);
-
 }  // namespace schatten
