@@ -46,6 +46,19 @@ def test_draws_of_listed_columns(case, tmp_path):
     assert (abs(values.mean(0) - expected)[holes] < 5 * values.std(0)[holes] / np.sqrt(4000) + 0.002).all()
 
 
+def test_means_whose_only_error_is_noise_reach_the_aim(tmp_path):
+    """Without weights a cell's mean is its column's, and two rounds of chains leave an error of 0.04."""
+    rows = np.random.default_rng(0).normal(5, 1, (400, 4))
+    np.save(tmp_path / "rows.npy", rows)
+    np.save(tmp_path / "other.npy", rows[:10] + 0.1)
+    schatten("fit", "rows.npy", "--model", "rbm", "--hidden", 30, "--out", "m.npz", "--test", "other.npy",
+             "--set", "data.standardize=false", "--set", "train.updates=0", "--set", "model.init_scale=0",
+             cwd=tmp_path)
+    schatten("fill", "m.npz", "--data", "rows.npy", "--columns", 0, "--out", "means.npy", cwd=tmp_path)
+    errors = np.load(tmp_path / "means.npy")[:, 0] - rows[:, 0].mean()
+    assert abs(errors.mean()) < 0.01 and errors.std() < 0.037
+
+
 def test_a_label_is_classified_in_the_files_own_words(experiment):
     words = np.array(["no", "yes", "maybe", "not, ever"])
     for split, rows in (("train", 400), ("test", 100)):

@@ -21,6 +21,8 @@ constexpr std::array kMostSweeps{11'000.0, 180'000.0, 3'000'000.0};
 /// Standard errors of the least certain mean.
 constexpr double kAimedError = 0.035;
 constexpr double kAcceptedError = 0.1;
+/// Twice the averaged sweeps leave 0.71 of an error that is all noise, and all of one that is due to modes.
+constexpr double kErrorLeftOfNoise = 0.85;
 /// In nats, beyond the noise of two estimates of one sum.
 constexpr double kMoreMass = 0.3;
 
@@ -64,6 +66,7 @@ class WeighedChains {
       for (std::size_t first = 0; first < chains; first += block)
         run_block(*paths_[first / block % paths_.size()], block);
       update_mean();
+      if (round > 0 && !settings_.sweeps && !is_needless()) average_out_noise();
     }
   }
 
@@ -93,6 +96,24 @@ class WeighedChains {
   }
 
  private:
+  struct AveragedBlock {
+    std::unique_ptr<Chains> chains;
+    /// Its columns of averages_.
+    std::size_t first;
+    std::size_t count;
+    std::size_t sweeps = 0;
+  };
+
+  /// Where the aim is near, going on with the same chains may reach it for far less than a new round costs.
+  void average_out_noise() {
+    double most_error = 2 * kAimedError;
+    while (error_ > kAimedError && error_ < most_error) {
+      most_error = kErrorLeftOfNoise * error_;
+      for (AveragedBlock& block : blocks_) average(block, block.sweeps);
+      update_mean();
+    }
+  }
+
   /// They anneal for three quarters of the sweeps, and are averaged over the rest.
   void run_block(const Path& path, std::size_t count) {
     Evaluation unseen(seed_);
@@ -101,25 +122,33 @@ class WeighedChains {
     const ChainBlock block{repeat_rows(start_, count),
                            Stream(seed_, "chains", log_weights_.size()).successive(count),
                            std::max<std::size_t>(1, sweeps_ - averaged), counter};
-    const auto chains = path.chains(block.start, block.streams);
+    auto chains = path.chains(block.start, block.streams);
     // A longer chain's weight is less noisy, so it counts for more.
     std::vector<double> log_weights(count, path.log_base(start_[0], 0) + std::log(sweeps_));
     total_sweeps_ += 1.0 * count * sweeps_;
     anneal(path, *chains, Order::forward, block, log_weights);
     log_weights_.insert(log_weights_.end(), log_weights.begin(), log_weights.end());
 
-    arma::mat sums(wanted_units(), count, arma::fill::zeros);
-    for (std::size_t sweep = 0; sweep < averaged; ++sweep) {
-      chains->sweep(std::vector(count, 1.0), Order::forward);
-      const States states = chains->statistics();
-      for (std::size_t layer = settings_.first_layer, unit = 0; layer <= settings_.last_layer;
-           unit += layers_[layer++].size) {
-        for (std::size_t chain = 0; chain < count; ++chain)
-          states[layer].add_row_to(chain, 1.0 / averaged, {sums.colptr(chain) + unit, layers_[layer].size});
+    AveragedBlock& annealed = blocks_.emplace_back(AveragedBlock{std::move(chains), averages_.n_cols, count});
+    averages_.resize(wanted_units(), log_weights_.size());
+    average(annealed, averaged);
+    if (settings_.first_layer == 0) ends_.append(annealed.chains->states());
+  }
+
+  /// Adds so many sweeps to the block's averages.
+  void average(AveragedBlock& block, std::size_t sweeps) {
+    const std::size_t total = block.sweeps + sweeps;
+    averages_.cols(block.first, block.first + block.count - 1) *= 1.0 * block.sweeps / total;
+    for (; block.sweeps < total; ++block.sweeps) {
+      block.chains->sweep(std::vector(block.count, 1.0), Order::forward);
+      const States states = block.chains->statistics();
+      for (std::size_t chain = 0; chain < block.count; ++chain) {
+        double* sums = averages_.colptr(block.first + chain);
+        for (std::size_t layer = settings_.first_layer; layer <= settings_.last_layer;
+             sums += layers_[layer++].size)
+          states[layer].add_row_to(chain, 1.0 / total, {sums, layers_[layer].size});
       }
     }
-    averages_ = arma::join_rows(averages_, sums);
-    if (settings_.first_layer == 0) ends_.append(chains->states());
   }
 
   std::size_t wanted_units() const {
@@ -149,6 +178,7 @@ class WeighedChains {
   /// Of the latest round's chains.
   std::size_t sweeps_ = 0;
   double total_sweeps_ = 0;
+  std::vector<AveragedBlock> blocks_;
   /// For each chain.
   std::vector<double> log_weights_;
   arma::mat averages_;
