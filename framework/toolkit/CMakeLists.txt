@@ -55,5 +55,6 @@ target_sources(schatten_core PRIVATE
   units/scalar.cpp
   units/table.cpp
 )
-set_source_files_properties(optimizer_parts.cpp units/binary.cpp units/counts.cpp
+set_source_files_properties(optimizer_parts.cpp sites/sites.cpp stack/enumeration.cpp units/binary.cpp
+                            units/counts.cpp
                             TARGET_DIRECTORY schatten_core PROPERTIES COMPILE_OPTIONS -O3)

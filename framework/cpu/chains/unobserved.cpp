@@ -1,14 +1,20 @@
 #include <schatten/cpu/chains/unobserved.hpp>
 
+#include <schatten/numerics/entrywise.hpp>
+
 namespace schatten::cpu {
 namespace {
 
 template <class Values>
 void take_marked(const Examples& drawn, Examples& examples) {
   const auto marks = examples.unobserved().values();
-  const auto from = drawn.as<Values>().values();
-  const auto to = examples.as<Values>().values();
-  for (std::size_t i = 0; i < to.size(); ++i) to[i] = marks[i] != 0 ? from[i] : to[i];
+  const auto take = [marked = marks.data(), from = drawn.as<Values>().values().data(),
+                     to = examples.as<Values>().values().data()](std::size_t i) {
+    const auto fresh = from[i];
+    const auto kept = to[i];
+    to[i] = marked[i] != 0 ? fresh : kept;
+  };
+  entrywise::wide_loop(0, marks.size(), take);
 }
 
 }  // namespace

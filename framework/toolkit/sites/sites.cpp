@@ -1,7 +1,9 @@
 #include <schatten/toolkit/sites/sites.hpp>
 
+#include <array>
 #include <ranges>
 
+#include <schatten/numerics/entrywise.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/numerics/vectors.hpp>
 
@@ -27,22 +29,33 @@ Block block_within(std::string name, const Layer& visible, std::vector<Geometry>
 
 arma::mat input_from_earlier(const arma::mat& weights, std::span<const std::size_t> starts,
                              const LayerStates& v) {
-  constexpr std::size_t kRowsAtOnce = 64;
+  constexpr std::size_t kRowsAtOnce = 256;
+  using Sums = std::array<double, 16>;
   arma::mat input(weights.n_cols, v.rows());
   parallel_for(v.rows(), kRowsAtOnce, [&](std::size_t begin, std::size_t end) {
     std::vector<std::vector<std::pair<std::size_t, double>>> terms(end - begin);
     for (std::size_t row = begin; row < end; ++row)
       v.for_each_nonzero(
           row, [&](std::size_t unit, double value) { terms[row - begin].emplace_back(unit, value); });
-    for (std::size_t to = 0; to < weights.n_cols; ++to) {
-      const double* column = weights.colptr(to);
+    // A strip of the columns is turned over, so that each term adds to a whole vector of sums.
+    std::vector<Sums> strip;
+    for (std::size_t left = 0; left < weights.n_cols; left += Sums().size()) {
+      const std::size_t width = std::min<std::size_t>(Sums().size(), weights.n_cols - left);
+      strip.assign(starts[left + width - 1], {});
+      for (std::size_t j = 0; j < width; ++j) {
+        for (std::size_t from = 0; from < starts[left + j]; ++from)
+          strip[from][j] = weights.at(from, left + j);
+      }
       for (std::size_t row = begin; row < end; ++row) {
-        double sum = 0;
-        for (const auto& [from, value] : terms[row - begin]) {
-          if (from >= starts[to]) break;
-          sum += value * column[from];
-        }
-        input.at(to, row) = sum;
+        const Sums sums = entrywise::vectorised([&] {
+          Sums own{};
+          for (const auto& [from, value] : terms[row - begin]) {
+            if (from >= strip.size()) break;
+            for (std::size_t j = 0; j < own.size(); ++j) own[j] += value * strip[from][j];
+          }
+          return own;
+        });
+        std::copy_n(sums.begin(), width, input.colptr(row) + left);
       }
     }
   });

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include <schatten/numerics/entrywise.hpp>
 #include <schatten/numerics/logs.hpp>
 #include <schatten/numerics/parallel.hpp>
 #include <schatten/toolkit/sites/visible_sums.hpp>
@@ -42,7 +43,10 @@ std::pair<arma::mat, arma::rowvec> project(const Network& network, const Example
   parallel_for(examples.rows(), kBlock, [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
       examples.for_each_nonzero(row, [&](std::size_t unit, double value) {
-        sums.unsafe_col(row) += value * by_unit.unsafe_col(unit);
+        const auto add = [value, sum = sums.colptr(row), weights = by_unit.colptr(unit)](std::size_t i) {
+          sum[i] += value * weights[i];
+        };
+        entrywise::wide_loop(0, sums.n_rows, add);
       });
       sums(sums.n_rows - 1, row) += network.kind(0).log_measure(examples, row);
     }
