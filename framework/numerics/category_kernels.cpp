@@ -77,19 +77,8 @@ void softmax_sites(float* logits, const Sites& sites) {
   }
 }
 
-void draw_sites(const Tempered& tempered, const Sites& sites, Stream& stream, Term* chosen) {
-  float* scratch = scratch_for(sites);
-  float* masses = scratch + padded(sites.units);
-  const float* logits = tempered.input.data();
-  if (tempered.beta != 1) {
-    const bool has_base = tempered.base != nullptr;
-    logits =
-        blended({logits, tempered.beta, has_base ? tempered.base : logits, has_base ? 1 - tempered.beta : 0},
-                sites, scratch);
-  }
-  thread_local std::vector<float> uniforms;
-  uniforms.resize(sites.starts.size());
-  stream.fill_fast(uniforms);
+void choose_of_sites(const float* logits, const Sites& sites, const float* uniforms, Term* chosen) {
+  float* masses = scratch_for(sites) + padded(sites.units);
   for (std::size_t first = 0; first < sites.count; first += kLanes) {
     const Lanes lanes = lanes_at(sites, first);
     Vector largest = all(0);
@@ -106,6 +95,21 @@ void draw_sites(const Tempered& tempered, const Sites& sites, Stream& stream, Te
     for (std::size_t i = 0; i < HWY_MIN(kLanes, sites.count - first); ++i)
       *chosen++ = {static_cast<std::uint32_t>(units[i]), 1};
   }
+}
+
+void draw_sites(const Tempered& tempered, const Sites& sites, Stream& stream, Term* chosen) {
+  float* scratch = scratch_for(sites);
+  const float* logits = tempered.input.data();
+  if (tempered.beta != 1) {
+    const bool has_base = tempered.base != nullptr;
+    logits =
+        blended({logits, tempered.beta, has_base ? tempered.base : logits, has_base ? 1 - tempered.beta : 0},
+                sites, scratch);
+  }
+  thread_local std::vector<float> uniforms;
+  uniforms.resize(sites.starts.size());
+  stream.fill_fast(uniforms);
+  choose_of_sites(logits, sites, uniforms.data(), chosen);
 }
 
 double normalizer_of_sites(const float* logits, const float* weights, float sign, const Sites& sites) {
@@ -128,6 +132,7 @@ HWY_AFTER_NAMESPACE();
 namespace schatten {
 
 HWY_EXPORT(softmax_sites);
+HWY_EXPORT(choose_of_sites);
 HWY_EXPORT(draw_sites);
 HWY_EXPORT(normalizer_of_sites);
 
@@ -147,6 +152,9 @@ category_kernels::Sites::Sites(std::span<const std::size_t> categories) : count(
 
 void category_kernels::softmax_in_place(float* logits, const Sites& sites) {
   HWY_DYNAMIC_DISPATCH(softmax_sites)(logits, sites);
+}
+void category_kernels::choose(const float* logits, const Sites& sites, const float* uniforms, Term* chosen) {
+  HWY_DYNAMIC_DISPATCH(choose_of_sites)(logits, sites, uniforms, chosen);
 }
 void category_kernels::draw(const Tempered& logits, const Sites& sites, Stream& stream, Term* chosen) {
   HWY_DYNAMIC_DISPATCH(draw_sites)(logits, sites, stream, chosen);

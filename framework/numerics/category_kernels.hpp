@@ -26,6 +26,8 @@ struct Sites {
 void softmax_in_place(float* logits, const Sites& sites);
 /// One term of value 1 for each site.
 void draw(const Tempered& logits, const Sites& sites, Stream& stream, Term* chosen);
+/// The same by these uniforms, one for each of `sites.starts`. The logits need no padding.
+void choose(const float* logits, const Sites& sites, const float* uniforms, Term* chosen);
 /// The sum over sites of log sum exp(logits + sign * weights).
 double normalizer(const float* logits, const float* weights, float sign, const Sites& sites);
 

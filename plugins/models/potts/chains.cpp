@@ -2,10 +2,21 @@
 
 #include <numeric>
 
+#include <schatten/numerics/category_kernels.hpp>
+#include <schatten/numerics/entrywise.hpp>
 #include <schatten/toolkit/sites/visible_landscape.hpp>
 
 namespace schatten::potts {
 namespace {
+
+/// The logits become beta * logits + share * field. No field stands for zeros.
+void temper(std::span<float> logits, float beta, float share, const float* field) {
+  if (field != nullptr) {
+    for (std::size_t i = 0; i < logits.size(); ++i) logits[i] = beta * logits[i] + share * field[i];
+  } else {
+    for (float& logit : logits) logit *= beta;
+  }
+}
 
 /// Gibbs sweeps under exp(field.v + beta log f), which keep log f up to date once it has been asked for.
 class SiteSweeps {
@@ -20,13 +31,20 @@ class SiteSweeps {
   const Means& values() const { return v_; }
   Examples examples() const { return {converted<std::uint8_t>(v_), model_.visible.units}; }
 
-  /// field(row, unit) is added as it is.
-  template <class Field>
-  void sweep(std::span<const double> betas, const Field& field, const Bits& marks, Order order) {
-    const auto draw = [&](std::size_t row, std::size_t first, std::span<double> logits) {
-      for (std::size_t i = 0; i < logits.size(); ++i)
-        logits[i] = betas[row] * logits[i] + field(row, first + i);
-      model_.kind.draw_column(first, logits, streams_[row]);
+  /// adjust(row, first unit, logits) turns a site's c + J v into the logits that it is drawn from.
+  template <class Adjust>
+  void sweep(const Adjust& adjust, const Bits& marks, Order order) {
+    Rows<float> uniforms(rows(), model_.couplings().sites());
+    for (std::size_t row = 0; row < rows(); ++row) streams_[row].fill_fast(uniforms[row]);
+    const auto draw = [&](Couplings::Visit& visit) {
+      uniforms_.resize(padded(visit.rows.size()));
+      entrywise::vectorised([&] {
+        for (std::size_t i = 0; i < visit.rows.size(); ++i) {
+          adjust(visit.rows[i], visit.first_unit, visit.of(i));
+          uniforms_[i] = uniforms[visit.rows[i]][visit.site];
+        }
+      });
+      model_.visible.units == Units::binary ? draw_bits(visit.values) : draw_categories(visit);
     };
     model_.couplings().sweep(v_, marks, order, draw, logs_);
     ++sweeps_since_sum_;
@@ -44,11 +62,32 @@ class SiteSweeps {
   /// So that the rounding of its changes cannot build up.
   static constexpr std::size_t kSweepsPerSum = 32;
 
+  void draw_bits(std::vector<float>& logits) const {
+    const std::size_t count = logits.size();
+    logits.resize(padded(count));
+    sigmoid_in_place(std::span(logits).first(count));
+    for (std::size_t i = 0; i < count; ++i) logits[i] = uniforms_[i] < logits[i] ? 1 : 0;
+  }
+
+  /// The rows stand as the sites of one long row, so that a vector's lanes are different chains.
+  void draw_categories(Couplings::Visit& visit) {
+    if (!lanes_ || lanes_->count != visit.rows.size() || lanes_->units != visit.values.size())
+      lanes_.emplace(std::vector(visit.rows.size(), visit.units));
+    chosen_.resize(visit.rows.size());
+    category_kernels::choose(visit.values.data(), *lanes_, uniforms_.data(), chosen_.data());
+    std::ranges::fill(visit.values, 0.0F);
+    for (const Term& term : chosen_) visit.values[term.index] = 1;
+  }
+
   const Pairwise& model_;
   Means v_;
   std::vector<Stream> streams_;
   std::vector<double> logs_;
   std::size_t sweeps_since_sum_ = kSweepsPerSum;
+  /// For one visit.
+  std::vector<float> uniforms_;
+  std::optional<category_kernels::Sites> lanes_;
+  std::vector<Term> chosen_;
 };
 
 class PottsChains final : public Chains {
@@ -92,10 +131,11 @@ class PottsChains final : public Chains {
 
  private:
   void sweep_marked(std::span<const double> at, const Bits& marks, Order order) {
-    const auto from_base = [&](std::size_t row, std::size_t unit) {
-      return base_.empty() ? 0 : (1 - at[row]) * base_[unit];
+    const auto toward_base = [&](std::size_t row, std::size_t first, std::span<float> logits) {
+      const auto beta = static_cast<float>(at[row]);
+      temper(logits, beta, 1 - beta, base_.empty() ? nullptr : &base_[first]);
     };
-    sites_.sweep(at, from_base, marks, order);
+    sites_.sweep(toward_base, marks, order);
   }
 
   std::span<const float> base_;
@@ -152,10 +192,10 @@ class PottsWalkers final : public Walkers {
       : sites_(model, std::move(start), std::move(streams)) {}
 
   void sweep(const Rows<float>* fields, double beta, std::span<const double> /*lengths*/) override {
-    const auto field = [&](std::size_t row, std::size_t unit) {
-      return fields == nullptr ? 0 : (*fields)[row][unit];
+    const auto with_field = [&](std::size_t row, std::size_t first, std::span<float> logits) {
+      temper(logits, static_cast<float>(beta), 1, fields == nullptr ? nullptr : &(*fields)[row][first]);
     };
-    sites_.sweep(std::vector(sites_.rows(), beta), field, {}, Order::forward);
+    sites_.sweep(with_field, {}, Order::forward);
   }
   Bits points() override { return converted<std::uint8_t>(sites_.values()); }
   std::vector<Height> heights() override {
@@ -182,7 +222,7 @@ class PottsLandscape final : public VisibleLandscape {
     constexpr std::size_t kSweeps = 8;
     constexpr double kLeastShare = 0.01;
     const UnitKind& of_site = kind_of(model_.visible.units == Units::binary ? Units::binary : Units::counts);
-    const auto to_means = [&](std::size_t /*row*/, std::size_t /*first*/, std::span<double> logits) {
+    const auto to_means = [&](std::span<double> logits) {
       of_site.to_means(logits);
       if (logits.size() == 1) return;
       // Any means give a bound, and sparse ones cost far less.
@@ -191,10 +231,16 @@ class PottsLandscape final : public VisibleLandscape {
       const double total = std::reduce(logits.begin(), logits.end());
       for (double& mean : logits) mean /= total;
     };
+    const auto update = [&](Couplings::Visit& visit) {
+      std::vector<double> values(visit.values.begin(), visit.values.end());
+      for (std::size_t first = 0; first < values.size(); first += visit.units)
+        to_means({&values[first], visit.units});
+      narrow(values.data(), visit.values);
+    };
     Means means = as_floats(nearest_states(points, streams));
     std::vector<double> changes(means.rows());
     for (std::size_t sweep = 0; sweep < kSweeps; ++sweep)
-      model_.couplings().sweep(means, {}, Order::forward, to_means, changes);
+      model_.couplings().sweep(means, {}, Order::forward, update, changes);
     return means;
   }
 

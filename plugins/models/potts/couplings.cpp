@@ -1,5 +1,7 @@
 #include "couplings.hpp"
 
+#include <bit>
+
 #include <schatten/numerics/entrywise.hpp>
 #include <schatten/numerics/parallel.hpp>
 
@@ -57,7 +59,7 @@ Couplings::Couplings(const arma::mat& bias, const arma::mat& upper, const UnitKi
   const std::vector<std::size_t> starts = kind.column_starts(bias_.size());
   for (std::size_t site = 0; site + 1 < starts.size(); ++site) {
     if (site == 0 || starts[site + 1] - panels_.back().starts.front() > kPanelUnits)
-      panels_.push_back({{starts[site]}});
+      panels_.push_back({site, {starts[site]}});
     panels_.back().starts.push_back(starts[site + 1]);
   }
   const std::vector<std::size_t> earlier = site_starts(kind, bias_.size());
@@ -75,42 +77,71 @@ Table Couplings::logits_of(const Panel& panel, const SparseRows& sparse) const {
   return logits;
 }
 
+void Couplings::take(const Panel& panel, Visit& visit, Order order, Means& v, Table& logits,
+                     std::span<double> changes) {
+  const std::size_t place = visit.first_unit - panel.starts.front();
+  const std::size_t begin = order == Order::forward ? place + visit.units : 0;
+  const std::size_t end = order == Order::forward ? logits.columns() : place;
+  // Which values change is as good as random to the branch predictor, so they are listed without a branch.
+  struct Move {
+    std::uint32_t visitor;
+    std::uint32_t unit;
+  };
+  const auto moves = std::make_unique_for_overwrite<Move[]>(visit.values.size());
+  Move* next = moves.get();
+  for (std::uint32_t i = 0; i < visit.rows.size(); ++i) {
+    const std::span<const float> fresh = visit.of(i);
+    const float* held = &v[visit.rows[i]][visit.first_unit];
+    for (std::uint32_t k = 0; k < fresh.size(); ++k) {
+      *next = {i, k};
+      next += std::bit_cast<std::uint32_t>(fresh[k]) != std::bit_cast<std::uint32_t>(held[k]) ? 1 : 0;
+    }
+  }
+  entrywise::vectorised([&] {
+    for (const auto [visitor, unit] : std::span(moves.get(), next)) {
+      const std::size_t row = visit.rows[visitor];
+      const float fresh = visit.of(visitor)[unit];
+      const float change = fresh - std::exchange(v[row][visit.first_unit + unit], fresh);
+      float* to = logits[row].data();
+      const float* from = panel.weights[visit.first_unit + unit].data();
+      changes[row] += change * to[place + unit];
+      entrywise::loop(begin, end, [=](std::size_t j) { to[j] += change * from[j]; });
+    }
+  });
+}
+
 void Couplings::sweep(Means& v, const Bits& marks, Order order, const Update& update,
                       std::span<double> changes) const {
-  const auto in_order = [&](std::size_t visit, std::size_t count) {
-    return order == Order::forward ? visit : count - 1 - visit;
+  const auto in_order = [&](std::size_t step, std::size_t count) {
+    return order == Order::forward ? step : count - 1 - step;
   };
   SparseRows sparse = sparse_of(v);
   SparseRows renewed;
-  std::vector<double> values;
-  for (std::size_t visit = 0; visit < panels_.size(); ++visit) {
-    const Panel& panel = panels_[in_order(visit, panels_.size())];
+  Visit visit;
+  for (std::size_t done = 0; done < panels_.size(); ++done) {
+    const Panel& panel = panels_[in_order(done, panels_.size())];
     const std::size_t offset = panel.starts.front();
     const std::size_t sites = panel.starts.size() - 1;
-    Table all = logits_of(panel, sparse);
-    renewed.clear();
-    for (std::size_t row = 0; row < v.rows(); ++row) {
-      const std::span<float> logits = all[row];
-      for (std::size_t step = 0; step < sites; ++step) {
-        const std::size_t begin = panel.starts[in_order(step, sites)];
-        const std::size_t end = panel.starts[in_order(step, sites) + 1];
-        if (marks.rows() > 0 && marks[row][begin] == 0) continue;
-        values.assign(&logits[begin - offset], &logits[begin - offset] + (end - begin));
-        update(row, begin, values);
-        for (std::size_t unit = begin; unit < end; ++unit) {
-          const auto value = static_cast<float>(values[unit - begin]);
-          const float change = value - std::exchange(v[row][unit], value);
-          if (change == 0) continue;
-          changes[row] += change * logits[unit - offset];
-          // Only the sites still to come need it.
-          const bool is_forward = order == Order::forward;
-          entrywise::wide_loop(is_forward ? end - offset : 0, is_forward ? logits.size() : begin - offset,
-                               [change, to = logits.data(), from = panel.weights[unit].data()](
-                                   std::size_t i) { to[i] += change * from[i]; });
-        }
+    Table logits = logits_of(panel, sparse);
+    for (std::size_t step = 0; step < sites; ++step) {
+      const std::size_t site = in_order(step, sites);
+      visit.site = panel.first_site + site;
+      visit.first_unit = panel.starts[site];
+      visit.units = panel.starts[site + 1] - visit.first_unit;
+      visit.rows.clear();
+      for (std::size_t row = 0; row < v.rows(); ++row) {
+        if (marks.rows() == 0 || marks[row][visit.first_unit] != 0) visit.rows.push_back(row);
       }
-      push_renewed(sparse[row], v[row], offset, panel.starts.back(), renewed);
+      if (visit.rows.empty()) continue;
+      visit.values.resize(visit.rows.size() * visit.units);
+      for (std::size_t i = 0; i < visit.rows.size(); ++i)
+        std::copy_n(&logits[visit.rows[i]][visit.first_unit - offset], visit.units, visit.of(i).begin());
+      update(visit);
+      take(panel, visit, order, v, logits, changes);
     }
+    renewed.clear();
+    for (std::size_t row = 0; row < v.rows(); ++row)
+      push_renewed(sparse[row], v[row], offset, panel.starts.back(), renewed);
     std::swap(sparse, renewed);
   }
 }

@@ -16,10 +16,21 @@ class Couplings {
   /// `upper` is J above its diagonal.
   Couplings(const arma::mat& bias, const arma::mat& upper, const UnitKind& kind);
 
-  /// One site of one row. `values` hold c + J v, and become the site's new values.
-  using Update = std::function<void(std::size_t row, std::size_t first_unit, std::span<double> values)>;
+  /// One site, in all the rows that visit it.
+  struct Visit {
+    std::size_t site = 0;
+    std::size_t first_unit = 0;
+    std::size_t units = 0;
+    std::vector<std::size_t> rows;
+    /// Those of one row after another's. They hold c + J v, and become the site's new values.
+    std::vector<float> values;
+
+    std::span<float> of(std::size_t i) { return std::span(values).subspan(i * units, units); }
+  };
+  using Update = std::function<void(Visit&)>;
   /// Visits the sites that `marks` has, or all if it is empty. Adds each row's change of log f to `changes`.
   void sweep(Means& v, const Bits& marks, Order order, const Update& update, std::span<double> changes) const;
+  std::size_t sites() const { return panels_.back().first_site + panels_.back().starts.size() - 1; }
   /// c + J v
   Table logits(const Means& v) const;
   /// c.v + v'Jv / 2
@@ -27,6 +38,7 @@ class Couplings {
 
  private:
   struct Panel {
+    std::size_t first_site;
     /// Where its sites begin, and last where it ends.
     std::vector<std::size_t> starts;
     /// A row for each unit of the whole layer.
@@ -34,6 +46,10 @@ class Couplings {
   };
 
   Table logits_of(const Panel& panel, const SparseRows& sparse) const;
+  /// Puts the visit's values in v, and adds their changes to the logits of the panel's sites that are to
+  /// come.
+  static void take(const Panel& panel, Visit& visit, Order order, Means& v, Table& logits,
+                   std::span<double> changes);
 
   std::vector<float> bias_;
   std::vector<Panel> panels_;
