@@ -101,10 +101,24 @@ Array narrowed(std::vector<double> values, const Preprocessing& record, bool has
   return {{}, std::vector<std::int64_t>(values.begin(), values.end())};
 }
 
+/// Of one-hot bits.
+Rows<double> codes_of(const LayerStates& examples, std::span<const std::size_t> starts) {
+  Rows<double> codes(examples.rows(), starts.size() - 1);
+  for (std::size_t row = 0; row < codes.rows(); ++row) {
+    const std::string_view bits = bytes_of(examples.as<Bits>()[row]);
+    for (std::size_t column = 0; column < codes.columns(); ++column) {
+      const bool is_missing = examples.has_unobserved() && examples.unobserved()[row][starts[column]] != 0;
+      codes[row][column] = is_missing ? NAN : 1.0 * (bits.find('\1', starts[column]) - starts[column]);
+    }
+  }
+  return codes;
+}
+
 }  // namespace
 
 Rows<double> cells_of(const LayerStates& examples, const Preprocessing& record) {
   const std::vector<std::size_t> starts = kind_of(record.units).column_starts(record.visible_units());
+  if (family_of(record.units) == Units::categorical && examples.is<Bits>()) return codes_of(examples, starts);
   Rows<double> cells(examples.rows(), record.columns);
   std::vector<double> units(record.visible_units());
   for (std::size_t row = 0; row < cells.rows(); ++row) {

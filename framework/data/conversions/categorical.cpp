@@ -7,6 +7,7 @@
 
 #include <schatten/data/categories.hpp>
 #include <schatten/data/conversion.hpp>
+#include <schatten/data/conversions/by_value.hpp>
 #include <schatten/data/readers/limits.hpp>
 #include <schatten/data/readers/tokens.hpp>
 
@@ -69,9 +70,9 @@ class OneHot final : public Conversion {
  private:
   Meaning meaning_of(const Cell& cell) {
     if (std::isnan(cell.value)) return {};
-    const auto [known, is_new] = known_[cell.column].try_emplace(cell.value);
-    if (is_new) known->second = look_up(cell);
-    return known->second;
+    std::optional<Meaning>& known = known_[cell.column][cell.value];
+    if (!known) known = look_up(cell);
+    return *known;
   }
 
   Meaning look_up(const Cell& cell) {
@@ -146,7 +147,7 @@ class OneHot final : public Conversion {
   bool allows_missing_;
   Remarks& remarks_;
   /// For each column, the values met so far.
-  std::vector<std::map<double, Meaning>> known_;
+  std::vector<ByValue<Meaning>> known_;
   std::set<std::string> noted_;
   bool has_unseen_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include <schatten/data/categories.hpp>
 #include <schatten/data/conversion.hpp>
+#include <schatten/data/conversions/by_value.hpp>
 #include <schatten/data/readers/limits.hpp>
 #include <schatten/data/readers/sequences/sites.hpp>
 #include <schatten/data/readers/tokens.hpp>
@@ -24,11 +25,15 @@ bool comes_before(const std::string& a, const std::string& b) {
 std::vector<Counts> tally(const Source& source, const std::vector<bool>& wanted = {}) {
   const Matrix& matrix = source.matrix;
   std::vector<Counts> counts(matrix.columns());
+  std::vector<ByValue<std::size_t*>> places(matrix.columns());
   std::vector<double> values(matrix.columns());
   for (std::size_t row = 0; row < matrix.rows(); ++row) {
     matrix.copy_row(row, values);
     for (std::size_t column = 0; column < values.size(); ++column) {
-      if (!std::isnan(values[column]) && (wanted.empty() || wanted[column])) ++counts[column][values[column]];
+      if (std::isnan(values[column]) || !(wanted.empty() || wanted[column])) continue;
+      std::optional<std::size_t*>& count = places[column][values[column]];
+      if (!count) count = &counts[column][values[column]];
+      ++**count;
       if (counts[column].size() <= kMostCategories) continue;
       throw InputError(
           "{}: {}: the column has more than the limit of {} categories; if it is a measurement, set "
