@@ -189,6 +189,18 @@ void fit_width(Source& source, std::size_t width, const std::string& owner, cons
   matrix.shape[1] = width;
 }
 
+/// Of a table whose header is the training data's, less some names.
+void refuse_lacking_column(const Source& source, const Words& expected) {
+  const Matrix& matrix = source.matrix;
+  if (matrix.width != Width::fixed || matrix.names.empty() || matrix.columns() >= expected.size()) return;
+  const std::set<std::string> own(matrix.names.begin(), matrix.names.end());
+  const auto lacking = std::ranges::find_if(expected, [&](const auto& name) { return !own.contains(name); });
+  if (lacking == expected.end() || !std::ranges::includes(std::set(expected.begin(), expected.end()), own))
+    return;
+  throw InputError("{}: it has no column {}, which the training data has; {}", source.name, shown(*lacking),
+                   kLackingAdvice);
+}
+
 void compare_names(Source& source, const Words& expected, Remarks& remarks) {
   const Words& names = source.matrix.names;
   const bool goes_by_place = is_set_to(source.options, "match_by", "place");
@@ -305,6 +317,7 @@ void align_columns(std::vector<Source>& sources, const std::vector<std::size_t>&
   if (record.columns == 0) record.columns = first.columns();
   if (record.columns == 0) throw InputError("{}: it holds no words", sources[0].name);
   for (Source& source : sources) {
+    refuse_lacking_column(source, header);
     fit_width(source, record.columns, owner, fix, remarks);
     compare_names(source, header, remarks);
   }

@@ -85,6 +85,15 @@ def test_later_columns_are_matched_by_name_or_refused(tmp_path):
     assert "-999" in refusal(*fitted.scoring("a,b\n0.5,-999\n"))
 
 
+def test_a_file_without_the_column_to_fill_is_told_what_it_lacks(tmp_path):
+    rows = [(f"p{i}", round(RANDOM.normal(), 2), "xy"[i % 2], "uv"[i // 20]) for i in range(40)]
+    fitted = Fitted(tmp_path, "id,a,b,target\n" + lines(rows), "units=mixed", "label_column=id")
+    for content in ("id,a,b\np1,0.5,x\n", "a,b\n0.5,x\n"):
+        message = refusal("fill", fitted.model, "--data", fitted.write("new", content), "--columns", "target")
+        assert 'no column "target"' in message and "add an empty column" in message
+    assert fitted.fill("a,b,target\n0.5,x,\n").split()[1] in ("0.5,x,u", "0.5,x,v")
+
+
 def test_the_training_file_settles_a_decimal_mark_and_an_encoding(tmp_path):
     content = "größe;b\n" + lines(RANDOM.normal(size=(40, 2)).round(2), ";").replace(".", ",")
     fitted = Fitted(tmp_path, content.encode("cp1252"), "encoding=windows-1252")

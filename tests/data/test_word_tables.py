@@ -72,6 +72,13 @@ def test_rows_that_repeat_the_first_are_no_headers(tmp_path):
     assert read(tmp_path, "clear,dry\ngrey,wet\n" * 20)[0] == [[0, 0], [1, 1]] * 20
 
 
+def test_names_beside_measurements_and_words_get_advice_that_keeps_the_measurements(tmp_path):
+    content = "id,age,kind\n" + "".join(f"p{i},{20 + i / 8},{'uv'[i % 2]}\n" for i in range(30))
+    assert "data.units=mixed and data.label_column=0," in doubt_about(tmp_path, content)
+    assert "units=mixed" not in doubt_about(tmp_path, content, units="mixed")
+    assert read(tmp_path, content, units="mixed", label_column=0)[1]["vocabulary"] == ["age", "kind"]
+
+
 def test_measurements_beside_words_are_refused_unless_the_units_are_stated(tmp_path):
     content = with_column("length", [4.5, 5.1, 6.2] * 10)
     assert '"length" holds measurements' in doubt_about(tmp_path, content)

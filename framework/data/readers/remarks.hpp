@@ -10,6 +10,9 @@
 
 namespace schatten {
 
+/// For a later file that lacks a column of the training data.
+inline constexpr const char* kLackingAdvice = "to fill it in, add an empty column of that name";
+
 /// What a user should be told. The library never prints.
 struct Remarks {
   /// What was understood: a header skipped, spins recoded.

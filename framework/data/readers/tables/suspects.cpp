@@ -138,7 +138,7 @@ std::string advice_on(const std::vector<std::size_t>& suspects, const std::vecto
   std::vector<std::size_t> kept = confirmed_columns(layout, reading);
   kept.insert(kept.end(), suspects.begin(), suspects.end());
   const auto text = std::ranges::find_if(suspects, [&](std::size_t place) { return layout.is_text[place]; });
-  if (text != suspects.end() && !layout.of_words)
+  if (text != suspects.end() && !layout.of_words && !reading.wants_mixed())
     return fmt::format(
         "{}; to model numbers and words together, data.units=mixed; to read every column as categories, "
         "data.units=categorical; for raw text, data.text_column={}",
@@ -146,10 +146,14 @@ std::string advice_on(const std::vector<std::size_t>& suspects, const std::vecto
   advice += ", and if that is data, " + key_listing("keep_columns", kept);
   if (text != suspects.end() && Column{layout, *text}.has_sentences())
     return fmt::format("{}; for raw text, data.text_column={}", advice, *text);
-  if (!layout.of_words || !reading.units.empty() || text != suspects.end()) return advice;
-  return advice +
-         ". To model numbers and words together, set data.units=mixed, and for the numbers alone, "
-         "data.units=real and " +
+  const auto is_measured = [&](std::size_t place) { return !layout.is_text[place]; };
+  if (!layout.of_words || !reading.units.empty() || std::ranges::none_of(suspects, is_measured))
+    return advice;
+  std::vector<bool> is_out_of_mixed = is_out;
+  for (const std::size_t place : suspects) is_out_of_mixed[place] = !is_measured(place);
+  advice += ". To model numbers and words together, set data.units=mixed";
+  if (text != suspects.end()) advice += " and " + key_listing("label_column", places_of(is_out_of_mixed));
+  return advice + ", and for the numbers alone, data.units=real and " +
          key_listing("label_column", places_of(layout.is_text));
 }
 

@@ -1,7 +1,7 @@
 // CSV, TSV and cells between blanks: numbers, or words.
 
 #include <cmath>
-#include <map>
+#include <unordered_map>
 
 #include <schatten/data/readers/limits.hpp>
 #include <schatten/data/readers/tables/column_kinds.hpp>
@@ -16,8 +16,12 @@ namespace {
 /// The longest footer that is recognised, and the fewest rows above one.
 constexpr std::size_t kFooterRows = 10;
 
+struct WordHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
 struct WordColumn {
-  std::map<std::string, double, std::less<>> codes;
+  std::unordered_map<std::string, double, WordHash, std::equal_to<>> codes;
   bool has_bare_na = false;
 };
 
@@ -161,6 +165,9 @@ class TableReader {
       fix = ", or list it in data.missing_marks";
     } else if (kind_of(cell) == CellKind::number) {
       fix = "; name the decimal mark with data.decimal=. or data.decimal=,";
+    } else if (const std::string* lacking = layout_.is_text[column] ? lacking_name() : nullptr) {
+      fix = fmt::format("; the file has no column {}, which the training data has; {}", shown(*lacking),
+                        kLackingAdvice);
     } else if (reading_.wants_mixed()) {
       fix = reading_.training
                 ? "; the training data has numbers in this column"
@@ -178,6 +185,16 @@ class TableReader {
     fail(fmt::format(", column {}{}: {}{}", column + 1,
                      layout_.names.empty() ? "" : " " + shown(layout_.names[column]), why_not_a_number(cell),
                      fix));
+  }
+
+  /// The first of the training data's names that the header lacks, or null.
+  const std::string* lacking_name() const {
+    if (!reading_.training || layout_.names.empty()) return nullptr;
+    const std::vector<std::string>& wanted = reading_.training->vocabulary;
+    const auto lacking = std::ranges::find_if(wanted, [&](const std::string& name) {
+      return find_name(layout_.names, name) == layout_.names.end();
+    });
+    return lacking == wanted.end() ? nullptr : &*lacking;
   }
 
   double code_in(std::size_t column) {
