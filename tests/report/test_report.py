@@ -259,10 +259,11 @@ def test_a_crowded_report_has_every_part_and_every_file(tmp_path):
 
 def test_top_words_are_each_unit_s_largest_weights(tmp_path):
     folder = Folder(tmp_path)
-    weights = np.array([[1.0, 9], [3, -8], [2, 0]])
+    weights = np.array([[1.0, 9, 0.01], [3, -8, 0], [2, 0, 0.02]])
     folder.add_model(folder.add("a", 0, -1), weights, "counts", vocabulary="xyz")
     folder.build()
-    assert [tuple(row.values()) for row in folder.table("words-1")] == [("1", "x z y"), ("0", "y z x")]
+    rows = [tuple(row.values()) for row in folder.table("words-1")]
+    assert rows == [("1", "x z y"), ("0", "y z x"), ("2", "(unused)")]
 
 
 def test_awkward_names_stay_plain_text(tmp_path):

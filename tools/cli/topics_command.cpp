@@ -7,6 +7,7 @@
 
 #include <schatten/data/storage/files.hpp>
 #include <schatten/host/json.hpp>
+#include <schatten/host/models/unused_units.hpp>
 #include <schatten/system/console.hpp>
 
 #include "commands.hpp"
@@ -14,10 +15,6 @@
 
 namespace schatten::cli {
 namespace {
-
-/// A unit is unused if its weights vary by less than this share of the strongest unit's. The prior switches
-/// off the units that a corpus does not need, and the order of their words is noise.
-constexpr double kLeastSpread = 0.02;
 
 struct Topic {
   std::vector<std::size_t> columns;
@@ -150,10 +147,10 @@ int run(const Arguments& arguments) {
     note("note: the model has no vocabulary, so these are columns from 0; add --set data.vocabulary=FILE");
   std::vector<Topic> topics;
   topics.reserve(weights.n_cols);
-  const arma::rowvec spreads = arma::stddev(weights);
+  const arma::urowvec is_unused = unused_units(weights);
   for (std::size_t unit = 0; unit < weights.n_cols; ++unit) {
     topics.push_back(top_words(weights.col(unit), count, arguments.has("lowest") ? -1 : 1, vocabulary));
-    topics.back().is_unused = spreads[unit] < kLeastSpread * spreads.max();
+    topics.back().is_unused = is_unused[unit] != 0;
   }
   if (use.data) {
     const Coherence coherence(*use.data->examples, topics);

@@ -11,6 +11,7 @@
 #include <schatten/data/preprocessing.hpp>
 #include <schatten/data/storage/npz.hpp>
 #include <schatten/data/storage/png.hpp>
+#include <schatten/host/models/unused_units.hpp>
 #include <schatten/manifest/manifest.hpp>
 
 #include "chart.hpp"
@@ -128,9 +129,11 @@ void add_top_words(Page& page, const std::string& name, const Run& run, const Fe
                           sample_text(run, units.size(), features.weights.rows()),
                           vocabulary.empty() ? ", by column from 0, since the data names no vocabulary" : ""),
               {{"Unit", true, {"unit"}}, {"Top words"}}};
+  const Rows<double>& weights = features.weights;
+  const arma::urowvec is_unused = unused_units({weights.values().data(), weights.columns(), weights.rows()});
   for (const std::size_t unit : units) {
     table.rows.push_back({{fmt::to_string(unit), {static_cast<double>(unit)}},
-                          {top_words(features.weights[unit], vocabulary)}});
+                          {is_unused[unit] != 0 ? "(unused)" : top_words(weights[unit], vocabulary)}});
   }
   page.table(name, table);
 }

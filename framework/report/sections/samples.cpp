@@ -125,12 +125,17 @@ SampleFigures samples_of(const Run& run, const std::string& rival, const std::fi
   const std::string key =
       fmt::format("{} {} {}", checksum_of_file(folder.model()), version(), kScoringVersion);
   std::optional<Sampled> sampled = recall_sampled(kept, key);
+  std::string not_kept;
   if (!sampled) {
     const Dataset dataset =
         load_planned(record->at("data").get<DataSpec>(), run.folder.parent_path().parent_path());
     sampled = draw(host, model, *dataset.train.examples);
     sampled->warnings = warnings.messages;
-    keep_sampled(kept, key, *sampled);
+    try {
+      keep_sampled(kept, key, *sampled);
+    } catch (const std::exception& error) {
+      not_kept = fmt::format("These samples could not be kept, and will be drawn again: {}.", error.what());
+    }
   }
 
   SampleFigures figures{
@@ -146,6 +151,7 @@ SampleFigures samples_of(const Run& run, const std::string& rival, const std::fi
   }
   for (const std::string& message : sampled->warnings)
     figures.notes.push_back("In these samples, " + message + ".");
+  if (!not_kept.empty()) figures.notes.push_back(not_kept);
   if (!sampled->warnings.empty()) figures.portrait->caption += " They come with a warning: see below.";
   if (model.record.preprocessing.is_alignment)
     figures.of_alignment = alignment_figures(model, sampled->contacts);
