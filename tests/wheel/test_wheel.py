@@ -42,6 +42,11 @@ def test_it_has_one_version_and_the_licences(tmp_path):
     assert all(name in licences for name in ("openblas", "tbb", "hdf5", "icu", "armadillo", "pybind11"))
 
 
+def test_a_run_imports_nothing_from_the_working_directory(tmp_path):
+    (tmp_path / "numpy.py").write_text("raise SystemExit(3)")
+    assert shell(f"SCHATTEN_PYTHON={sys.executable} {PACKAGE}/prefix/bin/schatten --version", tmp_path)
+
+
 def test_the_readme_s_python(tmp_path):
     (code,) = re.findall(r"(?ms)^```python\n(.*?)^```", (SOURCE / "README.md").read_text())
     (tmp_path / "example.py").write_text(code)
