@@ -1,15 +1,14 @@
 """The package under NumPy 2, with the newest pandas, scikit-learn and h5py, and with polars and AnnData."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support.program import BUILD, PACKAGE_PATH, environment, python
+from support.program import BUILD, PACKAGE_PATH, SOURCE, environment, python
 
+NO_CONDA = 2
 EVERY_KIND_OF_ARRAY = """
 import json, numpy as np, schatten
 seen = {}
@@ -39,17 +38,13 @@ print(json.dumps([np.__version__, {name: array.tolist() for name, array in seen.
 @pytest.fixture
 def python_with_numpy_2():
     version = "{}.{}".format(*sys.version_info)
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    prefix = Path(cache, "schatten", f"newest-{version}")
-    if not (prefix / "complete").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("needs micromamba to install NumPy 2")
-        shutil.rmtree(prefix, ignore_errors=True)
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}",
-                        "numpy>=2", "pandas", "scipy", "scikit-learn", "polars", "anndata", "pytest"],
-                       check=True)
-        (prefix / "complete").touch()
-    return prefix / "bin" / "python"
+    done = subprocess.run(["bash", "-c", 'source "$0" && conda_environment "$@"', SOURCE / "tools/lib/conda.sh",
+                           f"newest-{version}", f"python={version}", "numpy>=2", "pandas", "scipy",
+                           "scikit-learn", "polars", "anndata", "pytest"], stdout=subprocess.PIPE, text=True)
+    if done.returncode == NO_CONDA:
+        pytest.skip("needs micromamba, mamba or conda to install NumPy 2")
+    done.check_returncode()
+    return Path(done.stdout.strip(), "bin", "python")
 
 
 def test_every_array_is_the_same(python_with_numpy_2):
