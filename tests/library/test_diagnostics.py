@@ -120,7 +120,8 @@ def test_a_report_draws_samples_again_only_for_another_model(experiment):
     next(iter(drawn)).unlink()
     next(iter(drawn)).mkdir()
     schatten("report", experiment.out)
-    assert all(part in (experiment.out / "report.html").read_text() for part in ("not be kept", "-components"))
+    unkept = (experiment.out / "report.html").read_text()
+    assert "could not be kept" in unkept and "-components" in unkept
     figure = experiment.out / "report" / "1-rbm-means.svg"
     before = figure.read_text()
     experiment.run("--set", "train.updates=40")

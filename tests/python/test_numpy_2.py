@@ -38,9 +38,10 @@ print(json.dumps([np.__version__, {name: array.tolist() for name, array in seen.
 @pytest.fixture
 def python_with_numpy_2():
     version = "{}.{}".format(*sys.version_info)
-    done = subprocess.run(["bash", "-c", 'source "$0" && conda_environment "$@"', SOURCE / "tools/lib/conda.sh",
-                           f"newest-{version}", f"python={version}", "numpy>=2", "pandas", "scipy",
-                           "scikit-learn", "polars", "anndata", "pytest"], stdout=subprocess.PIPE, text=True)
+    packages = [f"python={version}", "numpy>=2", "pandas", "scipy", "scikit-learn", "polars", "anndata",
+                "pytest"]
+    done = subprocess.run(["bash", "-c", 'source tools/lib/conda.sh && conda_environment "$@"', "bash",
+                           f"newest-{version}", *packages], cwd=SOURCE, stdout=subprocess.PIPE, text=True)
     if done.returncode == NO_CONDA:
         pytest.skip("needs micromamba, mamba or conda to install NumPy 2")
     done.check_returncode()
