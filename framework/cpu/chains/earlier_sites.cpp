@@ -1,5 +1,6 @@
 #include <schatten/cpu/chains/earlier_sites.hpp>
 
+#include <array>
 #include <numeric>
 
 #include <schatten/numerics/entrywise.hpp>
@@ -11,6 +12,18 @@ void add_multiple(float factor, std::span<const float> from, std::span<float> to
   entrywise::wide_loop(first, to.size(), [factor, in = from.data(), out = to.data()](std::size_t i) {
     out[i] += factor * in[i];
   });
+}
+
+/// Of two rows of a Table, from this entry or a little before it.
+float dot_from(std::size_t first, std::span<const float> x, std::span<const float> y) {
+  const auto sums = entrywise::vectorised([&] {
+    std::array<float, kPadding> lanes{};
+    for (std::size_t i = first / kPadding * kPadding; i < x.size(); i += kPadding) {
+      for (std::size_t k = 0; k < kPadding; ++k) lanes[k] += x.data()[i + k] * y.data()[i + k];
+    }
+    return lanes;
+  });
+  return std::reduce(sums.begin(), sums.end());
 }
 
 /// A site's new values, with the logits beta times its own.
@@ -31,14 +44,15 @@ class CellMover {
       : link_(tables.within()),
         kind_(tables.network().kind(0)),
         starts_(kind_.column_starts(link_.rows())),
-        rows_(2, link_.rows()) {}
+        rows_(3, link_.rows()) {}
 
   template <class T>
   void sweep(std::span<const float> from_above, double beta, Order order, Stream& stream, std::span<T> v,
              std::span<std::uint8_t> marks, std::span<float> offsets) {
     if (std::ranges::count(marks, 0) == std::ssize(marks)) return;
     const std::span<float> logits = rows_[0];
-    const std::span<float> change = rows_[1];
+    const std::span<float> values = rows_[1];
+    std::ranges::copy(v, values.begin());
     std::ranges::transform(from_above, offsets, logits.begin(), std::plus());
     double normalizer = kind_.float_normalizer(logits.data(), logits.data(), 0, logits.size());
     const std::size_t sites = starts_.size() - 1;
@@ -52,27 +66,37 @@ class CellMover {
       const std::span<const double> proposed = drawn_site(kind_, logits, begin, end, beta, stream, room_);
       if (std::ranges::equal(proposed, v.subspan(begin, end - begin))) continue;
 
-      std::ranges::fill(change, 0.0F);
-      for (std::size_t unit = begin; unit < end; ++unit) {
-        const auto step = static_cast<float>(proposed[unit - begin] - v[unit]);
-        if (step != 0) add_multiple(step, link_[unit], change, end);
-      }
-      const double moved = kind_.float_normalizer(logits.data(), change.data(), 1, logits.size());
-      const double gain =
-          std::transform_reduce(v.begin() + end, v.end(), change.begin() + end, normalizer - moved);
+      const auto [step, weights] = change_of_logits(begin, proposed, values);
+      const double moved = kind_.float_normalizer(logits.data(), weights.data(), step, logits.size());
+      const double gain = normalizer - moved + step * dot_from(end, values, weights);
       if (!is_first && !(std::log(stream.uniform()) < beta * gain)) continue;
       std::ranges::copy(proposed, v.begin() + begin);
-      add_multiple(1, change, logits, end);
-      add_multiple(1, change, offsets, end);
+      std::ranges::copy(proposed, values.begin() + begin);
+      add_multiple(step, weights, logits, end);
+      add_multiple(step, weights, offsets, end);
       normalizer = moved;
     }
   }
 
  private:
+  /// A multiple of a row, which is zero up to the site's end.
+  std::pair<float, std::span<const float>> change_of_logits(std::size_t begin,
+                                                            std::span<const double> proposed,
+                                                            std::span<const float> values) {
+    const auto step = [&](std::size_t k) { return static_cast<float>(proposed[k] - values[begin + k]); };
+    if (proposed.size() == 1) return {step(0), link_[begin]};
+    const std::span<float> sum = rows_[2];
+    std::ranges::fill(sum, 0.0F);
+    for (std::size_t k = 0; k < proposed.size(); ++k) {
+      if (step(k) != 0) add_multiple(step(k), link_[begin + k], sum, begin + proposed.size());
+    }
+    return {1, sum};
+  }
+
   const Table& link_;
   const UnitKind& kind_;
   std::vector<std::size_t> starts_;
-  /// The logits, and what a proposal adds to them.
+  /// The logits, the values, and room for what a proposal adds to the logits.
   Table rows_;
   std::vector<double> room_;
 };
