@@ -13,7 +13,7 @@ from workloads import BATCH, Entry
 
 DATA = {"train": "mnist-binarized/binarized_mnist_train.amat",
         "validation": "mnist-binarized/binarized_mnist_valid.amat"}
-MOST_DOUBLINGS = 3
+MOST_DOUBLINGS = 4
 
 
 @dataclass
@@ -33,7 +33,7 @@ JOBS = [
     Job({"plugin": "sbn", "hidden": 200}, -100,
         {"plugin": "ais", "steps": 200, "chains": 1, "examples": 2000}, 7, 1000, [0.005, 0.015, 0.045]),
     Job({"plugin": "rbm", "hidden": 500, "sampler": {"plugin": "pcd", "scouts": 15}}, -90,
-        {"plugin": "ais", "steps": 5000}, 5, 2000, [0.003, 0.009, 0.027], 0.02),
+        {"plugin": "ais", "steps": 5000}, 5, 1000, [0.003, 0.009, 0.027], 0.02),
 ]
 
 
