@@ -54,6 +54,7 @@ set(CPACK_PACKAGE_CONTACT "The Schatten authors")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Trains sigmoid belief nets, Boltzmann machines and topic models from one manifest, compares
 optimizers on them, and says how far each likelihood can be trusted. It includes the

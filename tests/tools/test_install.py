@@ -122,6 +122,9 @@ def test_the_debian_package(tmp_path):
     for library in ["libarmadillo", "libboost-program-options", "libhdf5", "libhwy", "libtbb", "libzip"]:
         assert any(re.fullmatch(rf"{library}[-.\d]+(t64)?", name) for name in depends), library
 
+    removed = shell("dpkg-deb --info packages/schatten_*.deb prerm", tmp_path).split()[-1]
+    assert (tmp_path / "root" / removed.lstrip("/")).with_name("__init__.py").is_file()
+
     prefix = tmp_path / "root" / "usr"
     check_stands_alone(prefix)
     (tmp_path / "manifest.json").write_text(json.dumps(MANIFEST))
