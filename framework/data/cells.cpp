@@ -108,7 +108,9 @@ Rows<double> codes_of(const LayerStates& examples, std::span<const std::size_t> 
     const std::string_view bits = bytes_of(examples.as<Bits>()[row]);
     for (std::size_t column = 0; column < codes.columns(); ++column) {
       const bool is_missing = examples.has_unobserved() && examples.unobserved()[row][starts[column]] != 0;
-      codes[row][column] = is_missing ? NAN : 1.0 * (bits.find('\1', starts[column]) - starts[column]);
+      // A plugin's faulty draw must still give one of the column's categories.
+      const std::size_t on = std::min(bits.find('\1', starts[column]), starts[column + 1] - 1);
+      codes[row][column] = is_missing ? NAN : 1.0 * (on - starts[column]);
     }
   }
   return codes;
