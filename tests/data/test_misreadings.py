@@ -147,3 +147,32 @@ def test_splits_match_columns_by_name(experiment, words):
                            "--data", experiment.folder / "train.csv",
                            *(["--set", "data.match_by=place"] if words == "p\nq\nr\n" else []))
     assert scored["results"][0]["value"] == pytest.approx(run["results"][0]["value"])
+
+
+MEASURED = "".join(f"{30 + 7 * row % 23}.5,{150 + 5 * row % 31}.25\n" for row in range(20))
+MIXED = "".join(f"{30 + 7 * row % 23}.5,{'blue' if row % 3 else 'red'},{row % 2 * 'no' or 'yes'}\n"
+                for row in range(20))
+
+
+@pytest.mark.parametrize("header, first, rest, units", [
+    ("age,height\n", "５２.８,１７０\n", MEASURED, "real"),
+    ("age,height\n", "<18,170 cm\n", MEASURED, "real"),
+    ("", "５２.８,１７０\n", MEASURED, "real"),
+    ("age,colour,y\n", "５２.８,blue,yes\n", MIXED, "mixed"),
+    ("age,colour,y\n", "adult,blue,yes\n", MIXED, "mixed"),
+    ("", "adult,blue,yes\n", MIXED, "mixed"),
+], ids=range(6))
+def test_a_first_row_with_faulty_numbers_is_not_dropped_as_a_header(tmp_path, header, first, rest, units):
+    line = f"line {1 + bool(header)}"
+    doubt = doubt_about(tmp_path, header + first + rest, units=units)
+    assert line in doubt
+    as_header, as_data = advice_in(doubt)
+    assert len(read(tmp_path, header + first + rest, units=units, **as_header)[0]) == 20
+    message = refused(tmp_path, header + first + rest, units=units, **as_data)
+    assert line in message and "is not a number" in message
+
+
+@pytest.mark.parametrize("header", ["age,height\nyears,m\n", "age,height\n1/s,kg/m2\n", "450nm,460nm\n",
+                                    "2020-01-01,2020-01-02\n"])
+def test_units_and_names_with_digits_need_no_key(tmp_path, header):
+    assert read(tmp_path, header + MEASURED, units="real")[0] == read(tmp_path, MEASURED, units="real")[0]

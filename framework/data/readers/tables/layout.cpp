@@ -27,6 +27,18 @@ bool holds_several_numbers(std::string_view cell) {
   return count > 1;
 }
 
+bool is_number_in_any_width(std::string_view cell) {
+  return kind_of(loosely_folded(cell)) == CellKind::number;
+}
+
+/// Such as "<0.5" or "52 kg", and unlike a unit.
+bool starts_with_number(std::string_view cell) {
+  const std::string plain = loosely_folded(cell);
+  std::string_view rest = plain;
+  const std::string_view first = take_word(rest);
+  return !first.empty() && is_digit(first[0]);
+}
+
 /// The commonest number of cells, less any at the end that no row fills.
 std::size_t usual_width(Sample sample, const Reading& reading) {
   std::map<std::size_t, double> votes;
@@ -153,6 +165,27 @@ class LayoutFinder {
     return found;
   }
 
+  /// Of a record with text above numbers: whether all that text passes for values, or its words are those of
+  /// the rows. It may then be a row with faults.
+  bool may_be_row(bool (*is_value)(std::string_view)) const {
+    std::size_t misplaced = 0;
+    std::size_t values = 0;
+    std::size_t known_words = 0;
+    for (std::size_t column = 0; column < record().width; ++column) {
+      const std::string_view cell = record()[column];
+      if (kind_of(cell) != CellKind::text) continue;
+      if (layout_.is_text[column]) {
+        known_words += std::ranges::any_of(below(), [&](const SampleRecord& row) {
+          return row[column] == cell && row.cells != record().cells;
+        });
+      } else {
+        ++misplaced;
+        values += is_value(cell) ? 1 : 0;
+      }
+    }
+    return values == misplaced || known_words >= misplaced;
+  }
+
   /// As in "cough,fever" above "cough,none": each column holds its own name, or one word that all share.
   bool names_its_values() const {
     std::set<std::string_view> others;
@@ -206,7 +239,10 @@ class LayoutFinder {
                                 (record().width > 3 || below()[0][0] == "0" || has_text(record()));
     if (counts_upward(record()))
       return is_above_index || (has_text(record()) && misfits > 0) || seems_numbered_header();
-    if (!layout_.of_words) return misfits > fits;
+    if (!layout_.of_words) {
+      return misfits > fits && (!may_be_row(is_number_in_any_width) ||
+                                doubt_header(true, "is like a row, but has text in place of numbers"));
+    }
     if (reading_.training) return fits == 0 && misfits > 0 && has_text(record());
     if (!has_text(record()) && misfits == 0) return false;
     if (4 * misfits < fits) return names_its_values() && doubt_header(true, "has names that are also values");
@@ -223,7 +259,9 @@ class LayoutFinder {
     };
     if (!layout_.of_words && below().size() > 1 && has_gaps()) {
       ++at_;
-      if (!likeness().is_strange() || has_gaps() || record().width < layout_.width) --at_;
+      if (!likeness().is_strange() || has_gaps() || record().width < layout_.width ||
+          may_be_row(is_number_in_any_width))
+        --at_;
     }
     if (lacks_first_name()) layout_.names.emplace_back();
     for (const std::string& cell : record().cells) layout_.names.emplace_back(without_guard(cell));
@@ -244,20 +282,22 @@ class LayoutFinder {
   void pass_further_headers() {
     const std::size_t first = at_;
     const auto* stated = reading_.options.get_if<std::int64_t>("skip_after_header");
-    while (at_ + 1 < sample_.size() && (stated != nullptr ? at_ < first + *stated : is_further_header()))
-      ++at_;
+    bool may_be_data = layout_.of_words;
+    for (; at_ + 1 < sample_.size() && (stated != nullptr ? at_ < first + *stated : is_further_header());
+         ++at_)
+      may_be_data = may_be_data || may_be_row(starts_with_number);
     std::vector<std::size_t> lines;
     for (std::size_t at = first; at < at_; ++at) lines.push_back(sample_[at].line);
     const std::string named =
         fmt::format("line{} {}", lines.size() > 1 ? "s" : "", fmt::join(lines, " and "));
     if (lines.empty()) return;
-    // Among numbers they can be nothing else.
-    if (stated != nullptr || !layout_.of_words)
+    if (stated != nullptr || !may_be_data)
       return reading_.remarks.note("skipped {}, below the header", named);
     reading_.remarks.doubt(
-        "no other row has the words of {}; if that is more of the header, set data.skip_after_header={}, and "
-        "if it is data, data.skip_after_header=0",
-        named, lines.size());
+        "{} {}; if that is more of the header, set data.skip_after_header={}, and if it is data, "
+        "data.skip_after_header=0",
+        layout_.of_words ? "no other row has the words of" : "there is text in place of numbers in", named,
+        lines.size());
   }
 
   Reading& reading_;
