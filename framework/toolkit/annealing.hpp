@@ -58,11 +58,12 @@ class Annealer {
   std::size_t widenings() const;
   StepRule rule_for_log_z() const;
   StepRule rule_per_example(std::size_t examples, std::size_t passes) const;
-  StepRule rule(std::size_t first_steps, std::size_t most_steps) const;
+  StepRule rule(std::optional<std::size_t> steps, std::size_t first_steps, std::size_t most_steps) const;
 
   Effort effort_;
   /// None for automatic steps.
   std::optional<std::size_t> steps_;
+  std::optional<std::size_t> example_steps_;
   std::optional<std::size_t> max_steps_;
   std::optional<std::size_t> chains_;
   std::optional<std::size_t> example_chains_;

@@ -34,7 +34,8 @@ class Elbo final : public Evaluator {
             .at_most(1e4)
             .by_default(std::int64_t{10})};
     for (Option& option : Annealer::options()) {
-      if (option.name != "example_chains" && option.name != "coins") options.push_back(std::move(option));
+      if (!option.name.starts_with("example_") && option.name != "coins")
+        options.push_back(std::move(option));
     }
     return {.name = "elbo",
             .summary = "The mean-field lower bound on the log-likelihood",

@@ -66,6 +66,19 @@ TEST_CASE("three steps give unbiased weights") {
   }
 }
 
+TEST_CASE("example_steps anneals the examples and leaves Z its own steps") {
+  Fixture fixture({"dbn", {30, 25}}, clustered_examples(false, 10, 15));
+  fixture.randomize(0.6);
+  const auto log_f = [](const Result& result) { return result.value + result.log_z.value(); };
+  const Result few = fixture.evaluate({"ais", {{"steps", 5.0}}});
+  const Result many = fixture.evaluate({"ais", {{"steps", 50.0}}});
+  const Result both = fixture.evaluate({"ais", {{"steps", 50.0}, {"example_steps", 5.0}}});
+  REQUIRE(std::abs(log_f(few) - log_f(many)) > 1e-6);
+  REQUIRE(few.log_z != many.log_z);
+  CHECK(both.log_z == many.log_z);
+  CHECK(std::abs(log_f(both) - log_f(few)) < 1e-9);
+}
+
 TEST_CASE("one chain gives a sparse deep sbn a tighter bound than by the plain path") {
   Fixture fixture({"sbn", {7, 6}}, clustered_examples(false, 3000, 9));
   fixture.randomize(1.5);

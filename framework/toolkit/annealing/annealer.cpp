@@ -147,6 +147,10 @@ std::vector<Option> Annealer::options() {
                                 "Chains for each example, where they should differ from those for log Z")
                     .at_least(1)
                     .at_most(1e6));
+  all.push_back(Option::integer("example_steps",
+                                "Steps for each example, where they should differ from those for log Z")
+                    .at_least(1)
+                    .at_most(1e8));
   all.push_back(search_option());
   all.push_back(Option::flag("second_opinion",
                              "Anneal log Z from every base with fixed steps too, as automatic steps do"));
@@ -164,6 +168,7 @@ std::vector<Option> Annealer::options() {
 Annealer::Annealer(const Options& options)
     : effort_(effort_named(options.text("effort"))),
       steps_(optional_count(options, "steps")),
+      example_steps_(optional_count(options, "example_steps")),
       max_steps_(optional_count(options, "max_steps")),
       chains_(optional_count(options, "chains")),
       example_chains_(optional_count(options, "example_chains")),
@@ -176,6 +181,7 @@ Annealer::Annealer(const Options& options)
       coins_(options.values().contains("coins") ? options.text("coins") : "auto") {
   if (plain_path_ && coins_ == "pilot")
     throw InputError(R"("plain_path" starts from fair coins, so it cannot go with "coins": "pilot")");
+  if (!example_steps_) example_steps_ = steps_;
   if (!example_chains_) example_chains_ = chains_;
   if (!enumerate_ && (steps_ || !options.values().contains("enumerate"))) enumerate_ = 0;
 }
@@ -191,19 +197,20 @@ std::unique_ptr<Path> Annealer::clamped(const Annealing& annealing) const {
   return plain_path_ ? annealing.plain_clamped() : annealing.clamped();
 }
 
-StepRule Annealer::rule(std::size_t first_steps, std::size_t most_steps) const {
+StepRule Annealer::rule(std::optional<std::size_t> steps, std::size_t first_steps,
+                        std::size_t most_steps) const {
   const Allowance& allowance = at_effort(kAllowances, effort_);
   const char* remedy = R"(Raise "effort")";
   if (max_steps_ || effort_ == Effort::thorough) remedy = R"(Raise "max_steps" or "chains")";
-  if (steps_) remedy = R"(Raise "steps", or set it to "auto")";
-  return {steps_,
+  if (steps) remedy = steps == steps_ ? R"(Raise "steps", or set it to "auto")" : R"(Raise "example_steps")";
+  return {steps,
           {first_steps, max_steps_.value_or(most_steps), tolerance_.value_or(allowance.aim),
            tolerance_.value_or(allowance.tolerance)},
           remedy};
 }
 
 StepRule Annealer::rule_for_log_z() const {
-  return rule(kFirstSharedSteps, at_effort(kAllowances, effort_).shared_steps);
+  return rule(steps_, kFirstSharedSteps, at_effort(kAllowances, effort_).shared_steps);
 }
 
 StepRule Annealer::rule_per_example(std::size_t examples, std::size_t passes) const {
@@ -212,8 +219,8 @@ StepRule Annealer::rule_per_example(std::size_t examples, std::size_t passes) co
       1.0 * passes * chains_per_example(examples) * std::min(examples, kChainsForAllExamples);
   const std::size_t affordable =
       std::bit_floor(static_cast<std::size_t>(allowance.sweeps_of_examples / chains));
-  StepRule own =
-      rule(kFirstStepsPerExample, std::clamp(affordable, kFirstStepsPerExample, allowance.steps_per_example));
+  StepRule own = rule(example_steps_, kFirstStepsPerExample,
+                      std::clamp(affordable, kFirstStepsPerExample, allowance.steps_per_example));
   if (examples > kTrialExamples) own.doubling.afterwards = 1.0 * examples / kTrialExamples;
   return own;
 }
@@ -264,7 +271,7 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
   const std::size_t chains = chains_per_example(starts.rows());
   const StepRule rule = rule_per_example(starts.rows(), recipe.passes);
   Estimate estimate;
-  if (!steps_) {
+  if (!example_steps_) {
     const States subset = starts.rows() <= kTrialExamples
                               ? starts
                               : starts.select(random_subset(starts.rows(), kTrialExamples, {0, "pilot"}));
@@ -278,7 +285,8 @@ Estimate Annealer::per_example(const ChainRecipe& recipe, const States& starts, 
   }
   if (estimate.logs.size() < starts.rows()) {
     const Estimate trial = std::move(estimate);
-    estimate = run_per_example(recipe, starts, steps_ ? *steps_ : *trial.steps, chains, evaluation);
+    estimate =
+        run_per_example(recipe, starts, example_steps_ ? *example_steps_ : *trial.steps, chains, evaluation);
     estimate.last_change = trial.last_change;
   }
   if (chains == 1) measure_variance(recipe, starts, estimate, evaluation);
@@ -298,8 +306,10 @@ bool Annealer::takes_pilot(const Path& clamped, const States& starts, Evaluation
   if (!clamped.has_pilot() || coins_ == "prior") return false;
   if (coins_ == "pilot") return true;
   const std::size_t count = starts.rows();
-  const std::size_t steps = std::min(steps_.value_or(kRaceSteps), kRaceSteps);
-  if (steps_ && *steps_ * count * chains_per_example(count) < kRacesInRun * 2 * kRacers * steps) return false;
+  const std::size_t steps = std::min(example_steps_.value_or(kRaceSteps), kRaceSteps);
+  if (example_steps_ &&
+      *example_steps_ * count * chains_per_example(count) < kRacesInRun * 2 * kRacers * steps)
+    return false;
   std::vector<std::size_t> rows = random_subset(count, kRacers, {0, "race"});
   for (std::size_t i = 0; rows.size() < kRacers; ++i) rows.push_back(rows[i]);
   const auto race = [&](ChainRecipe recipe) {

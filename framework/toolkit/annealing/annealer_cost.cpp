@@ -107,15 +107,19 @@ class AnnealedCurve {
 EvaluatorCost Annealer::cost(const BoundModel& bound, const Examples& example) const {
   constexpr std::size_t kUsualSteps = 1000;
   const double steps = steps_.value_or(kUsualSteps);
-  return {.per_example =
-              has_exact_posterior(bound, example) ? kClosedForm : 1 + steps * example_chains_.value_or(2),
+  const double example_steps = example_steps_.value_or(kUsualSteps);
+  return {.per_example = has_exact_posterior(bound, example)
+                             ? kClosedForm
+                             : 1 + example_steps * example_chains_.value_or(2),
           .shared = kStepForZ * steps * chains_.value_or(100) + kSearchStart * search_};
 }
 
 std::optional<CurveSize> Annealer::fit_curve(const BoundModel& bound, const Examples& example,
                                              const CurveBudget& budget) const {
   if (steps_) return std::nullopt;
-  return AnnealedCurve(bound, example, budget).size();
+  CurveSize size = AnnealedCurve(bound, example, budget).size();
+  if (example_steps_) size.options["example_steps"] = size.options.at("steps");
+  return size;
 }
 
 }  // namespace schatten

@@ -133,6 +133,8 @@ class WeighedChains {
     averages_.resize(wanted_units(), log_weights_.size());
     average(annealed, averaged);
     if (settings_.first_layer == 0) ends_.append(annealed.chains->states());
+    // Chains of a stated length are not run on.
+    if (settings_.sweeps) blocks_.pop_back();
   }
 
   /// Adds so many sweeps to the block's averages.
