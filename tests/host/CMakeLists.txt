@@ -1,5 +1,6 @@
 schatten_test(training SOURCES training_test.cpp LIBRARIES schatten_host)
 add_dependencies(test_training schatten_plugins)
+schatten_test(keys SOURCES keys_test.cpp LIBRARIES schatten_host)
 schatten_test(one_pass SOURCES one_pass_test.cpp LIBRARIES test_fixtures)
 
 foreach(plugin faulty_evaluator faulty_model faulty_optimizer)

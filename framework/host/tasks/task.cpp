@@ -27,6 +27,15 @@ HeldOutRequest held_out_of(const Json& json) {
   return SplitRequest{option_values_of(json)};
 }
 
+Json without_unset(Json json) {
+  if (!json.is_structured()) return json;
+  for (auto part = json.begin(); part != json.end();) {
+    *part = without_unset(std::move(*part));
+    part = json.is_object() && part->is_null() ? json.erase(part) : std::next(part);
+  }
+  return json;
+}
+
 }  // namespace
 
 void to_json(Json& json, Units units) { json = name_of(units); }
@@ -94,7 +103,7 @@ Json deciding_fields(const Setup& setup) {
 
 std::string key_of(const Json& json) {
   constexpr std::size_t kDigits = 16;
-  return checksum_of(json_text(json)).substr(0, kDigits);
+  return checksum_of(json_text(without_unset(json))).substr(0, kDigits);
 }
 
 std::string outside_code_of(const Setup& setup, const Registry& registry) {

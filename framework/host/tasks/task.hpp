@@ -96,7 +96,8 @@ std::string recipe_of(const Setup& setup);
 /// Every field but those that only name, place or score the run. So a new one is part of the run's key unless
 /// it is taken out here. The evaluations that choose the model must have their own keys already.
 Json deciding_fields(const Setup& setup);
-/// The first digits of the checksum of this JSON.
+/// The first digits of the checksum of this JSON. Unset fields do not count, so that a plugin can gain an
+/// option and keep its runs.
 std::string key_of(const Json& json);
 /// Text that is safe in a file's name and in a shell: of ASCII, only letters, digits, . _ and -.
 std::string slug_of(std::string_view text);
