@@ -159,6 +159,10 @@ def test_a_warning_tells_failure_from_overfitting_and_advises_only_what_is_off(p
     assert "training failed" in unbounded and "overfits" not in unbounded and "max_change" in unbounded
     assert "training failed" in bounded and "max_change" not in bounded
     assert "sampler" not in bounded + unbounded and "scouts" not in bounded + unbounded
+    assert "fewer hidden units" in unbounded
+    plain.change(models="potts", optimizers=reckless).run()
+    warnings = " ".join(plain.runs()[0]["results"][0]["warnings"])
+    assert "fewer weights" in warnings and "hidden" not in warnings
 
 
 def test_the_report_flags_unequal_help(plain):

@@ -97,7 +97,8 @@ std::vector<Score> RunParts::evaluate(const EvaluationSpec& spec, const Paramete
   const auto bound = model.bind(parameters);
   evaluation.set_known(*bound, known_model(record, true, parameters, context.registry, evaluation.seed()));
   std::vector<Score> scores = scorer(spec).score(*bound, evaluation);
-  KnownTraining training{setup, model.normalized(), model.defaults().model_sampler.plugin};
+  KnownTraining training{setup, model.normalized(), hidden_units(model) > 0,
+                         model.defaults().model_sampler.plugin};
   if (!setup.spot_checks.empty() && spec.split != SplitName::train &&
       std::ranges::any_of(scores, is_below_baseline))
     training.fits_own_rows = !is_below_baseline(closer_check(setup.spot_checks.front(), parameters));

@@ -28,6 +28,10 @@ bool is_off(const KnownTraining& training, const std::string& option) {
   return options.contains(option) && options.at(option) == OptionValue("none");
 }
 
+const char* smaller_model(const KnownTraining& training) {
+  return training.has_hidden_units ? "fewer hidden units" : "a model with fewer weights";
+}
+
 /// For a model whose chains have lost track of it.
 std::string remedies_for_chains(const KnownTraining& training) {
   std::vector<std::string> remedies;
@@ -36,14 +40,14 @@ std::string remedies_for_chains(const KnownTraining& training) {
   if (!setup.samplers.empty() && setup.samplers.back().plugin != training.default_sampler)
     remedies.emplace_back("the model's default sampler");
   remedies.emplace_back("a lower rate");
-  return fmt::format("{} or fewer hidden units", fmt::join(remedies, ", "));
+  return fmt::format("{} or {}", fmt::join(remedies, ", "), smaller_model(training));
 }
 
 std::string remedies_for_overfitting(const KnownTraining& training) {
   std::vector<std::string> remedies;
   if (is_off(training, "prior")) remedies.emplace_back(R"("prior": "learned" or a larger "penalty")");
   if (!training.setup.train.keeps_best()) remedies.emplace_back(R"(validation data with train.keep "best")");
-  remedies.emplace_back("fewer hidden units");
+  remedies.emplace_back(smaller_model(training));
   return fmt::to_string(fmt::join(remedies, ", or "));
 }
 

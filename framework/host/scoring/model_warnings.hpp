@@ -15,6 +15,7 @@ namespace schatten {
 struct KnownTraining {
   const Setup& setup;
   bool normalized;
+  bool has_hidden_units;
   /// The model's own choice for the model phase.
   std::string default_sampler;
   /// Whether it is above the baseline on its training rows, if that was measured apart.
